@@ -1,0 +1,47 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+
+.PHONY: run test lint format bench pins ripgrep
+
+run: .venv/installed ripgrep
+	$(BIN)/hldsearch serve --demo --bind 127.0.0.1:$(PORT)
+
+test: .venv/installed-dev ripgrep
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py makemigrations --check --dry-run
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+bench: .venv/installed ripgrep
+	@test -n "$(CORPUS)" || { echo "Name a folder of documents: make bench CORPUS=folder" >&2; exit 2; }
+	$(BIN)/python -m benchmarks.sources "$(CORPUS)" $(ARGS)
+
+# Needs uv. Existing pins are kept unless ARGS=--upgrade is given.
+PIN := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+pins:
+	$(PIN) $(ARGS) pyproject.toml -o requirements.txt
+	$(PIN) $(ARGS) pyproject.toml --all-extras -c requirements.txt -o requirements-dev.txt
+
+ripgrep: $(BIN)/pip
+	@scripts/ensure-ripgrep
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "HLD Search needs Python 3.11 or later. Name one with PYTHON=python3.12.")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: requirements.txt pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
+	@touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	@touch $@

@@ -1,0 +1,96 @@
+"""A real server on loopback with a throwaway data folder, and ways to time it."""
+
+import http.client
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+_HLDSEARCH = (sys.executable, "-m", "hldsearch")
+
+
+@dataclass
+class Server:
+    pid: int
+    connection: http.client.HTTPConnection
+    token: str
+
+    def get(self, path: str, **parameters: Any) -> Any:
+        headers = {"Authorization": f"Bearer {self.token}"}
+        self.connection.request("GET", f"{path}?{urlencode(parameters)}", headers=headers)
+        response = self.connection.getresponse()
+        body = response.read()
+        if response.status != 200:
+            raise SystemExit(f"{path} answered {response.status}: {body[:500]!r}")
+        return json.loads(body)
+
+
+@dataclass
+class Installation:
+    data: Path
+    environment: dict[str, str]
+
+    def run(self, *arguments: str | Path) -> str:
+        done = subprocess.run(
+            [*_HLDSEARCH, *arguments], env=self.environment, capture_output=True, text=True
+        )
+        if done.returncode:
+            raise SystemExit(done.stderr)
+        return done.stdout
+
+    @contextmanager
+    def serve(self, **settings: str) -> Iterator[Server]:
+        token = self.run("token", "create", "benchmark").strip()
+        command = [*_HLDSEARCH, "serve", "--bind=127.0.0.1:0", "--workers=2"]
+        environment = self.environment | settings
+        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
+            try:
+                assert process.stdout
+                port = re.search(rb":(\d+)/", process.stdout.readline())
+                if not port:
+                    raise SystemExit("The server did not start.")
+                with closing(_PatientConnection("127.0.0.1", int(port[1]))) as connection:
+                    yield Server(process.pid, connection, token)
+            finally:
+                process.terminate()
+
+
+class _PatientConnection(http.client.HTTPConnection):
+    """Kept alive, as an agent's would be, but opened anew when the server may have closed it."""
+
+    _last_used = 0.0
+
+    def request(self, *arguments: Any, **options: Any) -> None:
+        if time.monotonic() - self._last_used > 1:
+            self.close()
+        self._last_used = time.monotonic()
+        super().request(*arguments, **options)
+
+
+@contextmanager
+def installation(database_url: str = "") -> Iterator[Installation]:
+    with tempfile.TemporaryDirectory(prefix="hldsearch-benchmark-") as folder:
+        cut_off = dict.fromkeys(("HLD_BRAVE_URL", "HLD_DUCKDUCKGO_URL", "MIND_API_URL"), "")
+        settings = cut_off | {"HLD_DATA_DIR": folder, "DATABASE_URL": database_url}
+        yield Installation(Path(folder), {**os.environ, **settings})
+
+
+def median_milliseconds(rounds: int, *actions: Callable[[], object]) -> list[float]:
+    """Time the actions in turns, so that a busy moment slows them alike. One round warms up."""
+    times: list[list[float]] = [[] for _ in actions]
+    for _ in range(rounds + 1):
+        for action, taken in zip(actions, times, strict=True):
+            start = time.perf_counter()
+            action()
+            taken.append((time.perf_counter() - start) * 1000)
+    return [statistics.median(taken[1:]) for taken in times]

@@ -1,0 +1,3 @@
+from hldsearch.cli import main
+
+main()

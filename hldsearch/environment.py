@@ -1,0 +1,112 @@
+"""Reading settings strictly, and preparing the data folder that holds them."""
+
+import io
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from searchapp.data_folder import data_folder
+from searchapp.text import decode_file
+
+_SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
+    ("0", "false", "no", "off"), False
+)
+
+
+def open_data_folder() -> Path:
+    """Make the data folder, and load its `.env` file under the real environment."""
+    folder = data_folder()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileNotFoundError):
+            lines = decode_file((folder / ".env").read_bytes()).splitlines()
+            tidy = "\n".join(_without_padding(line) for line in lines)
+            environ.Env.read_env(io.StringIO(tidy))
+    except OSError as error:
+        raise _unusable(folder, error) from error
+    # A `.env` file cannot move the folder that it was found in.
+    os.environ["HLD_DATA_DIR"] = str(folder)
+    return folder
+
+
+def _without_padding(line: str) -> str:
+    name, equals, value = line.partition("=")
+    return name.strip() + equals + value.strip()
+
+
+def _unusable(folder: Path, error: OSError) -> ImproperlyConfigured:
+    return ImproperlyConfigured(
+        f"The data folder {folder} cannot be used: {error.strerror}. "
+        "Set HLD_DATA_DIR to a folder that this user may write to."
+    )
+
+
+def secret_key(folder: Path) -> str:
+    if configured := text("HLD_SECRET_KEY"):
+        return configured
+    path = folder / "secret_key"
+    try:
+        if not path.exists():
+            # Linked into place whole, so processes that start together agree on one key.
+            with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
+                draft.write(secrets.token_urlsafe(50))
+                draft.flush()
+                os.fsync(draft.fileno())
+                os.link(draft.name, path)
+        return path.read_text().strip()
+    except OSError as error:
+        raise _unusable(folder, error) from error
+
+
+def database(folder: Path) -> dict[str, Any]:
+    kept_open = {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
+    if configured := text("DATABASE_URL"):
+        if urlsplit(configured).scheme not in ("postgres", "postgresql"):
+            raise ImproperlyConfigured("DATABASE_URL must start with postgres://, or be unset.")
+        return {**environ.Env.db_url_config(configured), **kept_open}
+    options = {
+        "init_command": "PRAGMA journal_mode=WAL",
+        # A transaction that starts as a reader cannot wait its turn to become a writer.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 60,
+    }
+    name = folder / "db.sqlite3"
+    return {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "OPTIONS": options, **kept_open}
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, default).strip()
+
+
+def words(name: str, default: str = "") -> list[str]:
+    return (text(name) or default).replace(",", " ").split()
+
+
+def switch(name: str, *, default: bool = False) -> bool:
+    value = text(name).lower()
+    if value and value not in _SWITCH:
+        raise ImproperlyConfigured(f"{name} must be on or off, not {value!r}.")
+    return _SWITCH.get(value, default)
+
+
+def number(name: str, default: int) -> int:
+    value = text(name) or str(default)
+    if not value.isdecimal():
+        raise ImproperlyConfigured(f"{name} must be a whole number, not {value!r}.")
+    return int(value)
+
+
+def url(name: str, default: str = "") -> str:
+    value = text(name, default)
+    with suppress(ValueError):
+        parts = urlsplit(value)
+        if not value or (parts.scheme in ("http", "https") and parts.hostname and parts.port != 0):
+            return value
+    raise ImproperlyConfigured(f"{name} must be a whole URL that starts with http:// or https://.")

@@ -1,0 +1,121 @@
+"""One settings file, fed by the environment. docs/configuration.md describes each name."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+from django.core.exceptions import ImproperlyConfigured
+
+from hldsearch import environment as env
+
+django_stubs_ext.monkeypatch()
+
+HLD_DATA_DIR = env.open_data_folder()
+HLD_DEMO = env.switch("HLD_DEMO")
+HLD_PUBLIC_READ = env.switch("HLD_PUBLIC_READ")
+HLD_PUBLIC_URL = env.url("HLD_PUBLIC_URL").rstrip("/")
+HLD_DEFAULT_LAYERS = env.words("HLD_DEFAULT_LAYERS", "sources,notes")
+if not set(HLD_DEFAULT_LAYERS) <= {"sources", "notes", "web"}:
+    raise ImproperlyConfigured("HLD_DEFAULT_LAYERS may name only sources, notes and web.")
+
+BRAVE_SEARCH_API_KEY = env.text("BRAVE_SEARCH_API_KEY")
+HLD_BRAVE_URL = env.url("HLD_BRAVE_URL", "https://api.search.brave.com/res/v1/web/search")
+HLD_DUCKDUCKGO_URL = env.url("HLD_DUCKDUCKGO_URL", "https://html.duckduckgo.com/html/")
+HLD_WEB_SEARCHES_PER_MINUTE = env.number("HLD_WEB_SEARCHES_PER_MINUTE", 30)
+
+DEBUG = False
+SECRET_KEY = env.secret_key(HLD_DATA_DIR)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("HLD_ALLOWED_HOSTS")]
+if HLD_PUBLIC_URL:
+    _public = urlsplit(HLD_PUBLIC_URL)
+    ALLOWED_HOSTS.append(_public.netloc.removesuffix(f":{_public.port}"))
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+
+DATABASES = {"default": env.database(HLD_DATA_DIR)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    # First, so that its `check` command and templates win over Django's.
+    "searchapp",
+    "whitenoise.runserver_nostatic",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_filters",
+    "rest_framework",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "hldsearch.urls"
+WSGI_APPLICATION = "hldsearch.wsgi.application"
+
+# The wheel maps templates/ and static/ into this package; a checkout keeps them beside it.
+_PACKAGE = Path(__file__).resolve().parent
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+# Served from where they are installed, so there is no collectstatic step.
+WHITENOISE_USE_FINDERS = True
+
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "search"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
+]
+# A note of the largest size can be six times as long once it is escaped for JSON or a form.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024 * 1024
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "searchapp.api.auth.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["searchapp.api.auth.CallerPermission"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "EXCEPTION_HANDLER": "searchapp.api.errors.handle",
+    "URL_FORMAT_OVERRIDE": None,
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "filters": {"no_tokens": {"()": "hldsearch.logs.NoTokens"}},
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["no_tokens"]}
+    },
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        "django.server": {"handlers": ["stderr"], "level": "INFO", "propagate": False},
+    },
+}

@@ -1,0 +1,1 @@
+"""HLD Search: deterministic retrieval over Sources, fleet notes and the web."""

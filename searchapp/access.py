@@ -1,0 +1,85 @@
+"""Who is asking, and what they may see and change."""
+
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.contrib.auth.models import AnonymousUser, User
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+from searchapp.models import FleetNote, SourceCollection, Token
+from searchapp.models.note import NoteQuerySet
+
+
+class BadToken(Exception):
+    def __init__(self) -> None:
+        super().__init__("The token is not valid, or has been revoked.")
+
+
+@dataclass(frozen=True)
+class Caller:
+    """`operator` is someone on the server's command line, who could read the files anyway."""
+
+    user: User | None = None
+    token: Token | None = None
+    address: str = ""
+    operator: bool = False
+
+    @classmethod
+    def of(cls, request: HttpRequest, user: User | AnonymousUser, token: Token | None) -> "Caller":
+        known = user if user.is_authenticated else None
+        return cls(known, token, request.META.get("REMOTE_ADDR", ""))
+
+    @classmethod
+    def signed_in(cls, request: HttpRequest, secret: str | None) -> "Caller":
+        """Go by a token if one was sent, and else by the session."""
+        token = None if secret is None else token_for(secret)
+        return cls.of(request, token.user if token else request.user, token)
+
+    @property
+    def is_known(self) -> bool:
+        return self.operator or self.user is not None
+
+    @property
+    def sees_everything(self) -> bool:
+        return self.operator or (self.user is not None and self.user.is_superuser)
+
+    @property
+    def may_read(self) -> bool:
+        return self.is_known or settings.HLD_PUBLIC_READ
+
+    def may_write_notes(self, action: str) -> bool:
+        """`action` is add, change or delete. A token's own scope decides, whoever owns it."""
+        if self.token:
+            return self.token.can_write
+        return self.operator or bool(
+            self.user and self.user.has_perm(f"searchapp.{action}_fleetnote")
+        )
+
+    def collections(self) -> QuerySet[SourceCollection]:
+        collections = SourceCollection.objects.all()
+        if self.sees_everything:
+            return collections
+        visible = Q(restricted=False, groups=None)
+        if self.user:
+            visible |= Q(groups__user=self.user)
+        return collections.filter(visible).distinct()
+
+    def notes(self) -> NoteQuerySet:
+        notes = FleetNote.objects.all()
+        return notes if self.is_known else notes.filter(status=FleetNote.Status.PUBLISHED)
+
+
+OPERATOR = Caller(operator=True)
+
+
+def bearer_secret(request: HttpRequest) -> str | None:
+    scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
+
+
+def token_for(secret: str) -> Token:
+    token = Token.objects.valid_for(secret)
+    if token is None:
+        raise BadToken
+    return token

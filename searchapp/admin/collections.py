@@ -1,0 +1,54 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from searchapp.access import Caller
+from searchapp.catalog import as_collection, checked_root
+from searchapp.errors import InvalidInput
+from searchapp.models import SourceCollection
+
+
+class CollectionForm(forms.ModelForm[SourceCollection]):
+    def clean_root(self) -> str:
+        try:
+            return checked_root(self.cleaned_data["root"])
+        except InvalidInput as error:
+            raise forms.ValidationError(str(error)) from None
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        if self.cleaned_data.get("groups"):
+            self.cleaned_data["restricted"] = True
+        return self.cleaned_data
+
+
+@admin.register(SourceCollection)
+class CollectionAdmin(admin.ModelAdmin[SourceCollection]):
+    form = CollectionForm
+    list_display = ["name", "root", "description", "restricted", "folder"]
+    filter_horizontal = ["groups"]
+    fieldsets = [
+        (None, {"fields": ["name", "root", "description"]}),
+        ("What is a Source", {"fields": ["exclude", "include_hidden", "use_gitignore"]}),
+        ("Access", {"fields": ["restricted", "groups"]}),
+    ]
+
+    @admin.display
+    def folder(self, collection: SourceCollection) -> str:
+        return as_collection(collection).root_fault() or "can be searched"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[SourceCollection]:
+        visible = Caller.signed_in(request, None).collections()
+        return super().get_queryset(request).filter(pk__in=visible.values("pk"))
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        # A root can expose any file that the server is able to read.
+        return request.user.is_superuser
+
+    def get_readonly_fields(
+        self, request: HttpRequest, obj: SourceCollection | None = None
+    ) -> list[str]:
+        return [*(["name"] if obj else []), *([] if request.user.is_superuser else ["root"])]

@@ -1,0 +1,1 @@
+"""The REST API. Views only translate between HTTP and the layers."""

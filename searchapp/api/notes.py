@@ -1,0 +1,90 @@
+from collections.abc import Mapping
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from searchapp import parameters
+from searchapp.api.base import Endpoint
+from searchapp.errors import InvalidInput
+from searchapp.models import FleetNote
+from searchapp.models.note import validate_body_size
+from searchapp.notes import store
+from searchapp.notes.filters import filter_notes
+from searchapp.notes.listing import WholeNote, list_notes
+from searchapp.payloads import with_public_url
+
+# What a client reads it may send back, so these are passed over rather than refused.
+_READ_ONLY = {"id", "date_created", "date_updated", "extra", "origin", "version", "url"}
+
+
+class NoteSerializer(serializers.Serializer[FleetNote]):
+    subject = serializers.CharField(max_length=store.SUBJECT_CHARACTERS, trim_whitespace=False)
+    body = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        allow_null=True,
+        trim_whitespace=False,
+        validators=[validate_body_size],
+    )
+    tags = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        allow_null=True,
+        validators=[store.validate_tags],
+    )
+    status = serializers.ChoiceField(FleetNote.Status.choices, required=False)
+
+    def to_internal_value(self, data: Any) -> Any:
+        for name in data if isinstance(data, Mapping) else ():
+            if name not in self.fields and name not in _READ_ONLY:
+                raise InvalidInput(ascii(name)[1:-1], "A note has no such field.")
+        return super().to_internal_value(data)
+
+
+class _NoteEndpoint(Endpoint):
+    def values(self, *, partial: bool = False) -> dict[str, Any]:
+        serializer = NoteSerializer(data=self.request.data, partial=partial)
+        serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)
+
+    def whole(self, note: FleetNote, status: int = 200) -> Response:
+        return Response(with_public_url(WholeNote(note).as_json()), status)
+
+
+class NotesView(_NoteEndpoint):
+    """List notes, or create one."""
+
+    def get(self, request: Request) -> Response:
+        conditions, ordering, paging = self.parse(parameters.NoteListParameters)
+        notes = filter_notes(self.caller.notes(), **conditions)
+        return self.answer(list_notes(notes, ordering, paging))
+
+    def post(self, request: Request) -> Response:
+        self.parse(parameters.NoParameters)
+        note = store.create_note(**self.values())
+        response = self.whole(note, 201)
+        response["Location"] = f"{request.path}{note.key}/"
+        return response
+
+
+class NoteView(_NoteEndpoint):
+    """Read, change or delete one note."""
+
+    def get(self, request: Request, key: str) -> Response:
+        return self.whole(self._note(key))
+
+    def put(self, request: Request, key: str) -> Response:
+        return self.whole(store.update_note(self._note(key), self.values()))
+
+    def patch(self, request: Request, key: str) -> Response:
+        return self.whole(store.update_note(self._note(key), self.values(partial=True)))
+
+    def delete(self, request: Request, key: str) -> Response:
+        self._note(key).delete()
+        return Response(status=204)
+
+    def _note(self, key: str) -> FleetNote:
+        self.parse(parameters.NoParameters)
+        return store.find_note(self.caller.notes(), key)

@@ -1,0 +1,40 @@
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from searchapp import parameters
+from searchapp.api.base import Endpoint
+from searchapp.federation import run_search
+from searchapp.payloads import search_json
+from searchapp.web.search import search_web
+
+
+class SearchView(Endpoint):
+    """Search several layers at once."""
+
+    def get(self, request: Request) -> Response:
+        search = self.parse(parameters.SearchParameters)
+        return Response(search_json(search.query.text, run_search(self.caller, search), self.asked))
+
+
+class SourceSearchView(Endpoint):
+    """Search Sources: one hit for each matching line."""
+
+    def get(self, request: Request) -> Response:
+        search = self.parse(parameters.SourceSearchParameters)
+        return self.answer(run_search(self.caller, search)["sources"])
+
+
+class NoteSearchView(Endpoint):
+    """Search notes: one hit for each matching note."""
+
+    def get(self, request: Request) -> Response:
+        search = self.parse(parameters.NoteSearchParameters)
+        return self.answer(run_search(self.caller, search)["notes"])
+
+
+class WebSearchView(Endpoint):
+    """Search the web."""
+
+    def get(self, request: Request) -> Response:
+        answer = search_web(self.caller, self.parse(parameters.WebSearchParameters))
+        return self.answer(answer, 503 if answer.coverage.status == "unavailable" else 200)

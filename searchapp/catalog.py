@@ -1,0 +1,113 @@
+"""Source Collections in the database: finding those that a caller may use, and adding them."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.utils.text import slugify
+
+from searchapp.access import Caller
+from searchapp.answers import JSON, Answer, Coverage
+from searchapp.errors import InvalidInput, NotFound
+from searchapp.models import SourceCollection
+from searchapp.query import require_text
+from searchapp.sources.collection import Collection
+from searchapp.text import split_lines
+
+
+@dataclass(frozen=True)
+class ListedCollection:
+    """The root is left out: where a folder lives is no business of those who search it."""
+
+    name: str
+    description: str
+    available: bool
+
+    def as_json(self) -> JSON:
+        return dict(vars(self))
+
+
+def list_collections(caller: Caller) -> Answer[ListedCollection]:
+    listed = [
+        ListedCollection(stored.name, stored.description, not as_collection(stored).root_fault())
+        for stored in caller.collections()
+    ]
+    return Answer(listed, Coverage(None), count=len(listed))
+
+
+def as_collection(stored: SourceCollection) -> Collection:
+    return Collection(
+        name=stored.name,
+        root=Path(stored.root),
+        exclude=tuple(split_lines(stored.exclude)),
+        include_hidden=stored.include_hidden,
+        use_gitignore=stored.use_gitignore,
+        data_folder=settings.HLD_DATA_DIR,
+    )
+
+
+def collections_for(caller: Caller, names: Sequence[str] = ()) -> list[Collection]:
+    """Give the named collections, or all that the caller may see."""
+    visible = {stored.name: stored for stored in caller.collections()}
+    for name in names:
+        if name not in visible:
+            known = ", ".join(visible) or "none"
+            raise InvalidInput(
+                "collection", f"There is no collection {name!r}. There are: {known}."
+            )
+    return [as_collection(visible[name]) for name in dict.fromkeys(names or visible)]
+
+
+def collection_for(caller: Caller, name: str) -> Collection:
+    try:
+        return collections_for(caller, [name])[0]
+    except InvalidInput as error:
+        raise NotFound(str(error)) from None
+
+
+def checked_root(folder: str) -> str:
+    """Give the root to store. Symlinks are kept, so a `current` link can be flipped later."""
+    require_text("root", folder)
+    root = os.path.expanduser(folder)
+    if not os.path.isabs(root):
+        raise InvalidInput("root", f"{folder} is not an absolute path.")
+    if fault := Collection("", Path(root), data_folder=settings.HLD_DATA_DIR).root_fault():
+        raise InvalidInput("root", f"{root} {fault}.")
+    return os.path.normpath(root)
+
+
+def add_collection(name: str, folder: str) -> SourceCollection:
+    collection = SourceCollection(name=name, root=_checked_from_here(folder))
+    if taken := SourceCollection.objects.filter(name=name).first():
+        raise InvalidInput("name", f"There is already a collection {name!r}, for {taken.root}.")
+    try:
+        collection.full_clean()
+    except ValidationError as error:
+        raise InvalidInput("name", f"{name!r} cannot be a name. {error.messages[0]}") from None
+    collection.save()
+    return collection
+
+
+def register_folder(folder: str) -> SourceCollection:
+    """Find the collection of a folder, or else add one named after it."""
+    root = _checked_from_here(folder)
+    for stored in SourceCollection.objects.all():
+        if os.path.realpath(stored.root) == os.path.realpath(root):
+            return stored
+    name = slugify(os.path.basename(root).replace(".", "-"))[:64]
+    advice = f"Choose a name with `hldsearch collection add NAME {root}`."
+    if not name:
+        raise InvalidInput("name", f"No name can be made from {root}. {advice}")
+    try:
+        return add_collection(name, root)
+    except InvalidInput as error:
+        raise InvalidInput("name", f"{error} {advice}") from None
+
+
+def _checked_from_here(folder: str) -> str:
+    if not folder:
+        raise InvalidInput("root", "The folder's path is empty.")
+    return checked_root(os.path.abspath(os.path.expanduser(folder)))

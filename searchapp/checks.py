@@ -1,0 +1,30 @@
+"""What `hldsearch check` looks at beyond Django's own checks."""
+
+from typing import Any
+
+from django.core import checks
+
+from searchapp.catalog import as_collection
+from searchapp.models import SourceCollection
+from searchapp.sources import ripgrep
+
+
+def check_ripgrep(**_: Any) -> list[checks.CheckMessage]:
+    try:
+        ripgrep.version()
+    except ripgrep.RipgrepError as error:
+        return [checks.Error(str(error), id="searchapp.E001")]
+    return []
+
+
+def check_roots(**_: Any) -> list[checks.CheckMessage]:
+    return [
+        checks.Error(
+            f"The root of the collection {stored.name}, {stored.root}, {fault}.",
+            hint="Mount or restore the folder, correct the root in the admin, "
+            f"or run `hldsearch collection remove {stored.name}`.",
+            id="searchapp.E002",
+        )
+        for stored in SourceCollection.objects.all()
+        if (fault := as_collection(stored).root_fault())
+    ]

@@ -1,0 +1,13 @@
+"""Mistakes of the caller, which every door reports in its own way."""
+
+
+class InvalidInput(ValueError):
+    """A parameter holds a value that cannot be used."""
+
+    def __init__(self, parameter: str, message: str) -> None:
+        super().__init__(message)
+        self.parameter = parameter
+
+
+class NotFound(ValueError):
+    """Missing, forbidden or not a Source. The forbidden must look exactly like the missing."""

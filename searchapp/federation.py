@@ -1,0 +1,119 @@
+"""One Query over several layers at once. A layer that fails never takes another down."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from django.db import connections
+
+from searchapp import cursors
+from searchapp.access import Caller
+from searchapp.answers import Answer, unavailable
+from searchapp.catalog import collections_for
+from searchapp.errors import InvalidInput
+from searchapp.notes.search import search_notes
+from searchapp.query import Paging, Query
+from searchapp.sources.globs import Globs
+from searchapp.sources.search import search_sources
+from searchapp.web.query import WebQuery
+from searchapp.web.search import search_web
+from searchapp.web.state import Throttled
+
+LAYERS = ("sources", "notes", "web")
+
+logger = logging.getLogger(__name__)
+
+Job = Callable[[], Answer[Any]]
+
+
+@dataclass(frozen=True)
+class Search:
+    """`web` is why the web cannot be asked, when a Query is fit only for the other layers."""
+
+    query: Query
+    layers: list[str]
+    paging: Paging
+    web: WebQuery | InvalidInput | None = None
+    collections: list[str] = field(default_factory=list)
+    globs: Globs = field(default_factory=Globs)
+    context: int = 0
+    statuses: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+
+
+def run_search(caller: Caller, search: Search) -> dict[str, Answer[Any]]:
+    return {layer: future.result() for layer, future in start_search(caller, search).items()}
+
+
+def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]]]:
+    """Return without waiting for the web, so that a page can show the rest meanwhile."""
+    cursor = search.paging.cursor
+    if cursor and cursors.kind_of(cursor) not in set(search.layers) - {"web"}:
+        raise cursors.invalid()
+    jobs = {layer: _JOBS[layer](caller, search) for layer in search.layers}
+    # One local layer runs on this thread: notes if asked for, since it has a database connection.
+    here = next((layer for layer in ("notes", "sources") if layer in jobs), None)
+    threads = ThreadPoolExecutor()
+    futures = {
+        layer: Future() if layer == here else threads.submit(_in_own_thread, layer, job)
+        for layer, job in jobs.items()
+    }
+    threads.shutdown(wait=False)
+    if here:
+        futures[here].set_result(_guarded(here, jobs[here]))
+    return futures
+
+
+def _sources_job(caller: Caller, search: Search) -> Job:
+    collections = collections_for(caller, search.collections)
+    paging = _paging(search, "sources")
+    return partial(search_sources, collections, search.query, search.globs, paging, search.context)
+
+
+def _notes_job(caller: Caller, search: Search) -> Job:
+    paging = _paging(search, "notes")
+    return partial(search_notes, caller.notes(), search.query, paging, search.statuses, search.tags)
+
+
+def _web_job(caller: Caller, search: Search) -> Job:
+    def job() -> Answer[Any]:
+        if not isinstance(search.web, WebQuery):
+            return unavailable("query", str(search.web))
+        try:
+            return search_web(caller, search.web)
+        except Throttled as error:
+            return unavailable("throttled", str(error))
+
+    return job
+
+
+_JOBS = {"sources": _sources_job, "notes": _notes_job, "web": _web_job}
+
+
+def _paging(search: Search, layer: str) -> Paging:
+    paging = search.paging
+    own_cursor = paging.cursor and cursors.kind_of(paging.cursor) == layer
+    sharing = len(set(search.layers) - {"web"})
+    return replace(
+        paging, cursor=paging.cursor if own_cursor else None, max_bytes=paging.max_bytes // sharing
+    )
+
+
+def _guarded(layer: str, job: Job) -> Answer[Any]:
+    try:
+        return job()
+    except InvalidInput:
+        raise
+    except Exception:
+        logger.exception("The %s layer failed.", layer)
+        return unavailable("error", f"The {layer} layer failed. The server's log has the cause.")
+
+
+def _in_own_thread(layer: str, job: Job) -> Answer[Any]:
+    try:
+        return _guarded(layer, job)
+    finally:
+        connections.close_all()

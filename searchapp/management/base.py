@@ -1,0 +1,91 @@
+"""What our commands share: set-up, exit statuses, and output that is safe on a terminal."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from searchapp import cursors
+from searchapp.answers import JSON, Answer
+from searchapp.errors import InvalidInput, NotFound
+from searchapp.management.schema import prepare_schema
+
+NOTHING_FOUND = 1
+ERROR = 2
+
+# Django's own options would bury ours in --help.
+_DJANGO_OPTIONS = {
+    *("--version", "--verbosity", "--settings", "--pythonpath"),
+    *("--traceback", "--no-color", "--force-color"),
+}
+
+
+def fail(message: str) -> CommandError:
+    return CommandError(message, returncode=ERROR)
+
+
+def printable(text: str) -> str:
+    """Show control characters instead of letting a terminal act on them."""
+    return re.sub(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+class HLDCommand(BaseCommand):
+    requires_system_checks = []
+    suppressed_base_arguments = _DJANGO_OPTIONS
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        return super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        try:
+            super().run_from_argv(argv)
+            sys.stdout.flush()
+        except KeyboardInterrupt:
+            sys.exit(130)
+        except BrokenPipeError:
+            # The reader, such as `head`, has had enough. Python would complain again on exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        prepare_schema()
+        try:
+            return super().execute(*args, **options)
+        except InvalidInput as error:
+            raise fail(f"{error.parameter}: {error}") from None
+        except NotFound as error:
+            raise fail(str(error)) from None
+
+    def say(self, line: str) -> None:
+        """Print a result. Users' text reaches a pipe as written."""
+        self.stdout.write((printable(line) if self.stdout.isatty() else line) + "\n")
+
+    def remark(self, line: str) -> None:
+        """Print what is for the person, not for the pipe."""
+        self.stderr.write(printable(line), style_func=str)
+
+    def say_json(self, payload: JSON) -> None:
+        self.stdout.write(json.dumps(payload, indent=2, ensure_ascii=self.stdout.isatty()))
+
+    def remark_on(self, *pages: Answer[Any]) -> None:
+        problems = (problem for page in pages for problem in page.coverage.named_problems())
+        for detail in dict.fromkeys(problem.detail for problem in problems):
+            self.remark(detail)
+        if cursor := pages[-1].cursor:
+            self.remark(f"For more {cursors.kind_of(cursor)}, add --cursor {cursor}")
+
+
+def exit_as_grep_does(answers: Iterable[Answer[Any]]) -> None:
+    """Status 1 promises that there is nothing to find, so it needs complete coverage."""
+    answers = list(answers)
+    if not any(answer.results for answer in answers):
+        complete = all(answer.coverage.status == "complete" for answer in answers)
+        sys.exit(NOTHING_FOUND if complete else ERROR)
+
+
+def given(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Pick the options that were given, as the API's parameters of the same names."""
+    return {n: options[n] for n in names if options[n] is not None and options[n] is not False}

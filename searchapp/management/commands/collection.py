@@ -1,0 +1,34 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from searchapp.access import OPERATOR
+from searchapp.catalog import add_collection, as_collection, collection_for
+from searchapp.management.base import HLDCommand
+from searchapp.models import SourceCollection
+
+
+class Command(HLDCommand):
+    help = "Add, list or remove Source Collections."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        add = actions.add_parser("add", help="make a folder searchable")
+        add.add_argument("name", metavar="NAME", help="letters, digits, - and _; it never changes")
+        add.add_argument("folder", metavar="FOLDER")
+        actions.add_parser("list", help="show each collection's name and folder")
+        remove = actions.add_parser("remove", help="stop searching a folder; its files stay")
+        remove.add_argument("name", metavar="NAME")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["action"] == "add":
+            added = add_collection(options["name"], options["folder"])
+            self.say(f"Added {added.name} for {added.root}")
+        elif options["action"] == "remove":
+            removed = collection_for(OPERATOR, options["name"])
+            SourceCollection.objects.filter(name=removed.name).delete()
+            self.say(f"Removed {removed.name}. The files in {removed.root} are untouched.")
+        else:
+            for stored in SourceCollection.objects.all():
+                fault = as_collection(stored).root_fault()
+                self.say(f"{stored.name}\t{stored.root}" + (f"\t{fault}" if fault else ""))

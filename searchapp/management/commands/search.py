@@ -1,0 +1,55 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from searchapp.access import OPERATOR
+from searchapp.federation import run_search
+from searchapp.management.base import HLDCommand, exit_as_grep_does, given
+from searchapp.notes.search import NoteHit
+from searchapp.parameters import SearchParameters
+from searchapp.payloads import Asked, search_json
+from searchapp.sources.results import SourceHit
+from searchapp.web.provider import WebHit
+
+_PARAMETERS = ("q", "layers", "mode", "collection", "glob", "case", "word", "limit", "cursor")
+
+
+class Command(HLDCommand):
+    help = "Search Sources, notes and the web."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("q", metavar="QUERY", help="put -- before one that starts with a dash")
+        parser.add_argument("--layers", action="append", help="any of sources,notes,web")
+        parser.add_argument("--mode", help="exact (default) or regex")
+        parser.add_argument("--collection", action="append", help="only this one; repeatable")
+        parser.add_argument("--glob", action="append", help="only these paths; repeatable")
+        parser.add_argument("--case", help="insensitive (default) or sensitive")
+        parser.add_argument("--word", action="store_true", help="match whole words only")
+        parser.add_argument("--limit", type=int, help="hits for each layer (default: 20)")
+        parser.add_argument("--cursor", help="go on from an earlier answer")
+        parser.add_argument("--json", action="store_true", help="print what the API would answer")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        parameters = given(options, *_PARAMETERS)
+        answers = run_search(OPERATOR, SearchParameters.parse(parameters))
+        if options["json"]:
+            self.say_json(search_json(options["q"], answers, Asked("/api/search/", parameters)))
+        else:
+            for answer in answers.values():
+                for hit in answer.results:
+                    self.say(_line(hit))
+                self.remark_on(answer)
+        # That notes have no regex search is no error in a search that did not ask for them.
+        exit_as_grep_does(
+            answer
+            for answer in answers.values()
+            if options["layers"] or not answer.coverage.has("regex")
+        )
+
+
+def _line(hit: SourceHit | NoteHit | WebHit) -> str:
+    if isinstance(hit, SourceHit):
+        return f"{hit.collection}/{hit.source_path}:{hit.line_number}:{hit.text}"
+    if isinstance(hit, NoteHit):
+        return f"note:{hit.id}:{hit.line_number}:{hit.shown.text}"
+    return f"{hit.url} {hit.title}"

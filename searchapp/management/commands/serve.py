@@ -1,0 +1,102 @@
+import os
+import secrets
+import socket
+from itertools import count
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.management.base import CommandParser
+
+from searchapp import demo
+from searchapp.catalog import register_folder
+from searchapp.checks import check_ripgrep, check_roots
+from searchapp.management.base import HLDCommand, fail
+from searchapp.management.server import Listener, Server
+from searchapp.models import SourceCollection
+
+
+class Command(HLDCommand):
+    help = "Run the search page, the API and the admin."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "folders", nargs="*", metavar="FOLDER", help="a folder to add as a collection"
+        )
+        parser.add_argument("--bind", default="127.0.0.1:8000", help="default: %(default)s")
+        parser.add_argument(
+            "--workers",
+            type=int,
+            default=min(max(os.cpu_count() or 0, 2), 4),
+            help="server processes (default: %(default)s)",
+        )
+        parser.add_argument(
+            "--public-read", action="store_true", help="let anyone search without signing in"
+        )
+        parser.add_argument(
+            "--demo", action="store_true", help="serve sample data, from a data folder of its own"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["workers"] < 1:
+            raise fail("--workers must be at least 1.")
+        listener = Listener(options["bind"])
+        if options["demo"]:
+            _check_demo(listener, options["folders"])
+            demo.install()
+        for folder in options["folders"]:
+            register_folder(folder)
+        settings.HLD_PUBLIC_READ |= options["public_read"] or options["demo"]
+        settings.ALLOWED_HOSTS.append(listener.host)
+        if listener.address.is_unspecified:
+            settings.ALLOWED_HOSTS.append(socket.gethostname())
+        for problem in (*check_ripgrep(), *check_roots()):
+            self.remark(f"Warning: {problem.msg} {problem.hint or ''}")
+        server = Server(listener, options["workers"])
+        self._announce(settings.HLD_PUBLIC_URL or listener.url, is_demo=options["demo"])
+        server.run()
+
+    def _announce(self, url: str, *, is_demo: bool) -> None:
+        names = ", ".join(SourceCollection.objects.values_list("name", flat=True))
+        lines = {
+            "Collections": names or "none yet; add one with `hldsearch collection add NAME FOLDER`",
+            "Data folder": settings.HLD_DATA_DIR,
+            "Access": "anyone may read" if settings.HLD_PUBLIC_READ else "sign-in required",
+        }
+        if is_demo:
+            lines["Try"] = f"{url}/?q={demo.QUERY}"
+        if admin := _make_admin(renew=is_demo):
+            lines |= {"Admin": f"{url}/admin/", "User": admin[0], "Password": admin[1]}
+        self.say(f"HLD Search is running at {url}/")
+        for name, value in lines.items():
+            self.say(f"  {name + ':':<13}{value}")
+        if admin and not is_demo:
+            self.say(f"It is shown only once. `hldsearch changepassword {admin[0]}` sets another.")
+        self.stdout.flush()
+
+
+def _check_demo(listener: Listener, folders: list[str]) -> None:
+    if not settings.HLD_DEMO:
+        raise fail(
+            "Start the demo with `hldsearch serve --demo`, which gives it its own data folder."
+        )
+    if not listener.address.is_loopback:
+        raise fail("Anyone may read the demo, so it binds to loopback only, such as 127.0.0.1.")
+    if folders:
+        raise fail("Anyone may read the demo. Serve your own folders without --demo.")
+
+
+def _make_admin(*, renew: bool) -> tuple[str, str] | None:
+    """Make a superuser if there is none. The demo renews its password, which is never stored."""
+    admin = User.objects.filter(is_superuser=True).order_by("id").first()
+    if admin and not renew:
+        return None
+    if admin is None:
+        # A user who is already called admin may own tokens, which must not gain any rights.
+        names = (f"admin{number or ''}" for number in count())
+        name = next(name for name in names if not User.objects.filter(username=name).exists())
+        admin = User(username=name, is_staff=True, is_superuser=True)
+    password = secrets.token_hex(10)
+    admin.set_password(password)
+    admin.save()
+    return admin.username, password

@@ -1,0 +1,55 @@
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.core.management.base import CommandParser
+
+from searchapp.management.base import HLDCommand, fail
+from searchapp.models import Token
+
+
+class Command(HLDCommand):
+    help = "Create, list or revoke API tokens."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        create = actions.add_parser("create", help="print a new token, making the user if need be")
+        create.add_argument("user", metavar="USER")
+        create.add_argument("--write", action="store_true", help="let it change notes")
+        actions.add_parser("list", help="show each token's id, user and scope")
+        revoke = actions.add_parser("revoke", help="stop a token from working")
+        revoke.add_argument("id", metavar="ID", type=int, help="as `token list` shows it")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["action"] == "create":
+            token = Token(user=_user(options["user"]), can_write=options["write"])
+            self.say(token.issue())
+            self.remark(f"That is token {token.id} ({_scope(token)}). It cannot be shown again.")
+        elif options["action"] == "revoke":
+            tokens = Token.objects.filter(id=options["id"])
+            if not tokens.exists():
+                raise fail(f"There is no token {options['id']}. See `hldsearch token list`.")
+            tokens.revoke()
+            self.say(f"Token {options['id']} is revoked.")
+        else:
+            for token in Token.objects.select_related("user"):
+                self.say(
+                    f"{token.id}\t{token.user}\t{_scope(token)}\t{token}\t{token.label}".rstrip()
+                )
+
+
+def _scope(token: Token) -> str:
+    return "revoked" if token.revoked_at else "write" if token.can_write else "read-only"
+
+
+def _user(name: str) -> User:
+    user = User(username=name)
+    user.set_unusable_password()
+    try:
+        user.clean_fields()
+    except ValidationError as error:
+        raise fail(f"{name!r} cannot be a user's name. {error.messages[0]}") from None
+    user, _ = User.objects.get_or_create(username=name, defaults={"password": user.password})
+    if not user.is_active:
+        raise fail(f"The user {name} is not active, so their tokens would not work.")
+    return user

@@ -1,0 +1,68 @@
+"""Running the project under gunicorn."""
+
+import ipaddress
+import socket
+from importlib import import_module
+from typing import Any
+
+from django.conf import settings
+from django.core.servers.basehttp import get_internal_wsgi_application
+from django.db import connections
+from gunicorn.app.base import BaseApplication
+
+from searchapp.management.base import fail
+
+_THREADS = 8
+
+
+class Listener:
+    """Bound before anything else is set up, so that a busy port is the only thing reported."""
+
+    def __init__(self, bind: str) -> None:
+        host, _, port = bind.rpartition(":")
+        if not port.isdecimal() or int(port) > 65535:
+            raise fail(f"--bind takes HOST:PORT, such as 127.0.0.1:8000, not {bind!r}.")
+        self.host = host or "127.0.0.1"
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        self.socket = socket.socket(family)
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            self.socket.bind((self.host.strip("[]"), int(port)))
+        except OSError as error:
+            advice = "Choose another address with --bind, or with PORT= for `make run`."
+            raise fail(f"Cannot listen on {bind}: {error.strerror}. {advice}") from None
+        address, self.port = self.socket.getsockname()[:2]
+        self.address = ipaddress.ip_address(address)
+
+    @property
+    def url(self) -> str:
+        return f"http://{'localhost' if self.address.is_unspecified else self.host}:{self.port}"
+
+
+class Server(BaseApplication):
+    def __init__(self, listener: Listener, workers: int) -> None:
+        # From here on a request waits for a worker instead of being refused.
+        listener.socket.listen()
+        self._options = {
+            "bind": f"fd://{listener.socket.detach()}",
+            "workers": workers,
+            "worker_class": "gthread",
+            "threads": _THREADS,
+            "preload_app": True,
+            # A Query of the greatest length is far over gunicorn's highest limit once encoded.
+            "limit_request_line": 0,
+            "control_socket_disable": True,
+            "loglevel": "warning",
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)  # type: ignore[union-attr]
+
+    def load(self) -> Any:
+        application = get_internal_wsgi_application()
+        # Import the views once, before the fork, rather than on each worker's first request.
+        import_module(settings.ROOT_URLCONF)
+        connections.close_all()
+        return application

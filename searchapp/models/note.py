@@ -1,0 +1,187 @@
+import hashlib
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+from django.db import models, transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from searchapp import limits
+from searchapp.text import fold
+
+NoteKey = int | UUID
+
+FIRST_LOCAL_ID = 1_000_000_001
+LARGEST_ID = 2**63 - 1
+TEXT_FIELDS = ("subject", "body", "tags", "status")
+DERIVED_FIELDS = ("tags_text", *(f"{name}_folded" for name in TEXT_FIELDS))
+
+
+def parse_key(text: str) -> NoteKey | None:
+    if re.fullmatch(r"[0-9]{1,19}", text):
+        return int(text) if int(text) <= LARGEST_ID else None
+    with suppress(ValueError):
+        if len(text) == len(str(key := UUID(text))):
+            return key
+    return None
+
+
+def row_id(key: NoteKey) -> int:
+    """Give a key's primary key. A UUID gets a negative one, which no integer key can meet."""
+    if isinstance(key, int):
+        return key
+    return -1 - (int.from_bytes(hashlib.sha256(key.bytes).digest()[:8]) >> 1)
+
+
+def now_in_milliseconds() -> datetime:
+    """Directus shows milliseconds, and a date that was shown must be found again by `_eq`."""
+    now = timezone.now()
+    return now.replace(microsecond=now.microsecond // 1000 * 1000)
+
+
+def validate_body_size(body: str) -> None:
+    if len(body.encode(errors="replace")) > limits.NOTE_BODY_BYTES:
+        raise ValidationError(f"A note's body may be at most {limits.NOTE_BODY_BYTES >> 20} MB.")
+
+
+class NoteQuerySet(models.QuerySet["FleetNote"]):
+    """Keeps the derived columns true on the write paths that go round `save`."""
+
+    def with_key(self, text: str) -> "NoteQuerySet":
+        key = parse_key(text)
+        return self.none() if key is None else self.filter(id=row_id(key))
+
+    def without_derived(self) -> "NoteQuerySet":
+        return self.defer(*DERIVED_FIELDS)
+
+    def bulk_create(self, objs: Iterable["FleetNote"], *args: Any, **kwargs: Any) -> list[Any]:
+        notes = list(objs)
+        if update_fields := kwargs.get("update_fields"):
+            kwargs["update_fields"] = _with_derived(update_fields)
+        with transaction.atomic(using=self.db):
+            number_notes(notes)
+            for note in notes:
+                note.derive()
+            created = super().bulk_create(notes, *args, **kwargs)
+            if update_fields and not set(TEXT_FIELDS) <= set(update_fields):
+                self._derive_again([note.id for note in notes], update_fields)
+            return created
+
+    def update(self, **values: Any) -> int:
+        if not set(values) & set(TEXT_FIELDS):
+            return super().update(**values)
+        with transaction.atomic(using=self.db):
+            # The new values may be expressions, and may take the rows out of this queryset.
+            ids = list(self.values_list("id", flat=True))
+            updated = super().update(**values)
+            self._derive_again(ids, values)
+            return updated
+
+    def _derive_again(self, ids: Iterable[int], changed: Iterable[str]) -> None:
+        fields = sorted(set(_with_derived(changed)) & set(DERIVED_FIELDS))
+        remaining = iter(ids)
+        while batch := list(islice(remaining, 200)):
+            notes = list(FleetNote.objects.using(self.db).filter(id__in=batch))
+            for note in notes:
+                note.derive()
+            FleetNote.objects.using(self.db).bulk_update(notes, fields)
+
+
+def _with_derived(fields: Iterable[str]) -> list[str]:
+    names = set(fields)
+    return sorted(names | {name for name in DERIVED_FIELDS if name.rpartition("_")[0] in names})
+
+
+class FleetNote(models.Model):
+    """Null and empty stay distinct throughout, as they do in The Mind."""
+
+    class Status(models.TextChoices):
+        PUBLISHED = "published"
+        DRAFT = "draft"
+        ARCHIVED = "archived"
+
+    class Origin(models.TextChoices):
+        LOCAL = "local", "Written here"
+        IMPORTED = "imported"
+        MIRRORED = "mirrored", "Mirrored from The Mind"
+
+    id = models.BigIntegerField(primary_key=True, editable=False, blank=True)
+    uuid = models.UUIDField(null=True, editable=False)
+    subject = models.TextField(null=True, blank=True)
+    body = models.TextField(null=True, blank=True, validators=[validate_body_size])
+    tags = models.JSONField(null=True, blank=True, default=list)
+    # No `choices`: The Mind may use any status.
+    status = models.TextField(null=True, default=Status.DRAFT.value, db_index=True)
+    date_created = models.DateTimeField(null=True, editable=False, default=now_in_milliseconds)
+    date_updated = models.DateTimeField(null=True, editable=False)
+    extra = models.JSONField("other fields", default=dict, editable=False)
+    origin = models.CharField(max_length=8, choices=Origin, default=Origin.LOCAL, editable=False)
+    version = models.PositiveIntegerField(default=1, editable=False)
+
+    # Neither database folds case as ripgrep does, so searches read these copies.
+    tags_text = models.TextField(null=True, editable=False)
+    subject_folded = models.TextField(null=True, editable=False)
+    tags_folded = models.TextField(null=True, editable=False)
+    status_folded = models.TextField(null=True, editable=False)
+    body_folded = models.TextField(null=True, editable=False)
+
+    objects = NoteQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return (self.subject or "").strip() or f"Note {self.key}"
+
+    def save(self, **kwargs: Any) -> None:
+        if kwargs.get("update_fields"):
+            kwargs["update_fields"] = _with_derived(kwargs["update_fields"])
+        with transaction.atomic():
+            number_notes([self])
+            self.derive()
+            super().save(**kwargs)
+
+    def get_absolute_url(self) -> str:
+        return f"/notes/{self.key}/"
+
+    @property
+    def key(self) -> int | str:
+        """The id that callers see."""
+        return str(self.uuid) if self.uuid else self.id
+
+    def derive(self) -> None:
+        self.tags_text = None if self.tags is None else ",".join(self.tags)
+        for name in TEXT_FIELDS:
+            text = self.tags_text if name == "tags" else getattr(self, name)
+            setattr(self, f"{name}_folded", text and fold(text))
+
+
+class NoteCounter(models.Model):
+    """The last id given to a local note. A database sequence would follow imported ids down."""
+
+    last_id = models.BigIntegerField(default=FIRST_LOCAL_ID - 1)
+
+    def __str__(self) -> str:
+        return str(self.last_id)
+
+
+def number_notes(notes: list[FleetNote]) -> None:
+    """Give an id to each note that has none. Call it inside a transaction."""
+    for note in notes:
+        if note.uuid:
+            note.id = row_id(note.uuid)
+    unnumbered = [note for note in notes if note.pk is None]
+    highest = max((note.pk for note in notes if note.pk is not None), default=0)
+    if not unnumbered and highest < FIRST_LOCAL_ID:
+        return
+    counter, _ = NoteCounter.objects.select_for_update().get_or_create(id=1)
+    stored = FleetNote.objects.aggregate(highest=Max("id", default=0))["highest"]
+    # Remembered even after a deletion, so that an old Citation never points at a new note.
+    counter.last_id = max(counter.last_id, stored, highest)
+    for note in unnumbered:
+        counter.last_id += 1
+        note.id = counter.last_id
+    counter.save()

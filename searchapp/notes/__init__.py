@@ -1,0 +1,1 @@
+"""The notes layer: fleet notes in the database."""

@@ -1,0 +1,1 @@
+"""Directus's query language, parsed into typed values and answered from our own notes."""

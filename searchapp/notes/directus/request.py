@@ -1,0 +1,142 @@
+"""The parameters of one read of `/items`, from a URL or from the body of a SEARCH."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from searchapp.models.note import LARGEST_ID
+from searchapp.notes.directus.errors import (
+    DirectusError,
+    invalid_payload,
+    invalid_query,
+    unknown_field,
+)
+from searchapp.notes.directus.operands import as_integer, as_text
+from searchapp.notes.directus.tree import Filter, parse_filter
+from searchapp.notes.records import FIELDS
+
+_DEFAULT_LIMIT = 100
+_META = ("total_count", "filter_count")
+_AGGREGATES = ("count", "countDistinct", "countAll", "min", "max")
+
+
+@dataclass(frozen=True)
+class ItemsRequest:
+    """`fields` may hold `*` and names that only upstream knows. A `limit` of None is all."""
+
+    filter: Filter
+    search: str
+    fields: list[str]
+    sort: list[str]
+    limit: int | None
+    offset: int
+    meta: list[str]
+    aggregate: dict[str, list[str]]
+    group_by: list[str]
+
+
+def parse_request(raw: Mapping[str, Any]) -> ItemsRequest:
+    """Like Directus, pass over parameters that we do not know."""
+    limit, offset = _window(raw)
+    meta = _names(raw, "meta")
+    if not set(meta) <= {"*", *_META}:
+        raise invalid_query(f'"meta" has to be *, {" or ".join(_META)}')
+    aggregate, group_by = _aggregate(raw), _known(_names(raw, "groupBy"))
+    sort = _names(raw, "sort")
+    _known([name.removeprefix("-") for name in sort], *(["count"] if group_by else []))
+    search = raw.get("search")
+    return ItemsRequest(
+        filter=parse_filter(_decoded(raw, "filter")),
+        search=as_text(search).strip() if isinstance(search, str) else "",
+        fields=["*" if set(name) == {"*", "."} else name for name in _names(raw, "fields")]
+        or ["*"],
+        sort=sort,
+        limit=limit,
+        offset=offset,
+        meta=list(_META) if "*" in meta else meta,
+        aggregate=aggregate,
+        group_by=group_by,
+    )
+
+
+def parse_search_body(body: bytes, url_parameters: Mapping[str, Any]) -> ItemsRequest:
+    try:
+        payload = json.loads(body or b"{}")
+    except (ValueError, RecursionError):
+        raise invalid_payload("The body is not valid JSON") from None
+    match payload:
+        case {"query": dict(query), **others} if not others:
+            return parse_request(query)
+        case {"keys": list(keys), **others} if not others:
+            chosen = {"id": {"_in": keys or [None]}}
+            wanted = {"_and": [chosen, _decoded(url_parameters, "filter") or {}]}
+            return parse_request({"limit": len(keys), **url_parameters, "filter": wanted})
+    raise invalid_payload('The body has to be {"query": {...}} or {"keys": [...]}')
+
+
+def _decoded(raw: Mapping[str, Any], name: str) -> Any:
+    value = raw.get(name)
+    # Python's requests sends a dict as its keys alone, one parameter for each.
+    sent_as_keys = isinstance(value, list) and value and all(isinstance(v, str) for v in value)
+    if not sent_as_keys and not (isinstance(value, str) and value):
+        return value
+    try:
+        return json.loads(value if isinstance(value, str) else "")
+    except (ValueError, RecursionError):
+        raise invalid_query(
+            f'"{name}" has to be one JSON object. From Python, send json.dumps({name}): given a '
+            "dict, requests sends only its keys and httpx sends its repr"
+        ) from None
+
+
+def _names(raw: Mapping[str, Any], parameter: str) -> list[str]:
+    value = raw.get(parameter) or []
+    parts = value if isinstance(value, list) else [value]
+    if not all(isinstance(part, str) for part in parts):
+        raise invalid_query(f'"{parameter}" has to be a list of names')
+    names = [name.strip() for part in parts for name in as_text(part).split(",")]
+    if "" in names:
+        raise invalid_query(f'"{parameter}" holds an empty name')
+    return list(dict.fromkeys(names))
+
+
+def _known(fields: list[str], *also: str) -> list[str]:
+    for field in fields:
+        if field not in (*FIELDS, *also):
+            raise unknown_field(field)
+    return fields
+
+
+def _window(raw: Mapping[str, Any]) -> tuple[int | None, int]:
+    limit = _number(raw, "limit", _DEFAULT_LIMIT, -1)
+    offset, page = _number(raw, "offset", 0, 0), _number(raw, "page", 0, 0)
+    if limit == -1:
+        return None, offset
+    # Far past any real table, and small enough that the database can still add the two.
+    most = LARGEST_ID // 2
+    return min(limit, most), min(limit * (page - 1) if page else offset, most)
+
+
+def _number(raw: Mapping[str, Any], name: str, default: int, least: int) -> int:
+    if raw.get(name) is None:
+        return default
+    try:
+        number = as_integer(raw[name] or 0)
+    except DirectusError:
+        raise invalid_query(f'"{name}" has to be a whole number') from None
+    if number < least:
+        raise invalid_query(f'"{name}" has to be at least {least}')
+    return number
+
+
+def _aggregate(raw: Mapping[str, Any]) -> dict[str, list[str]]:
+    wanted = _decoded(raw, "aggregate") or {}
+    if not isinstance(wanted, dict) or not set(wanted) <= set(_AGGREGATES):
+        raise invalid_query(f'"aggregate" supports {", ".join(_AGGREGATES)}')
+    return {
+        function: _known(
+            _names(wanted, function), *(["*"] if function in ("count", "countAll") else [])
+        )
+        for function in wanted
+    }

@@ -1,0 +1,43 @@
+"""Paging through whole notes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from searchapp import cursors
+from searchapp.answers import JSON, Answer, Coverage, fit
+from searchapp.models import FleetNote
+from searchapp.models.note import NoteQuerySet
+from searchapp.notes.filters import in_order
+from searchapp.notes.records import as_record
+from searchapp.notes.search import row_id_in
+from searchapp.query import Paging
+
+
+@dataclass(frozen=True)
+class WholeNote:
+    note: FleetNote
+
+    def as_json(self) -> JSON:
+        note = self.note
+        ours = {"origin": note.origin, "version": note.version, "url": note.get_absolute_url()}
+        return as_record(note) | {"extra": note.extra} | ours
+
+
+def list_notes(notes: NoteQuerySet, ordering: Sequence[str], paging: Paging) -> Answer[WholeNote]:
+    """The default order pages by id, so that a deletion between pages skips nothing."""
+    kind = f"notes by {','.join(ordering) or 'id'}"
+    place = row_id_in(paging.cursor, kind)
+    if ordering:
+        if place and place < 0:
+            raise cursors.invalid()
+        rest = in_order(notes, ordering)[place or 0 :]
+    else:
+        rest = (notes if place is None else notes.filter(id__gt=place)).order_by("id")
+    coverage = Coverage(None)
+    rows = rest.without_derived()[: paging.limit + 1].iterator(chunk_size=50)
+    page = fit(map(WholeNote, islice(rows, paging.limit)), paging.max_bytes, coverage)
+    cursor = None
+    if coverage.has("answer_size") or next(rows, None):
+        cursor = cursors.encode(kind, (place or 0) + len(page) if ordering else page[-1].note.id)
+    return Answer(page, coverage, cursor, notes.count())

@@ -1,0 +1,123 @@
+"""Exact search of notes: the database narrows, and the rules of Sources decide."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from searchapp import cursors, limits
+from searchapp.answers import JSON, Answer, Coverage, Problem, fit, take_page, unavailable
+from searchapp.citation import cite_note, digest_of, line_anchor
+from searchapp.models import FleetNote
+from searchapp.models.note import LARGEST_ID, NoteQuerySet
+from searchapp.notes.filters import filter_notes
+from searchapp.query import Paging, Query
+from searchapp.text import Excerpt, Phrase, excerpt, split_lines
+
+CURSOR_KIND = "notes"
+_BATCH_NOTES = 200
+
+
+@dataclass(frozen=True)
+class NoteHit:
+    row_id: int
+    id: int | str
+    subject: str | None
+    tags: list[str] | None
+    status: str | None
+    line_number: int
+    shown: Excerpt
+    citation: str
+    url: str
+
+    def as_json(self) -> JSON:
+        return {
+            "id": self.id,
+            "subject": self.subject,
+            "tags": self.tags,
+            "status": self.status,
+            "line_number": self.line_number,
+            "text": self.shown.text,
+            "spans": self.shown.spans,
+            "clipped": self.shown.clipped,
+            "citation": self.citation,
+            "url": self.url,
+        }
+
+
+def search_notes(
+    notes: NoteQuerySet,
+    query: Query,
+    paging: Paging,
+    statuses: Sequence[str] = (),
+    tags: Sequence[str] = (),
+) -> Answer[NoteHit]:
+    if query.mode == "regex":
+        return unavailable("regex", "Notes cannot be searched with a regular expression.")
+    after = row_id_in(paging.cursor, CURSOR_KIND)
+    candidates = filter_notes(notes, q=query.text, status=statuses, tag=tags)
+    coverage = Coverage(None)
+    # Only case and word edges are beyond the database, which otherwise counts far faster.
+    count_here = paging.count and (query.whole_word or not query.ignore_case)
+    page = take_page(
+        _hits(candidates, query.phrase, None if count_here else after, paging.limit + 1, coverage),
+        paging.limit,
+        count=count_here,
+        seen=None if after is None else lambda hit: hit.row_id <= after,
+    )
+    hits = fit(page.items, paging.max_bytes, coverage)
+    timed_out = coverage.has("deadline")
+    total = None if timed_out else page.total
+    if total is None and paging.count and not count_here:
+        total = candidates.count()
+    more = hits and (page.more or timed_out or len(hits) < len(page.items))
+    return Answer(
+        hits, coverage, cursors.encode(CURSOR_KIND, hits[-1].row_id) if more else None, total
+    )
+
+
+def row_id_in(cursor: str | None, kind: str) -> int | None:
+    if cursor is None:
+        return None
+    number: int = cursors.decode(cursor, kind, int)[0]
+    if not -LARGEST_ID - 1 <= number <= LARGEST_ID:
+        raise cursors.invalid()
+    return number
+
+
+def _hits(
+    candidates: NoteQuerySet, phrase: Phrase, after: int | None, size: int, coverage: Coverage
+) -> Iterator[NoteHit]:
+    deadline = time.monotonic() + limits.SEARCH_SECONDS
+    ordered = candidates.only("uuid", "subject", "body", "tags", "status").order_by("id")
+    size = min(size, _BATCH_NOTES)
+    while time.monotonic() < deadline:
+        batch = list((ordered if after is None else ordered.filter(id__gt=after))[:size])
+        yield from filter(None, (_hit(note, phrase) for note in batch))
+        if len(batch) < size:
+            return
+        after, size = batch[-1].id, _BATCH_NOTES
+    detail = f"The search of notes was stopped at its limit of {limits.SEARCH_SECONDS:g} s."
+    coverage.missed(Problem("deadline", detail))
+
+
+def _hit(note: FleetNote, phrase: Phrase) -> NoteHit | None:
+    """Show the first matching line of the body, since the subject and tags are shown anyway."""
+    subject = note.subject or ""
+    for number, line in enumerate(split_lines(note.body or ""), 1):  # noqa: B007
+        if phrase.occurs_in(line):
+            break
+    else:
+        if not phrase.occurs_in(subject) and not phrase.occurs_in(",".join(note.tags or ())):
+            return None
+        number, line = 0, subject
+    return NoteHit(
+        row_id=note.id,
+        id=note.key,
+        subject=note.subject,
+        tags=note.tags,
+        status=note.status,
+        line_number=number,
+        shown=excerpt(line, phrase.spans(line)),
+        citation=cite_note(note.key, number, number, digest_of([line])),
+        url=note.get_absolute_url() + line_anchor(number, number),
+    )

@@ -1,0 +1,39 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponseBase
+from django.views.decorators.http import require_safe
+
+from searchapp.access import BadToken, Caller, bearer_secret
+from searchapp.errors import InvalidInput, NotFound
+from searchapp.pages.errors import error_page
+
+_POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+
+View = Callable[..., HttpResponseBase]
+
+
+def page(view: View) -> View:
+    """Hand a view its caller, and turn the caller's mistakes into error pages."""
+
+    @require_safe
+    @wraps(view)
+    def checked(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        try:
+            caller = Caller.signed_in(request, bearer_secret(request))
+            if not caller.may_read:
+                return redirect_to_login(request.get_full_path())
+            response = view(request, caller, **arguments)
+        except BadToken as error:
+            response = error_page(request, 401, "Not signed in", str(error))
+            response["WWW-Authenticate"] = "Bearer"
+        except InvalidInput as error:
+            response = error_page(request, 400, f"Bad {error.parameter}", str(error))
+        except NotFound as error:
+            response = error_page(request, 404, "Not found", str(error))
+        response["Content-Security-Policy"] = _POLICY
+        return response
+
+    return checked

@@ -1,0 +1,24 @@
+from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+
+_CAUSES: dict[type, str] = {
+    DisallowedHost: "This server does not answer to that host name. Add it to HLD_ALLOWED_HOSTS.",
+    RequestDataTooBig: "The request is too large. A note's body may be at most 1 MB.",
+    TooManyFieldsSent: "The request has too many parameters.",
+}
+
+
+def error_page(request: HttpRequest, status: int, title: str, detail: str) -> HttpResponse:
+    if request.path.startswith(("/api/", "/items/")):
+        return JsonResponse({"detail": detail}, status=status)
+    return render(request, "error.html", {"title": title, "detail": detail}, status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    detail = _CAUSES.get(type(exception), "The request could not be understood.")
+    return error_page(request, 400, "Bad request", detail)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return error_page(request, 404, "Not found", "There is nothing at this address.")

@@ -1,0 +1,22 @@
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import path, register_converter
+from django.urls.converters import PathConverter
+
+from searchapp.pages import search, viewer
+
+
+class SourcePathConverter(PathConverter):
+    # A file's name may hold a line break.
+    regex = r"[\s\S]+"
+
+
+register_converter(SourcePathConverter, "source_path")
+
+urlpatterns = [
+    path("", search.search, name="search"),
+    path("web/", search.web, name="web"),
+    path("sources/<slug:collection>/<source_path:source_path>", viewer.source, name="source"),
+    path("notes/<str:key>/", viewer.note, name="note"),
+    path("login/", LoginView.as_view(template_name="login.html"), name="login"),
+    path("logout/", LogoutView.as_view(), name="logout"),
+]

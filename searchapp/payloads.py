@@ -1,0 +1,52 @@
+"""Answers as JSON, the same from the API and from a command's `--json`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from django.conf import settings
+
+from searchapp.answers import JSON, Answer
+from searchapp.sources.results import Reading
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The request that an answer belongs to, from which its `next` is made."""
+
+    path: str
+    parameters: Mapping[str, Any]
+    origin: str = ""
+
+    def again(self, **changes: Any) -> str:
+        parameters = {**self.parameters, **changes}
+        kept = {name: value for name, value in parameters.items() if value is not None}
+        return f"{settings.HLD_PUBLIC_URL or self.origin}{self.path}?{urlencode(kept, doseq=True)}"
+
+
+def with_public_url(result: JSON) -> JSON:
+    if result.get("url", "").startswith("/"):
+        result["url"] = settings.HLD_PUBLIC_URL + result["url"]
+    return result
+
+
+def answer_json(answer: Answer[Any], asked: Asked, **changes: Any) -> JSON:
+    return {
+        "results": [with_public_url(result.as_json()) for result in answer.results],
+        "next": asked.again(cursor=answer.cursor, **changes) if answer.cursor else None,
+        "cursor": answer.cursor,
+        "count": answer.count,
+        "coverage": answer.coverage.as_json(),
+    }
+
+
+def search_json(query: str, answers: Mapping[str, Answer[Any]], asked: Asked) -> JSON:
+    layers = {layer: answer_json(answer, asked, layers=layer) for layer, answer in answers.items()}
+    return {"query": query, **layers}
+
+
+def reading_json(reading: Reading, asked: Asked) -> JSON:
+    place = dict.fromkeys(("line", "context", "start", "end", "column"))
+    following = asked.again(**place | reading.go_on) if reading.go_on else None
+    return with_public_url(reading.as_json()) | {"next": following}

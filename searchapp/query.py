@@ -1,0 +1,51 @@
+"""A Query for Sources and notes, checked once before any layer sees it."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from searchapp import limits
+from searchapp.errors import InvalidInput
+from searchapp.text import Phrase
+
+Mode = Literal["exact", "regex"]
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    mode: Mode = "exact"
+    ignore_case: bool = True
+    whole_word: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.text:
+            raise InvalidInput("q", "The Query is empty.")
+        if len(self.text) > limits.QUERY_CHARACTERS:
+            message = f"A Query may have at most {limits.QUERY_CHARACTERS:,} characters."
+            raise InvalidInput("q", message)
+        if "\n" in self.text or "\r" in self.text:
+            message = "The Query holds a line break, but matches are single lines. Search for one."
+            raise InvalidInput("q", message)
+        require_text("q", self.text)
+
+    @property
+    def phrase(self) -> Phrase:
+        return Phrase(self.text, self.ignore_case, self.whole_word)
+
+
+@dataclass(frozen=True)
+class Paging:
+    limit: int = limits.DEFAULT_RESULTS
+    cursor: str | None = None
+    count: bool = False
+    # The margin is for the envelope: coverage, `next` and the Query.
+    max_bytes: int = limits.ANSWER_BYTES - 200_000
+
+
+def require_text(parameter: str, value: str) -> None:
+    """Refuse what neither a command line nor a database can carry."""
+    if "\0" in value:
+        raise InvalidInput(parameter, "A NUL character is not allowed.")
+    if re.search("[\ud800-\udfff]", value):
+        raise InvalidInput(parameter, "This is not valid Unicode text.")

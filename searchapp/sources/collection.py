@@ -1,0 +1,45 @@
+"""A Source Collection, as this layer needs to know it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from searchapp.source_defaults import DEFAULT_EXCLUDE
+
+
+@dataclass(frozen=True)
+class Collection:
+    name: str
+    root: Path
+    exclude: tuple[str, ...] = DEFAULT_EXCLUDE
+    include_hidden: bool = False
+    use_gitignore: bool = True
+    data_folder: Path | None = None
+
+    def root_fault(self) -> str | None:
+        """Say why the root cannot be searched, in words that follow "the folder"."""
+        try:
+            os.scandir(self.root).close()
+        except FileNotFoundError:
+            return "does not exist"
+        except NotADirectoryError:
+            return "is not a folder"
+        except OSError as error:
+            return f"cannot be read ({error.strerror})"
+        if not os.access(self.root, os.X_OK):
+            return "cannot be entered (Permission denied)"
+        if self.data_folder and self.root.resolve().is_relative_to(self.data_folder.resolve()):
+            return "is inside the data folder, which is never searched"
+        return None
+
+    def data_folder_path(self) -> bytes | None:
+        """Find the data folder's path inside the root, if it lies there."""
+        if self.data_folder is None:
+            return None
+        root, data_folder = self.root.resolve(), self.data_folder.resolve()
+        if not data_folder.is_relative_to(root):
+            return None
+        return os.fsencode(data_folder.relative_to(root))
+
+    def full_path(self, path: bytes) -> bytes:
+        return os.fsencode(self.root) + b"/" + path

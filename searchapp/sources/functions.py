@@ -1,0 +1,96 @@
+"""List, search and read one folder from plain Python."""
+
+import math
+import os
+import time
+import warnings
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from searchapp import limits
+from searchapp.answers import Coverage
+from searchapp.data_folder import data_folder
+from searchapp.errors import InvalidInput, NotFound
+from searchapp.query import Query
+from searchapp.sources.candidates import Scope
+from searchapp.sources.collection import Collection
+from searchapp.sources.globs import Globs
+from searchapp.sources.listing import source_entries
+from searchapp.sources.matchers import matcher_for
+from searchapp.sources.matching import matching_lines
+from searchapp.sources.read import DEFAULT_CONTEXT, Place, read_source
+from searchapp.sources.ripgrep import DeadlineReached
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class GrepMatch:
+    source_path: PurePosixPath
+    line_number: int
+    line: str
+
+
+def glob_sources(root: StrPath, pattern: str = "**/*") -> list[PurePosixPath]:
+    """List the Sources under `root` that match a glob, in path order."""
+    coverage = Coverage("scan")
+    scope = Scope(_collection(root), Globs([pattern]), coverage)
+    found = [_pure(entry.path) for entry in source_entries(scope, None, math.inf)]
+    _warn_of_gaps(coverage)
+    return found
+
+
+def grep_sources(
+    root: StrPath,
+    pattern: str,
+    *,
+    literal: bool = False,
+    ignore_case: bool = False,
+    limit: int = 100,
+) -> list[GrepMatch]:
+    """Find the first `limit` matching lines under `root`, in the order of path and line.
+
+    A file that cannot be read gives a RuntimeWarning. Reaching the time limit raises RuntimeError.
+    """
+    if limit < 1:
+        raise InvalidInput("limit", "`limit` must be at least 1.")
+    deadline = time.monotonic() + limits.SEARCH_SECONDS
+    coverage = Coverage("scan")
+    scope = Scope(_collection(root), Globs(), coverage)
+    matcher = matcher_for(Query(pattern, "exact" if literal else "regex", ignore_case), deadline)
+    with closing(matching_lines([scope], matcher, None, limit, deadline)) as lines:
+        found = [
+            GrepMatch(_pure(line.path), line.number, line.text) for _, line in islice(lines, limit)
+        ]
+    if coverage.has("deadline"):
+        raise DeadlineReached
+    _warn_of_gaps(coverage)
+    return found
+
+
+def read_source_window(
+    root: StrPath, source_path: StrPath, line_number: int, *, context: int = DEFAULT_CONTEXT
+) -> str:
+    """Give a line and its neighbours as lines of "14: text". A clipped line ends in "…"."""
+    place = Place(line=line_number, context=context)
+    reading = read_source(_collection(root), os.fspath(source_path), place)
+    return "\n".join(reading.numbered_lines())
+
+
+def _collection(root: StrPath) -> Collection:
+    folder = Path(root).absolute()
+    collection = Collection(folder.name, folder, data_folder=data_folder())
+    if fault := collection.root_fault():
+        raise NotFound(f"{folder} {fault}.")
+    return collection
+
+
+def _pure(path: bytes) -> PurePosixPath:
+    return PurePosixPath(os.fsdecode(path))
+
+
+def _warn_of_gaps(coverage: Coverage) -> None:
+    for problem in coverage.named_problems():
+        warnings.warn(problem.detail, RuntimeWarning, stacklevel=3)

@@ -1,0 +1,101 @@
+"""The `glob` parameter, which only ever narrows."""
+
+import re
+from collections.abc import Iterable
+
+import bracex
+
+from searchapp import limits
+from searchapp.errors import InvalidInput
+from searchapp.query import require_text
+from searchapp.sources import paths
+from searchapp.sources.wildcards import Wildcard
+from searchapp.text import compose
+
+
+class Globs:
+    """Admits a path that matches any of the globs and none of those that start with `!`."""
+
+    def __init__(self, patterns: Iterable[str] = ()) -> None:
+        self._wanted: list[Wildcard] = []
+        self._unwanted: list[Wildcard] = []
+        # A path given as its own glob finds itself, even with brackets or braces in its name.
+        self._literal_paths: set[str] = set()
+        for pattern in patterns:
+            if pattern.startswith("!"):
+                self._unwanted += _compile(pattern[1:])
+            else:
+                self._wanted += _compile(pattern)
+                self._literal_paths.add(compose(pattern))
+        if len(self._wanted) + len(self._unwanted) > limits.GLOB_ALTERNATIVES:
+            raise _too_many()
+
+    def admits(self, path: bytes) -> bool:
+        if not self._wanted and not self._unwanted:
+            return True
+        names = [paths.comparable(name) for name in path.split(b"/")]
+        if any(_selects(wildcard, names) for wildcard in self._unwanted):
+            return False
+        return (
+            not self._wanted
+            or any(_selects(wildcard, names) for wildcard in self._wanted)
+            or paths.to_source_path(path) in self._literal_paths
+            or "/".join(names) in self._literal_paths
+        )
+
+    def may_reach(self, folder: bytes) -> bool:
+        """Tell whether any path inside a folder could be admitted."""
+        inside = folder + b"/"
+        return any(
+            inside.startswith(start) or start.startswith(inside)
+            for start in (path + b"/" if path else b"" for path in self.starting_paths())
+        )
+
+    def starting_paths(self) -> list[bytes]:
+        """List paths under which all that is admitted lies; the empty path is the root."""
+        starts = {_fixed_start(wildcard) for wildcard in self._wanted}
+        starts |= {b""} if any("{" in path for path in self._literal_paths) else set()
+        return sorted(starts) if starts and b"" not in starts else [b""]
+
+
+def _compile(pattern: str) -> list[Wildcard]:
+    require_text("glob", pattern)
+    if not pattern:
+        raise InvalidInput("glob", "The glob is empty.")
+    if len(pattern) > limits.GLOB_CHARACTERS:
+        message = f"A glob may have at most {limits.GLOB_CHARACTERS:,} characters."
+        raise InvalidInput("glob", message)
+    if pattern.startswith("/") or ".." in pattern.split("/"):
+        message = "A glob must be relative to the collection's root, with no `..` in it."
+        raise InvalidInput("glob", message)
+    pattern = "**" if pattern in (".", "./") else re.sub(r"^(\./)+", "/", pattern)
+    try:
+        alternatives = bracex.expand(pattern, keep_escapes=True, limit=limits.GLOB_ALTERNATIVES)
+    except (bracex.ExpansionLimitException, RecursionError):
+        raise _too_many() from None
+    return [Wildcard(alternative) for alternative in alternatives or [pattern]]
+
+
+def _too_many() -> InvalidInput:
+    message = f"At most {limits.GLOB_ALTERNATIVES} globs are allowed, counting those in braces."
+    return InvalidInput("glob", message)
+
+
+def _selects(wildcard: Wildcard, names: list[str]) -> bool:
+    if wildcard.matches(names, is_folder=False):
+        return True
+    # Naming a folder selects all that is in it, while `docs/*` stays one level deep.
+    names_a_folder = wildcard.folders_only or not re.search(r"[*?\[]", wildcard.names[-1])
+    return names_a_folder and any(
+        wildcard.matches(names[:depth], is_folder=True) for depth in range(1, len(names))
+    )
+
+
+def _fixed_start(wildcard: Wildcard) -> bytes:
+    fixed: list[str] = []
+    for name in wildcard.names[:-1]:
+        # Other names are wildcards, or may be spelt in several ways on disk.
+        if not re.fullmatch(r"\w[\w .-]*", name, re.ASCII):
+            break
+        fixed.append(name)
+    return "/".join(fixed).encode()

@@ -1,0 +1,93 @@
+"""What the Sources layer answers with."""
+
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from searchapp.answers import JSON
+from searchapp.citation import line_anchor
+from searchapp.sources.skips import Skip
+from searchapp.text import Span
+
+# The viewer shows this many lines a page, and a fragment never reaches the server.
+VIEWER_PAGE_LINES = 2_000
+
+
+def viewer_url(collection: str, source_path: str) -> str:
+    return f"/sources/{quote(collection)}/{quote(source_path)}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """Lines of a Source as written. `column` is where `text` starts in its first line."""
+
+    collection: str
+    source_path: str
+    line_number: int
+    end_line_number: int
+    text: str
+    clipped: bool
+    citation: str | None
+    column: int = 1
+    before: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
+
+    @property
+    def url(self) -> str:
+        place = ""
+        if self.column > 1:
+            place = f"?line={self.line_number}&column={self.column}"
+        elif self.line_number > VIEWER_PAGE_LINES:
+            place = f"?line={self.line_number}"
+        anchor = line_anchor(self.line_number, self.end_line_number) if self.citation else ""
+        return viewer_url(self.collection, self.source_path) + place + anchor
+
+    def as_json(self) -> JSON:
+        return {
+            "collection": self.collection,
+            "source_path": self.source_path,
+            "line_number": self.line_number,
+            "end_line_number": self.end_line_number,
+            "text": self.text,
+            "clipped": self.clipped,
+            **({"column": self.column} if self.clipped else {}),
+            "before": self.before,
+            "after": self.after,
+            "citation": self.citation,
+            "url": self.url,
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceHit(Evidence):
+    spans: list[Span]
+
+    def as_json(self) -> JSON:
+        return super().as_json() | {"spans": self.spans, "match": "exact"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Evidence):
+    """`go_on` holds the parameters of the read that continues one which reached a limit."""
+
+    go_on: dict[str, int] | None = None
+
+    def numbered_lines(self) -> list[str]:
+        """Give the text and its context as "14: text", ending a clipped line with an ellipsis."""
+        text = self.text + ("…" if self.go_on and "column" in self.go_on else "")
+        lines = [*self.before, *text.split("\n"), *self.after]
+        return [f"{n}: {line}" for n, line in enumerate(lines, self.line_number - len(self.before))]
+
+
+@dataclass(frozen=True)
+class ListedFile:
+    collection: str
+    source_path: str
+    skip: Skip | None = None
+    is_folder: bool = False
+
+    def as_json(self) -> JSON:
+        listed = {"collection": self.collection, "source_path": self.source_path}
+        if self.skip is None:
+            return listed
+        kind = "folder" if self.is_folder else "file"
+        return listed | {"kind": kind, "reason": self.skip.value, "detail": self.skip.detail}

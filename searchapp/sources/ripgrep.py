@@ -1,0 +1,166 @@
+"""Running ripgrep: streamed, bounded by a deadline, and always reaped."""
+
+import os
+import re
+import selectors
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Self
+
+from searchapp import limits
+
+OLDEST_VERSION = 13
+INSTALL_ADVICE = (
+    "Install it (`apt install ripgrep`, `dnf install ripgrep`, `brew install ripgrep`) "
+    "or set HLD_RIPGREP to the path of `rg`."
+)
+
+# ripgrep's own ignore rules and binary detection depend on where a folder lives and on what was
+# searched before, so they are off, and SourceRule decides.
+_ALWAYS = ("--no-config", "--no-ignore", "--no-mmap", "--text", "--regex-size-limit=10M")
+_READ_BYTES = 256 * 1024
+_STDERR_BYTES = 64 * 1024
+
+
+class RipgrepError(RuntimeError):
+    """ripgrep is missing, or failed."""
+
+
+class DeadlineReached(RipgrepError):
+    def __init__(self) -> None:
+        super().__init__("ripgrep was stopped at the time limit of a search.")
+
+
+def executable() -> str:
+    if configured := os.environ.get("HLD_RIPGREP"):
+        found = shutil.which(os.path.expanduser(configured))
+    else:
+        # `make` puts a ripgrep that it fetched beside the virtual environment's Python.
+        found = shutil.which("rg", path=Path(sys.executable).parent) or shutil.which("rg")
+    if not found:
+        where = f"at {configured} (HLD_RIPGREP)" if configured else "on PATH"
+        raise RipgrepError(f"ripgrep was not found {where}. {INSTALL_ADVICE}")
+    return os.path.abspath(found)
+
+
+def version() -> int:
+    """Give ripgrep's major version, or raise if it is not one that works."""
+    with Ripgrep(["--version"], time.monotonic() + limits.SEARCH_SECONDS) as run:
+        found = re.match(rb"ripgrep (\d+)", b"".join(run.chunks()))
+    if not found or int(found[1]) < OLDEST_VERSION:
+        message = f"{executable()} is not ripgrep {OLDEST_VERSION} or later. {INSTALL_ADVICE}"
+        raise RipgrepError(message)
+    return int(found[1])
+
+
+class Ripgrep:
+    """One run. Leaving the `with` block kills the process if it is still going."""
+
+    def __init__(
+        self,
+        arguments: Sequence[str | bytes],
+        deadline: float,
+        *,
+        folder: Path | None = None,
+        stdin: IO[bytes] | None = None,
+    ) -> None:
+        if time.monotonic() >= deadline:
+            raise DeadlineReached
+        self._deadline = deadline
+        self._stderr = b""
+        encoded = [part.encode() if isinstance(part, str) else part for part in arguments]
+        try:
+            self._process = subprocess.Popen(
+                [executable(), *_ALWAYS, *encoded],
+                cwd=folder,
+                stdin=stdin or subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise RipgrepError(f"ripgrep could not be started: {error.strerror}.") from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._process:
+            if self._process.returncode is None:
+                # The whole group, since HLD_RIPGREP may be a wrapper script.
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self._process.pid, signal.SIGKILL)
+
+    @property
+    def complained(self) -> bool:
+        """Tell, once the output has been read, whether ripgrep ended with an error."""
+        return self._process.returncode == 2
+
+    @property
+    def complaint(self) -> str:
+        return self._stderr.decode(errors="replace").removeprefix("rg: ").strip()
+
+    def file_errors(self) -> set[int]:
+        """Give the errno of each kind of trouble with files, and raise on any other complaint."""
+        if not self.complained:
+            return set()
+        numbers = {int(number) for number in re.findall(rb"\(os error (\d+)\)", self._stderr)}
+        if not numbers:
+            raise RipgrepError(f"ripgrep failed: {self.complaint[:500]}")
+        return numbers
+
+    def chunks(self) -> Iterator[bytes]:
+        stdout, stderr = self._process.stdout, self._process.stderr
+        assert stdout
+        assert stderr
+        with selectors.PollSelector() as selector:
+            selector.register(stdout, selectors.EVENT_READ)
+            selector.register(stderr, selectors.EVENT_READ)
+            while selector.get_map():
+                remaining = self._deadline - time.monotonic()
+                if remaining <= 0:
+                    raise DeadlineReached
+                for key, _ in selector.select(min(remaining, 60)):
+                    chunk = os.read(key.fd, _READ_BYTES)
+                    if not chunk:
+                        selector.unregister(key.fileobj)
+                    elif key.fileobj is stdout:
+                        yield chunk
+                    else:
+                        self._stderr = (self._stderr + chunk)[:_STDERR_BYTES]
+        status = self._process.wait()
+        if status not in (0, 1, 2):
+            raise RipgrepError(
+                f"ripgrep ended with status {status}. {self.complaint[:500]}".strip()
+            )
+
+    def records(self, end: bytes = b"\n") -> Iterator[bytes]:
+        """Split the output at `end`. A record is cut a little past the limit on a searched line."""
+        unfinished: list[bytes] = []
+        size = 0
+        for chunk in self.chunks():
+            *finished, rest = chunk.split(end)
+            if finished:
+                finished[0] = b"".join([*unfinished, finished[0]])
+                unfinished, size = [], 0
+                yield from finished
+            if size <= limits.SEARCHED_LINE_BYTES + _READ_BYTES:
+                unfinished.append(rest)
+                size += len(rest)
+
+    def file_records(self) -> Iterator[tuple[bytes, bytes]]:
+        """Read `--null` output as pairs of a path and the rest of its line, without the LF."""
+        start_of_path = b""
+        for record in self.records():
+            path, separator, rest = record.partition(b"\0")
+            if separator:
+                yield (start_of_path + path).removeprefix(b"./"), rest
+                start_of_path = b""
+            else:
+                start_of_path += record + b"\n"

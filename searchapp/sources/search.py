@@ -1,0 +1,126 @@
+"""Exact and regex search: one page of hits, with their context and an honest coverage."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+from searchapp import limits
+from searchapp.answers import Answer, Coverage, Problem, fit, take_page, unavailable
+from searchapp.citation import cite_source, digest_of
+from searchapp.errors import InvalidInput
+from searchapp.query import Paging, Query
+from searchapp.sources import paths
+from searchapp.sources.candidates import Scope, scopes
+from searchapp.sources.collection import Collection
+from searchapp.sources.globs import Globs
+from searchapp.sources.lines import LineReader
+from searchapp.sources.matchers import Line, Matcher, matcher_for
+from searchapp.sources.matching import deadline_detail, matching_lines
+from searchapp.sources.position import Position
+from searchapp.sources.results import SourceHit
+from searchapp.sources.ripgrep import DeadlineReached, RipgrepError
+from searchapp.sources.rule import NotASource
+from searchapp.text import excerpt
+
+CURSOR_KIND = "sources"
+_SECONDS_KEPT_FOR_HITS = 0.25
+
+
+class _Match(NamedTuple):
+    scope: Scope
+    line: Line
+
+    @property
+    def position(self) -> Position:
+        return Position.of(self.scope.collection.name, self.line.path, self.line.number)
+
+
+def search_sources(
+    collections: Iterable[Collection], query: Query, globs: Globs, paging: Paging, context: int = 0
+) -> Answer[SourceHit]:
+    deadline = time.monotonic() + limits.SEARCH_SECONDS
+    after = Position.from_cursor(CURSOR_KIND, paging.cursor)
+    coverage = Coverage("scan")
+    try:
+        matcher = matcher_for(query, deadline)
+        found = matching_lines(
+            scopes(collections, globs, coverage),
+            matcher,
+            None if paging.count else after,
+            paging.limit + 1,
+            deadline - _SECONDS_KEPT_FOR_HITS,
+        )
+        with closing(found):
+            page = take_page(
+                _until_deadline(map(_Match._make, found), coverage),
+                paging.limit,
+                count=paging.count,
+                seen=(lambda match: match.position <= after) if after else None,
+                weigh=lambda match: len(match.line.text),
+            )
+        hits = fit(_hits(page.items, matcher, context, deadline), paging.max_bytes, coverage)
+    except InvalidInput:
+        raise
+    except RipgrepError as error:
+        return unavailable("ripgrep", str(error))
+    timed_out = coverage.has("deadline")
+    if not hits:
+        coverage.extras["skipped"] = None
+    more = hits and (page.more or timed_out or len(hits) < len(page.items))
+    cursor = page.items[len(hits) - 1].position.cursor(CURSOR_KIND) if more else None
+    return Answer(hits, coverage, cursor, None if timed_out else page.total)
+
+
+def _until_deadline(matches: Iterator[_Match], coverage: Coverage) -> Iterator[_Match]:
+    try:
+        yield from matches
+    except DeadlineReached:
+        if not coverage.has("deadline"):
+            coverage.missed(Problem("deadline", deadline_detail()))
+
+
+def _hits(
+    matches: Sequence[_Match], matcher: Matcher, context: int, deadline: float
+) -> Iterator[SourceHit]:
+    spans = matcher.spans([match.line.text for match in matches], deadline)
+    in_files = groupby(zip(matches, spans, strict=True), lambda m: (m[0].scope, m[0].line.path))
+    for (scope, path), in_file in in_files:
+        name, source_path = scope.collection.name, paths.to_source_path(path)
+        hits = (
+            SourceHit(
+                collection=name,
+                source_path=source_path,
+                line_number=line.number,
+                end_line_number=line.number,
+                citation=cite_source(name, path, line.number, line.number, digest_of([line.text])),
+                **vars(excerpt(line.text, line_spans)),
+            )
+            for (_, line), line_spans in in_file
+        )
+        yield from _with_context(scope, path, hits, context) if context else hits
+
+
+def _with_context(
+    scope: Scope, path: bytes, hits: Iterable[SourceHit], context: int
+) -> Iterator[SourceHit]:
+    try:
+        file = scope.rule.open(path)
+    except NotASource:
+        # It went away after ripgrep had read it.
+        yield from hits
+        return
+    with file:
+        reader = LineReader(file)
+        lines: dict[int, str] = {}
+        for hit in hits:
+            first = hit.line_number - context
+            lines = {number: line for number, line in lines.items() if number >= first}
+            reader.skip_to(first)
+            while (number := reader.number) <= hit.line_number + context and not reader.at_end():
+                lines[number] = reader.take_context(limits.HIT_CHARACTERS)
+            before = [text for number, text in lines.items() if number < hit.line_number]
+            after = [text for number, text in lines.items() if number > hit.line_number]
+            yield replace(hit, before=before, after=after)

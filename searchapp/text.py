@@ -1,0 +1,145 @@
+"""How text is decoded and compared, the same for Sources and notes."""
+
+import codecs
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from searchapp import limits
+
+Span = tuple[int, int]
+
+# Python's codec refuses five unassigned bytes; Windows and browsers read them as C1 controls.
+WINDOWS_1252 = "".join(bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(256))
+UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_WORD_CATEGORIES = ("L", "M", "Nd", "Nl", "Pc")
+_CHARACTERS_BEFORE_MATCH = 200
+
+
+def decode_windows_1252(data: bytes) -> str:
+    return codecs.charmap_decode(data, "strict", WINDOWS_1252)[0]
+
+
+def decode(data: bytes) -> str:
+    """Read bytes as UTF-8, or else as Windows-1252."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return decode_windows_1252(data)
+
+
+def decode_file(data: bytes) -> str:
+    """Read a whole small file in whichever of the supported encodings it was saved."""
+    if data.startswith(UTF_16_MARKS):
+        return data.decode("utf-16", "replace")
+    return decode(data.removeprefix(codecs.BOM_UTF8))
+
+
+def compose(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def fold(text: str) -> str:
+    """Compose, and ignore case as ripgrep does: one character for one, so ß is not ss."""
+    if text.isascii():
+        return text.lower()
+    composed = compose(text)
+    folded = composed.casefold()
+    if len(folded) == len(composed):
+        return folded
+    return composed.translate({ord(c): _fold_character(c) for c in set(composed)})
+
+
+def _fold_character(character: str) -> str:
+    forms = (character.casefold(), character.lower(), character)
+    return next(form for form in forms if len(form) == 1)
+
+
+def split_lines(text: str) -> list[str]:
+    """Split at LF or CRLF only, unlike `str.splitlines`."""
+    lines = text.replace("\r\n", "\n").split("\n")
+    return lines[:-1] if not lines[-1] else lines
+
+
+def spans_as_written(line: str, composed_spans: Iterable[Span]) -> Iterator[Span]:
+    """Translate ascending spans in `compose(line)` to spans in `line`."""
+    if unicodedata.is_normalized("NFC", line):
+        yield from composed_spans
+        return
+    written = composed = 0
+    for start, end in composed_spans:
+        written_start = _advance(line, written, start - composed)
+        written, composed = _advance(line, written_start, end - start), end
+        yield written_start, written
+
+
+def _advance(line: str, start: int, characters: int) -> int:
+    """Find the furthest place after `start` up to which the line composes to `characters`."""
+    # No character decomposes into more than four.
+    ends = range(start, min(len(line), start + 4 * characters) + 1)
+    return ends[bisect_right(ends, characters, key=lambda end: len(compose(line[start:end]))) - 1]
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """A Query taken literally."""
+
+    text: str
+    ignore_case: bool = True
+    whole_word: bool = False
+
+    def occurs_in(self, line: str) -> bool:
+        if self.whole_word:
+            return any(self._composed_spans(line))
+        return self._needle in self._comparable(line)
+
+    def spans(self, line: str) -> Iterator[Span]:
+        return spans_as_written(line, self._composed_spans(line))
+
+    @cached_property
+    def _needle(self) -> str:
+        return self._comparable(self.text)
+
+    def _comparable(self, text: str) -> str:
+        return fold(text) if self.ignore_case else compose(text)
+
+    def _composed_spans(self, line: str) -> Iterator[Span]:
+        haystack = self._comparable(line)
+        start = haystack.find(self._needle)
+        while start >= 0:
+            end = start + len(self._needle)
+            if self.whole_word and (_in_word(haystack, start - 1) or _in_word(haystack, end)):
+                end = start + 1
+            else:
+                yield start, end
+            start = haystack.find(self._needle, end)
+
+
+def _in_word(text: str, index: int) -> bool:
+    return 0 <= index < len(text) and unicodedata.category(text[index]).startswith(_WORD_CATEGORIES)
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """As much of a line as a hit shows. `column` is where it starts in the line, from 1."""
+
+    text: str
+    spans: list[Span]
+    column: int
+    clipped: bool
+
+
+def excerpt(line: str, spans: Iterable[Span], width: int = limits.HIT_CHARACTERS) -> Excerpt:
+    """Clip a long line around its first match. Spans past the clip are never computed."""
+    shown: list[Span] = []
+    offset = 0
+    for start, end in spans:
+        if not shown:
+            lead = min(_CHARACTERS_BEFORE_MATCH, max(0, width - (end - start)))
+            offset = max(0, min(start - lead, len(line) - width))
+        if start >= offset + width:
+            break
+        shown.append((start - offset, min(end - offset, width)))
+    return Excerpt(line[offset : offset + width], shown, offset + 1, len(line) > width)

@@ -1,0 +1,1 @@
+"""The web layer: one module a provider, and the fallback between them."""

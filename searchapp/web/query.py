@@ -1,0 +1,37 @@
+"""A Query for the web, in terms that every provider can translate."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from searchapp import limits
+from searchapp.errors import InvalidInput
+from searchapp.query import require_text
+
+Freshness = Literal["day", "week", "month", "year"]
+SafeSearch = Literal["off", "moderate", "strict"]
+
+
+@dataclass(frozen=True)
+class WebQuery:
+    text: str
+    limit: int = limits.DEFAULT_RESULTS
+    country: str | None = None
+    language: str | None = None
+    freshness: Freshness | None = None
+    safesearch: SafeSearch = "moderate"
+
+    def __post_init__(self) -> None:
+        require_text("q", self.text)
+        if not self.text.strip():
+            raise InvalidInput("q", "The Query is empty.")
+        characters, words = limits.WEB_QUERY_CHARACTERS, limits.WEB_QUERY_WORDS
+        if len(self.text) > characters or len(self.text.split()) > words:
+            message = f"A web Query may have at most {characters} characters and {words} words."
+            raise InvalidInput("q", message)
+        if self.country and not re.fullmatch(r"[a-zA-Z]{2}|(?i:all)", self.country):
+            raise InvalidInput("country", "Give a two-letter country code, such as DE.")
+        if self.language and not re.fullmatch(
+            r"[a-zA-Z]{2,3}([-_][a-zA-Z]{2,4}){0,2}", self.language
+        ):
+            raise InvalidInput("language", "Give a language code, such as de or pt-BR.")

@@ -1,0 +1,100 @@
+"""Asking the providers in turn until one answers."""
+
+import re
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from searchapp import limits
+from searchapp.access import Caller
+from searchapp.answers import Answer, Coverage, Problem, unavailable
+from searchapp.outbound import OutboundError
+from searchapp.web import state
+from searchapp.web.brave import Brave
+from searchapp.web.duckduckgo import DuckDuckGo
+from searchapp.web.provider import Found, Provider, ProviderFailure, WebHit
+from searchapp.web.query import WebQuery
+
+PROVIDERS: list[Provider] = [Brave(), DuckDuckGo()]
+
+# Shares of the layer's time. A provider that has a fallback must leave it some.
+_ALL_PROVIDERS = 0.94
+_ONE_ATTEMPT = 0.45
+_LEFT_FOR_FALLBACK = 0.3
+_SHORTEST_ATTEMPT = 0.06
+
+
+def search_web(caller: Caller, query: WebQuery) -> Answer[WebHit]:
+    """Raise Throttled when the caller has searched too often."""
+    deadline = time.monotonic() + _ALL_PROVIDERS * limits.WEB_SECONDS
+    providers = [provider for provider in PROVIDERS if not provider.why_off()]
+    if not providers:
+        why = "; ".join(str(provider.why_off()) for provider in PROVIDERS)
+        return unavailable("off", f"Web search is turned off: {why}.")
+    state.spend_search(caller)
+    problems: list[Problem] = []
+    for provider in providers:
+        kept = 0 if provider is providers[-1] else _LEFT_FOR_FALLBACK * limits.WEB_SECONDS
+        try:
+            found = _ask(provider, query, deadline - kept)
+        except state.NotAsked as held:
+            problems.append(Problem(held.reason, str(held), provider=provider.name))
+        except ProviderFailure as failure:
+            detail = f"{provider.label} {failure.detail}."
+            problems.append(Problem(failure.reason, detail, provider=provider.name))
+        else:
+            coverage = Coverage(provider.name, problems=problems + found.remarks)
+            if found.corrected_query:
+                coverage.extras["corrected_query"] = found.corrected_query
+            return Answer(_merged(found.hits)[: query.limit], coverage)
+    return Answer([], Coverage(None, "unavailable", problems))
+
+
+def _ask(provider: Provider, query: WebQuery, deadline: float) -> Found:
+    try:
+        return _ask_once(provider, query, deadline)
+    except ProviderFailure as failure:
+        if not failure.seconds_between_requests:
+            raise
+        try:
+            return _ask_once(provider, query, deadline)
+        except state.NotAsked:
+            raise failure from None
+
+
+def _ask_once(provider: Provider, query: WebQuery, deadline: float) -> Found:
+    state.wait_for_turn(provider, deadline - _SHORTEST_ATTEMPT * limits.WEB_SECONDS)
+    seconds = min(deadline - time.monotonic(), _ONE_ATTEMPT * limits.WEB_SECONDS)
+    try:
+        try:
+            found = provider.search(query, seconds)
+        except OutboundError as error:
+            raise ProviderFailure(error.reason, str(error)) from None
+    except ProviderFailure as failure:
+        state.record_failure(provider, failure)
+        raise
+    state.record_answer(provider, found)
+    return found
+
+
+def _merged(hits: Iterable[WebHit]) -> list[WebHit]:
+    """Keep the first of each page, and only links that are safe to click."""
+    pages: dict[tuple[str, str, str], WebHit] = {}
+    for hit in hits:
+        if page := _page_of(hit.url):
+            first = pages.get(page, hit)
+            pages[page] = replace(
+                first, title=first.title or first.url, snippet=first.snippet or hit.snippet
+            )
+    return list(pages.values())
+
+
+def _page_of(url: str) -> tuple[str, str, str] | None:
+    if not re.fullmatch("(?i:https?)://[^\x00-\x1f\x7f\ud800-\udfff]+", url):
+        return None
+    try:
+        link = urlsplit(url)
+    except ValueError:
+        return None
+    return (link.netloc.lower(), link.path.rstrip("/"), link.query) if link.hostname else None

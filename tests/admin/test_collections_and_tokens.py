@@ -1,0 +1,60 @@
+import re
+
+import pytest
+from django.contrib.auth.models import Group
+from django.test import Client
+
+from searchapp.models import SourceCollection, Token
+
+COLLECTIONS = "/admin/searchapp/sourcecollection/"
+TOKENS = "/admin/searchapp/token/"
+
+
+@pytest.mark.parametrize(
+    ("root", "cause"),
+    [
+        ("{folder}/gone", "does not exist"),
+        ("{folder}/a.md", "is not a folder"),
+        ("docs", "not an absolute path"),
+        ("{data}", "data folder"),
+    ],
+)
+def test_a_root_is_checked_on_save(admin_client, folder, settings, root, cause):
+    root = root.format(folder=folder.write({"a.md": ""}).root, data=settings.HLD_DATA_DIR)
+    assert cause in admin_client.post(f"{COLLECTIONS}add/", {"name": "x", "root": root}).text
+    assert not SourceCollection.objects.exists()
+
+
+def test_only_a_superuser_sets_a_root_and_nobody_changes_a_name(staff, runbooks, tmp_path):
+    assert staff.get(f"{COLLECTIONS}add/").status_code == 403
+    form = {"name": "other", "root": tmp_path, "description": "Ours"}
+    staff.post(f"{COLLECTIONS}{SourceCollection.objects.get().id}/change/", form)
+    stored = SourceCollection.objects.values_list("name", "root", "description").get()
+    assert stored == ("runbooks", str(runbooks.root), "Ours")
+
+
+def test_deleting_its_group_does_not_open_a_collection(admin_client, staff, folder):
+    group = Group.objects.create(name="dba")
+    admin_client.post(f"{COLLECTIONS}add/", {"name": "x", "root": folder.root, "groups": group.id})
+    group.delete()
+    assert SourceCollection.objects.exists()
+    assert staff.get("/api/collections/").json()["results"] == []
+    assert not staff.get(COLLECTIONS).context["cl"].result_list
+
+
+def test_a_token_is_shown_once_works_and_can_be_revoked(admin_client, alice):
+    secret = re.search(r"hld_\w{48}", admin_client.post(f"{TOKENS}add/", {"user": alice.id}).text)[
+        0
+    ]
+    agent, token = Client(headers={"Authorization": f"Bearer {secret}"}), Token.objects.get()
+    assert agent.get("/api/notes/").status_code == 200
+    assert secret not in admin_client.get(f"{TOKENS}{token.id}/change/").text
+    admin_client.post(TOKENS, {"action": "revoke", "_selected_action": [token.id]})
+    assert agent.get("/api/notes/").status_code == 401
+
+
+def test_staff_cannot_gain_rights_through_a_token(staff, alice, admin_user):
+    Token(user=admin_user).issue()
+    staff.post(f"{TOKENS}add/", {"user": admin_user.id, "can_write": "on"})
+    visible = staff.get(TOKENS).context["cl"].result_list
+    assert [(token.user, token.can_write) for token in visible] == [(alice, False)]

@@ -1,0 +1,77 @@
+import os
+
+import pytest
+from django.test import Client
+from hypothesis import HealthCheck, settings
+
+from searchapp.models import SourceCollection, Token
+from tests.support.files import Folder
+from tests.support.process import Installation
+from tests.support.stand_in import StandIn
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_sessionfinish(session):
+    """In CI, a test that was skipped for want of a service has not passed."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path / "runbooks")
+
+
+@pytest.fixture
+def runbooks(folder, db):
+    """The folder, registered as the collection `runbooks`."""
+    SourceCollection.objects.create(name="runbooks", root=str(folder.root))
+    return folder
+
+
+@pytest.fixture
+def alice(django_user_model):
+    return django_user_model.objects.create_user("alice", password="alice's password")
+
+
+@pytest.fixture
+def api(alice):
+    """A client with a read-only token."""
+    return Client(headers={"Authorization": f"Bearer {Token(user=alice).issue()}"})
+
+
+@pytest.fixture
+def writer(alice):
+    return Client(headers={"Authorization": f"Bearer {Token(user=alice, can_write=True).issue()}"})
+
+
+@pytest.fixture
+def hldsearch(tmp_path):
+    """The real command, with a data folder of its own."""
+    with Installation(tmp_path / "data") as installation:
+        yield installation
+
+
+@pytest.fixture
+def brave(settings, transactional_db):
+    with StandIn() as server:
+        settings.HLD_BRAVE_URL = f"{server.url}/res/v1/web/search"
+        settings.BRAVE_SEARCH_API_KEY = "secret-brave-key"
+        yield server
+
+
+@pytest.fixture
+def duckduckgo(settings, transactional_db):
+    with StandIn() as server:
+        settings.HLD_DUCKDUCKGO_URL = f"{server.url}/html/"
+        yield server

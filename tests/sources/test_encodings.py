@@ -1,0 +1,123 @@
+import codecs
+import unicodedata
+from urllib.parse import quote
+
+import pytest
+
+from tests.support.files import marked
+
+TEXT = "Début\n“Café” fermé à 5 €  \nfin\n"
+SAVED = {
+    "clean": TEXT.encode(),
+    "crlf": TEXT.replace("\n", "\r\n").encode(),
+    "bom": TEXT.encode("utf-8-sig"),
+    "utf-16-le": codecs.BOM_UTF16_LE + TEXT.replace("\n", "\r\n").encode("utf-16-le"),
+    "utf-16-be": codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
+    "windows-1252": TEXT.replace("\n", "\r\n").encode("cp1252"),
+    "decomposed": unicodedata.normalize("NFD", TEXT).encode(),
+    "no-last-line-end": TEXT.rstrip().encode(),
+}
+
+
+def composed(text):
+    return unicodedata.normalize("NFC", text)
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize(
+    ("query", "mode", "match"),
+    [
+        ("CAFÉ” F", "exact", "Café” f"),
+        ("cafe\u0301", "exact", "Café"),
+        ("à 5 €", "exact", "à 5 €"),
+        ("5", "exact", "5"),
+        (r"caf.\W \w+", "regex", "Café” fermé"),
+        ("[éè] à", "regex", "é à"),
+    ],
+)
+def test_a_file_as_people_save_it_answers_like_a_clean_one(folder, saved, query, mode, match):
+    (clean,) = folder.write({"a.md": TEXT}).search(query, mode=mode).results
+    (hit,) = folder.write({"a.md": SAVED[saved]}).search(query, mode=mode, context=1).results
+    assert (hit.line_number, composed(hit.text)) == (2, "“Café” fermé à 5 €  ")
+    assert [composed(text) for text in marked(hit)] == [match]
+    assert [composed(text) for text in hit.before + hit.after] == ["Début", "fin"]
+    reading = folder.read("a.md", line=2)
+    assert (reading.text, reading.citation) == (hit.text, clean.citation)
+    assert hit.citation == clean.citation
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("mode", ["exact", "regex"])
+def test_an_unaccented_query_finds_no_accented_word(folder, saved, mode):
+    assert folder.write({"a.md": SAVED[saved]}).lines("cafe", mode=mode) == []
+
+
+def test_text_comes_back_as_written(folder):
+    assert folder.write({"a.md": "cafe\u0301\n"}).lines("café") == ["cafe\u0301"]
+
+
+@pytest.mark.parametrize("written", ["Vi\u00ea\u0323t", "Vie\u0323\u0302t", "Vi\u1eb9\u0302t"])
+def test_half_composed_text_is_found(folder, written):
+    (hit,) = folder.write({"a.md": f"e\u0301 {written} Nam"}).search("việt").results
+    assert marked(hit) == [written]
+
+
+def test_legacy_bytes_inside_another_character_are_no_match(folder):
+    # © is A9 in Windows-1252, which is also the second byte of é in UTF-8.
+    assert folder.write({"a.md": "café\n"}).lines("©") == []
+
+
+def test_each_line_has_its_own_encoding(folder):
+    folder.write({"a.md": codecs.BOM_UTF8 + "café 1\n".encode() + b"caf\xe9 2 \x81\n"})
+    assert folder.lines("café") == ["café 1", "café 2 \x81"]
+    assert folder.read("a.md").text == "café 1\ncafé 2 \x81"
+
+
+def test_only_lf_ends_a_line(folder):
+    first = "a\rb\vc\fd\x1ce\x85f\u2028g needle"
+    folder.write({"a.md": f"{first}\nneedle\r\r\nneedle\r"})
+    assert folder.lines("needle") == [first, "needle\r", "needle\r"]
+    assert folder.read("a.md").text == f"{first}\nneedle\r\nneedle\r"
+
+
+@pytest.mark.parametrize("padding", [0, 100_000])
+def test_a_stray_nul_hides_nothing(folder, padding):
+    folder.write({"a.log": "needle\n" + "x" * padding + "\0\n" + "more text\n" * 50 + "needle\n"})
+    assert [hit.line_number for hit in folder.search("needle").results] == [1, 53]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a b.md",
+        "a#1.md",
+        "100%.md",
+        "%41.md",
+        "a:1:b.md",
+        "é.md",
+        "e\u0301.md",
+        "a\nb.md",
+        "-",
+        "-v",
+    ],
+)
+def test_odd_names_are_found_read_and_linked(folder, name):
+    (hit,) = folder.write({f"d/{name}": "needle\n", name: "other"}).search("needle").results
+    assert hit.source_path == f"d/{name}"
+    assert hit.url == f"/sources/runbooks/d/{quote(name)}#L1"
+    assert hit.citation.startswith(f"runbooks/d/{quote(name)}#L1@")
+    assert folder.read(hit.source_path, line=1).text == "needle"
+    assert folder.paths_holding("other") == [name]
+
+
+def test_a_name_that_is_not_utf_8_has_a_reversible_form(folder):
+    folder.write({b"caf\xe9 5%.md": "needle old", "café 5%.md": "needle new"})
+    hits = folder.all_pages("needle", limit=1, globs=["café*"])
+    assert [hit.source_path for hit in hits] == ["café 5%.md", "caf%E9 5%25.md"]
+    assert [folder.read(hit.source_path).text for hit in hits] == ["needle new", "needle old"]
+    assert hits[1].citation.startswith("runbooks/caf%E9%205%25.md#L1@")
+
+
+def test_a_decomposed_name_can_be_typed_composed(folder):
+    folder.write({"re\u0301seau/cafe\u0301.md": "text"})
+    assert folder.read("réseau/café.md").source_path == "re\u0301seau/cafe\u0301.md"

@@ -1,0 +1,66 @@
+import os
+
+from searchapp.query import Paging, Query
+from searchapp.sources.collection import Collection
+from searchapp.sources.globs import Globs
+from searchapp.sources.listing import list_files
+from searchapp.sources.read import Place, read_source
+from searchapp.sources.search import search_sources
+
+
+class Folder:
+    """A real folder, with short ways to fill, search, list and read it."""
+
+    def __init__(self, root):
+        self.root = root
+        self.options = {}
+        root.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def collection(self):
+        return Collection("runbooks", self.root, **self.options)
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.root / os.fsdecode(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return self
+
+    def search(self, text, *, globs=(), paging=None, context=0, **query):
+        paging = paging or Paging(1000)
+        return search_sources(
+            [self.collection], Query(text, **query), Globs(globs), paging, context
+        )
+
+    def lines(self, text, **options):
+        answer = self.search(text, **options)
+        assert answer.coverage.status == "complete", answer.coverage
+        return [hit.text for hit in answer.results]
+
+    def paths_holding(self, text, **options):
+        return [hit.source_path for hit in self.search(text, **options).results]
+
+    def all_pages(self, text, limit, **options):
+        hits, cursor = [], None
+        while True:
+            answer = self.search(text, paging=Paging(limit, cursor), **options)
+            assert answer.coverage.status == "complete", answer.coverage
+            hits += answer.results
+            if not (cursor := answer.cursor):
+                return hits
+
+    def listed(self, *globs):
+        answer = list_files([self.collection], Globs(globs), Paging(1000))
+        return [file.source_path for file in answer.results]
+
+    def skipped(self, *globs):
+        answer = list_files([self.collection], Globs(globs), Paging(1000), skipped=True)
+        return {file.source_path: file.skip.value for file in answer.results}
+
+    def read(self, path, **place):
+        return read_source(self.collection, path, Place(**place))
+
+
+def marked(hit):
+    return [hit.text[start:end] for start, end in hit.spans]

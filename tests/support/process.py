@@ -1,0 +1,86 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import httpx
+
+# Root reads every file whatever its mode, unless it gives up these two capabilities.
+_WITHOUT_PRIVILEGE = (
+    ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
+    if os.geteuid() == 0
+    else []
+)
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    url: str
+    banner: str
+    http: httpx.Client
+
+    @property
+    def password(self):
+        return re.search(r"Password: +(\S+)", self.banner)[1]
+
+    def stop(self):
+        self.http.close()
+        self.process.terminate()
+        self.process.communicate(timeout=60)
+
+
+class Installation(ExitStack):
+    """Runs `hldsearch` in child processes, as its users do."""
+
+    def __init__(self, data):
+        super().__init__()
+        self.data = data
+        self.environment = {**os.environ, "HLD_DATA_DIR": str(data), "DATABASE_URL": ""}
+        self.environment.pop("DJANGO_SETTINGS_MODULE", None)
+        self.log = data.parent / f"{data.name}.log"
+
+    def command(self, *arguments):
+        return [*_WITHOUT_PRIVILEGE, sys.executable, "-m", "hldsearch", *map(str, arguments)]
+
+    def run(self, *arguments, status=0, stdin=None, **environment):
+        done = subprocess.run(
+            self.command(*arguments),
+            env=self.environment | environment,
+            input=stdin or "",
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def start(self, *arguments, **environment):
+        process = subprocess.Popen(
+            self.command(*arguments),
+            env=self.environment | environment,
+            stdout=subprocess.PIPE,
+            stderr=self.enter_context(self.log.open("a")),
+        )
+        self.enter_context(process)
+        self.callback(process.terminate)
+        return process
+
+    def serve(self, *arguments, **environment):
+        process = self.start("serve", *arguments, "--bind=127.0.0.1:0", **environment)
+        banner = process.stdout.read1().decode()
+        found = re.search(r"running at (http://\S+)/", banner)
+        assert found, self.log.read_text()
+        http = self.enter_context(httpx.Client(base_url=found[1], timeout=60))
+        return Server(process, found[1], banner, http)
+
+    def bearer(self, *options):
+        token = self.run("token", "create", "agent", *options).stdout.strip()
+        return {"Authorization": f"Bearer {token}"}
