@@ -1,5 +1,6 @@
 """What our commands share: set-up, exit statuses, and output that is safe on a terminal."""
 
+import io
 import json
 import os
 import re
@@ -41,6 +42,9 @@ class HLDCommand(BaseCommand):
         return super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
 
     def run_from_argv(self, argv: list[str]) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # The terminal's encoding may not cover the text of every file.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             super().run_from_argv(argv)
             sys.stdout.flush()

@@ -54,7 +54,7 @@ class Server(BaseApplication):
             "control_socket_disable": True,
             "loglevel": "warning",
         }
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
 
     def load_config(self) -> None:
         for name, value in self._options.items():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import dropwhile, groupby
 
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
@@ -50,10 +50,7 @@ def group_by_source(hits: Iterable[SourceHit]) -> list[SourceGroup]:
         in_source = list(grouped)
         rows: dict[int, Row] = {}
         for hit in in_source:
-            around = enumerate(
-                [*hit.before, hit.text, *hit.after], hit.line_number - len(hit.before)
-            )
-            for number, text in around:
+            for number, text in _with_context(hit):
                 rows.setdefault(number, Row(number, text))
             rows[hit.line_number] = Row(
                 hit.line_number,
@@ -70,3 +67,14 @@ def group_by_source(hits: Iterable[SourceHit]) -> list[SourceGroup]:
         ]
         groups.append(SourceGroup(*source, in_source[0].url, shown))
     return groups
+
+
+def _with_context(hit: SourceHit) -> Iterable[tuple[int, str]]:
+    """Number a hit's lines, less the blank ones at the outer edges."""
+    before = list(dropwhile(_is_blank, hit.before))
+    after = list(dropwhile(_is_blank, reversed(hit.after)))
+    return enumerate([*before, hit.text, *reversed(after)], hit.line_number - len(before))
+
+
+def _is_blank(line: str) -> bool:
+    return not line.strip()

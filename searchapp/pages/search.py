@@ -28,7 +28,7 @@ from searchapp.query import Mode
 from searchapp.text import Phrase
 from searchapp.web.search import PROVIDERS
 
-_CONTEXT_LINES = "1"
+_CONTEXT_LINES = "2"
 _RECENT_NOTES = 5
 _WEB_SECTION = "<!-- web section -->"
 

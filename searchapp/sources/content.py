@@ -28,7 +28,8 @@ def why_not_text(name: bytes, head: bytes) -> Skip | None:
     if _BINARY_SIGNATURE.match(head):
         is_document = head.startswith(b"%PDF-") or name.lower().endswith((b".docx", b".doc"))
         return Skip.DOCUMENT if is_document else Skip.BINARY
-    if b"\0" in head and len(head.translate(None, _TEXT_BYTES)) * 100 > len(head):
+    # The first NUL does not count, so that a stray one never hides even a short file.
+    if b"\0" in head and (len(head.translate(None, _TEXT_BYTES)) - 1) * 100 > len(head):
         return Skip.UNSUPPORTED_ENCODING if _is_unmarked_utf_16(head) else Skip.BINARY
     return None
 

@@ -24,7 +24,7 @@ def texts(page, selector):
 
 
 def test_matches_are_marked_in_their_context_with_no_line_twice(visit, runbooks):
-    runbooks.write({"a.md": "before\nNeedle one\nneedle two\nafter\nfar away\n"})
+    runbooks.write({"a.md": "before\nNeedle one\nneedle two\nafter\n\nfar away\n"})
     FleetNote.objects.create(subject="Sewing", body="a NEEDLE")
     page = visit("/", q="needle", glob="", collection="", utm_source="chat")
     assert texts(page, "#sources .text") == ["before", "Needle one", "needle two", "after"]

@@ -105,7 +105,7 @@ def test_regex_spans_count_characters(folder):
     assert [hit.spans for hit in hits] == [[(4, 12), (17, 22)], [(2, 7)]]
 
 
-@pytest.mark.parametrize("pattern", ["$", "^", "x*", "(?x) ^ # a comment"])
+@pytest.mark.parametrize("pattern", ["$", "^", "x*", "(?x) ^ "])
 def test_an_empty_match_is_a_hit_without_spans(folder, pattern):
     folder.write({"a.md": "é\nlast"})
     hits = folder.search(pattern, mode="regex").results

@@ -113,7 +113,7 @@ def test_the_data_folder_is_never_a_source(folder):
 
 @pytest.mark.parametrize("start", ["MZ is a prefix", "BMC firmware", "ID3 tags", "\x1b[31m red\0"])
 def test_text_that_only_resembles_binary_is_a_source(folder, start):
-    assert folder.write({"a": start + " and more words" * 10}).listed() == ["a"]
+    assert folder.write({"a": start}).listed() == ["a"]
 
 
 TREE = ["a.md", "b.txt", "docs/a.md", "docs/deep/c.md", "é.md", "#x", "notes [old].md"]
