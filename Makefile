@@ -2,13 +2,16 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run test lint format bench pins ripgrep
+.PHONY: run test lint format bench bench-notes test-postgres pins ripgrep
 
 run: .venv/installed ripgrep
 	$(BIN)/hldsearch serve --demo --bind 127.0.0.1:$(PORT)
 
 test: .venv/installed-dev ripgrep
 	$(BIN)/pytest $(ARGS)
+
+test-postgres: .venv/installed-dev ripgrep
+	scripts/with-postgres $(BIN)/pytest $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -24,6 +27,10 @@ format: .venv/installed-dev
 bench: .venv/installed ripgrep
 	@test -n "$(CORPUS)" || { echo "Name a folder of documents: make bench CORPUS=folder" >&2; exit 2; }
 	$(BIN)/python -m benchmarks.sources "$(CORPUS)" $(ARGS)
+
+bench-notes: .venv/installed-dev
+	@test -n "$(NOTES)" || { echo "Name a JSON Lines file: make bench-notes NOTES=file" >&2; exit 2; }
+	$(BIN)/python -m benchmarks.notes "$(NOTES)" $(ARGS)
 
 # Needs uv. Existing pins are kept unless ARGS=--upgrade is given.
 PIN := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate

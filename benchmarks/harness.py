@@ -25,6 +25,10 @@ class Server:
     connection: http.client.HTTPConnection
     token: str
 
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.connection.port}"
+
     def get(self, path: str, **parameters: Any) -> Any:
         headers = {"Authorization": f"Bearer {self.token}"}
         self.connection.request("GET", f"{path}?{urlencode(parameters)}", headers=headers)
@@ -47,6 +51,18 @@ class Installation:
         if done.returncode:
             raise SystemExit(done.stderr)
         return done.stdout
+
+    def measure(self, *arguments: str | Path, **settings: str) -> str:
+        """Run a command, and describe the time and memory that it took."""
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [*_HLDSEARCH, *arguments], env=self.environment | settings, stdout=subprocess.DEVNULL
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise SystemExit(f"hldsearch {arguments[0]} failed.")
+        return f"{time.perf_counter() - start:.1f} s, peak memory {usage.ru_maxrss / 1024:.0f} MB"
 
     @contextmanager
     def serve(self, **settings: str) -> Iterator[Server]:

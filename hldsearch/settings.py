@@ -23,6 +23,11 @@ HLD_BRAVE_URL = env.url("HLD_BRAVE_URL", "https://api.search.brave.com/res/v1/we
 HLD_DUCKDUCKGO_URL = env.url("HLD_DUCKDUCKGO_URL", "https://html.duckduckgo.com/html/")
 HLD_WEB_SEARCHES_PER_MINUTE = env.number("HLD_WEB_SEARCHES_PER_MINUTE", 30)
 
+MIND_API_URL = env.url("MIND_API_URL").rstrip("/")
+MIND_API_TOKEN = env.text("MIND_API_TOKEN")
+MIND_COLLECTION = env.text("MIND_COLLECTION") or "fleet_notes"
+MIND_SYNC_SECONDS = env.number("MIND_SYNC_SECONDS", 60)
+
 DEBUG = False
 SECRET_KEY = env.secret_key(HLD_DATA_DIR)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("HLD_ALLOWED_HOSTS")]

@@ -1,5 +1,6 @@
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
+from django.db.models.signals import post_migrate
 
 
 class SearchAppConfig(AppConfig):
@@ -7,6 +8,8 @@ class SearchAppConfig(AppConfig):
     verbose_name = "HLD Search"
 
     def ready(self) -> None:
-        from searchapp.notes.matching import add_sqlite_functions  # Needs the models.
+        from searchapp.notes.index import ensure_index  # These need the models.
+        from searchapp.notes.matching import add_sqlite_functions
 
         connection_created.connect(add_sqlite_functions)
+        post_migrate.connect(ensure_index, sender=self)

@@ -53,7 +53,7 @@ async def _send(
             async for chunk in response.aiter_bytes():
                 body += chunk
                 if len(body) > max_bytes:
-                    raise OutboundError("bad_reply", f"sent more than {max_bytes / 1e6:g} MB")
+                    raise OutboundError("too_large", f"sent more than {max_bytes / 1e6:g} MB")
             return Reply(response.status_code, response.headers, bytes(body))
     except TimeoutError:
         raise OutboundError("timeout", f"did not answer within {seconds:.1f} s") from None

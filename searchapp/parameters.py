@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from typing import Any, Generic, TypeVar, get_args
+from urllib.parse import unquote_to_bytes
 
 from django.conf import settings
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 from rest_framework import serializers
 from rest_framework.fields import empty
 
@@ -21,6 +22,15 @@ T = TypeVar("T")
 Values = dict[str, Any]
 
 _REPEATS = 100
+
+
+def require_utf_8(request: HttpRequest) -> None:
+    """Django would put U+FFFD in place of bad bytes, and the search would find nothing."""
+    for pair in request.META.get("QUERY_STRING", "").split("&"):
+        try:
+            unquote_to_bytes(pair.encode("latin-1", "ignore")).decode()
+        except UnicodeDecodeError:
+            raise InvalidInput(pair.partition("=")[0], "Encode the value as UTF-8.") from None
 
 
 class Text(serializers.CharField):

@@ -1,6 +1,7 @@
 """How text is decoded and compared, the same for Sources and notes."""
 
 import codecs
+import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,8 @@ Span = tuple[int, int]
 # Python's codec refuses five unassigned bytes; Windows and browsers read them as C1 controls.
 WINDOWS_1252 = "".join(bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(256))
 UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_WORD_CATEGORIES = ("L", "M", "Nd", "Nl", "Pc")
+# Unlike ripgrep, Python counts superscripts and fractions as word characters.
+_WORD = r"[^\W²³¹¼-¾\u2070\u2074-\u2089\u2150-\u215f\u2460-\u24ff]"
 _CHARACTERS_BEFORE_MATCH = 200
 
 
@@ -107,18 +109,23 @@ class Phrase:
 
     def _composed_spans(self, line: str) -> Iterator[Span]:
         haystack = self._comparable(line)
-        start = haystack.find(self._needle)
-        while start >= 0:
-            end = start + len(self._needle)
-            if self.whole_word and (_in_word(haystack, start - 1) or _in_word(haystack, end)):
-                end = start + 1
+        position = 0
+        while found := self._expression.search(haystack, position):
+            start, position = found.span()
+            if self.whole_word and (_joins(haystack, start - 1) or _joins(haystack, position)):
+                position = start + 1
             else:
-                yield start, end
-            start = haystack.find(self._needle, end)
+                yield start, position
+
+    @cached_property
+    def _expression(self) -> re.Pattern[str]:
+        needle = re.escape(self._needle)
+        return re.compile(f"(?<!{_WORD}){needle}(?!{_WORD})" if self.whole_word else needle)
 
 
-def _in_word(text: str, index: int) -> bool:
-    return 0 <= index < len(text) and unicodedata.category(text[index]).startswith(_WORD_CATEGORIES)
+def _joins(text: str, index: int) -> bool:
+    """Tell the word characters that Python's `\\w` leaves out: marks and connectors."""
+    return 0 <= index < len(text) and unicodedata.category(text[index]).startswith(("M", "Pc"))
 
 
 @dataclass(frozen=True)

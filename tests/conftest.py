@@ -5,8 +5,10 @@ from django.test import Client
 from hypothesis import HealthCheck, settings
 
 from searchapp.models import SourceCollection, Token
+from searchapp.notes.mirror import upstream
 from tests.support.files import Folder
-from tests.support.process import Installation
+from tests.support.mind import TOKEN, Mind
+from tests.support.process import Installation, new_database
 from tests.support.stand_in import StandIn
 
 settings.register_profile(
@@ -57,8 +59,8 @@ def writer(alice):
 
 @pytest.fixture
 def hldsearch(tmp_path):
-    """The real command, with a data folder of its own."""
-    with Installation(tmp_path / "data") as installation:
+    """The real command, with a data folder and a database of its own."""
+    with new_database() as url, Installation(tmp_path / "data", url) as installation:
         yield installation
 
 
@@ -75,3 +77,11 @@ def duckduckgo(settings, transactional_db):
     with StandIn() as server:
         settings.HLD_DUCKDUCKGO_URL = f"{server.url}/html/"
         yield server
+
+
+@pytest.fixture
+def mind(settings, monkeypatch, transactional_db):
+    monkeypatch.setattr(upstream, "FIRST_WAIT_SECONDS", 0.001)
+    with StandIn() as server:
+        settings.MIND_API_URL, settings.MIND_API_TOKEN = server.url, TOKEN
+        yield Mind(server)

@@ -5,6 +5,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from searchapp.errors import InvalidInput, NotFound
+from searchapp.notes.store import Outdated, Refused
 from searchapp.web.state import Throttled
 
 
@@ -12,6 +13,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     """Give the layers' errors DRF's usual shapes."""
     if isinstance(error, Throttled):
         return Response({"detail": str(error)}, 429, headers={"Retry-After": str(error.seconds)})
+    if isinstance(error, Refused):
+        return Response({"detail": str(error)}, 412 if isinstance(error, Outdated) else 403)
     if isinstance(error, InvalidInput):
         error = exceptions.ValidationError({error.parameter: [str(error)]})
     elif isinstance(error, NotFound):

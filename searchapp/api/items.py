@@ -10,10 +10,12 @@ from django.views.decorators.csrf import csrf_exempt
 
 from searchapp.access import BadToken, Caller, bearer_secret
 from searchapp.answers import JSON
+from searchapp.notes.coverage import synced_at
 from searchapp.notes.directus.brackets import nest
 from searchapp.notes.directus.errors import DirectusError, forbidden, invalid_payload
 from searchapp.notes.directus.items import read_item, read_items
 from searchapp.notes.directus.request import parse_request, parse_search_body
+from searchapp.notes.records import format_date
 
 _COLLECTION = "fleet_notes"
 _READ_METHODS = ("GET", "HEAD", "SEARCH")
@@ -31,7 +33,10 @@ def items(request: HttpRequest, collection: str, key: str | None = None) -> Http
         if request.method not in _READ_METHODS:
             message = "/items is read-only. Change notes through /api/notes/."
             raise DirectusError(405, "METHOD_NOT_ALLOWED", message)
-        return _read(request, caller, key)
+        answer = _read(request, caller, key)
+        if moment := synced_at():
+            answer["X-Synced-At"] = format_date(moment)
+        return answer
     except DirectusError as error:
         response = HttpResponse(json.dumps(error.as_json()), _JSON, error.status)
         if error.status == 405:

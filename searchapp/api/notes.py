@@ -1,3 +1,4 @@
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,9 +9,9 @@ from rest_framework.response import Response
 from searchapp import parameters
 from searchapp.api.base import Endpoint
 from searchapp.errors import InvalidInput
-from searchapp.models import FleetNote
+from searchapp.models import Door, FleetNote
 from searchapp.models.note import validate_body_size
-from searchapp.notes import store
+from searchapp.notes import rules, store
 from searchapp.notes.filters import filter_notes
 from searchapp.notes.listing import WholeNote, list_notes
 from searchapp.payloads import with_public_url
@@ -20,7 +21,7 @@ _READ_ONLY = {"id", "date_created", "date_updated", "extra", "origin", "version"
 
 
 class NoteSerializer(serializers.Serializer[FleetNote]):
-    subject = serializers.CharField(max_length=store.SUBJECT_CHARACTERS, trim_whitespace=False)
+    subject = serializers.CharField(max_length=rules.SUBJECT_CHARACTERS, trim_whitespace=False)
     body = serializers.CharField(
         required=False,
         allow_blank=True,
@@ -32,7 +33,7 @@ class NoteSerializer(serializers.Serializer[FleetNote]):
         child=serializers.CharField(),
         required=False,
         allow_null=True,
-        validators=[store.validate_tags],
+        validators=[rules.validate_tags],
     )
     status = serializers.ChoiceField(FleetNote.Status.choices, required=False)
 
@@ -44,13 +45,20 @@ class NoteSerializer(serializers.Serializer[FleetNote]):
 
 
 class _NoteEndpoint(Endpoint):
+    @property
+    def author(self) -> store.Author:
+        caller = self.caller
+        with_token = f" (token {caller.token.id})" if caller.token else ""
+        return store.Author(f"{caller.user}{with_token}", Door.API)
+
     def values(self, *, partial: bool = False) -> dict[str, Any]:
         serializer = NoteSerializer(data=self.request.data, partial=partial)
         serializer.is_valid(raise_exception=True)
         return dict(serializer.validated_data)
 
     def whole(self, note: FleetNote, status: int = 200) -> Response:
-        return Response(with_public_url(WholeNote(note).as_json()), status)
+        headers = {"ETag": f'"{note.version}"'}
+        return Response(with_public_url(WholeNote(note).as_json()), status, headers=headers)
 
 
 class NotesView(_NoteEndpoint):
@@ -63,7 +71,7 @@ class NotesView(_NoteEndpoint):
 
     def post(self, request: Request) -> Response:
         self.parse(parameters.NoParameters)
-        note = store.create_note(**self.values())
+        note = store.add_note(self.author, FleetNote(**self.values()))
         response = self.whole(note, 201)
         response["Location"] = f"{request.path}{note.key}/"
         return response
@@ -76,14 +84,30 @@ class NoteView(_NoteEndpoint):
         return self.whole(self._note(key))
 
     def put(self, request: Request, key: str) -> Response:
-        return self.whole(store.update_note(self._note(key), self.values()))
+        return self._update(key, partial=False)
 
     def patch(self, request: Request, key: str) -> Response:
-        return self.whole(store.update_note(self._note(key), self.values(partial=True)))
+        return self._update(key, partial=True)
 
     def delete(self, request: Request, key: str) -> Response:
-        self._note(key).delete()
+        store.delete_note(self.author, self._note(key), self._based_on())
         return Response(status=204)
+
+    def _update(self, key: str, *, partial: bool) -> Response:
+        note = self._note(key)
+        # Before the fields are checked, since no correction of them would help.
+        if store.is_read_only(note):
+            raise store.ReadOnly(note.key)
+        values = self.values(partial=partial)
+        return self.whole(store.update_note(self.author, note, values, self._based_on()))
+
+    def _based_on(self) -> list[int] | None:
+        """Read If-Match. A proxy that compresses may have made our tag a weak one."""
+        tags = self.request.headers.get("If-Match", "*").strip()
+        if tags == "*":
+            return None
+        found = (re.fullmatch(r'\s*(?:W/)?"?([0-9]{1,9})"?\s*', tag) for tag in tags.split(","))
+        return [int(tag[1]) for tag in found if tag]
 
     def _note(self, key: str) -> FleetNote:
         self.parse(parameters.NoParameters)

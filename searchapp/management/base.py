@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,6 +14,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from searchapp import cursors
 from searchapp.answers import JSON, Answer
 from searchapp.errors import InvalidInput, NotFound
+from searchapp.management.background import end_with_the_server
 from searchapp.management.schema import prepare_schema
 
 NOTHING_FOUND = 1
@@ -45,6 +47,7 @@ class HLDCommand(BaseCommand):
         if isinstance(sys.stdout, io.TextIOWrapper):
             # The terminal's encoding may not cover the text of every file.
             sys.stdout.reconfigure(errors="backslashreplace")
+        end_with_the_server()
         try:
             super().run_from_argv(argv)
             sys.stdout.flush()
@@ -56,6 +59,7 @@ class HLDCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         prepare_schema()
+        self._progress_shown = time.monotonic()
         try:
             return super().execute(*args, **options)
         except InvalidInput as error:
@@ -70,6 +74,18 @@ class HLDCommand(BaseCommand):
     def remark(self, line: str) -> None:
         """Print what is for the person, not for the pipe."""
         self.stderr.write(printable(line), style_func=str)
+
+    def progress(self, line: str) -> None:
+        """Show how far a long job is: in place on a terminal, and now and then in a log."""
+        on_terminal = self.stderr.isatty()
+        if time.monotonic() - self._progress_shown >= (0.1 if on_terminal else 5):
+            self._progress_shown = time.monotonic()
+            self.stderr.write(
+                f"{line}\r" if on_terminal else line,
+                style_func=str,
+                ending="" if on_terminal else "\n",
+            )
+            self.stderr.flush()
 
     def say_json(self, payload: JSON) -> None:
         self.stdout.write(json.dumps(payload, indent=2, ensure_ascii=self.stdout.isatty()))

@@ -10,6 +10,7 @@ from django.core.servers.basehttp import get_internal_wsgi_application
 from django.db import connections
 from gunicorn.app.base import BaseApplication
 
+from searchapp.management.background import keep_running
 from searchapp.management.base import fail
 
 _THREADS = 8
@@ -40,7 +41,8 @@ class Listener:
 
 
 class Server(BaseApplication):
-    def __init__(self, listener: Listener, workers: int) -> None:
+    def __init__(self, listener: Listener, workers: int, beside: list[list[str]]) -> None:
+        """`beside` lists commands to keep running, once each, for as long as the server does."""
         # From here on a request waits for a worker instead of being refused.
         listener.socket.listen()
         self._options = {
@@ -52,6 +54,7 @@ class Server(BaseApplication):
             # A Query of the greatest length is far over gunicorn's highest limit once encoded.
             "limit_request_line": 0,
             "control_socket_disable": True,
+            "post_worker_init": lambda worker: keep_running(beside),
             "loglevel": "warning",
         }
         super().__init__()  # type: ignore[no-untyped-call]

@@ -1,6 +1,18 @@
 from searchapp.models.collection import SourceCollection
+from searchapp.models.history import Door, NoteChange
 from searchapp.models.note import FleetNote, NoteCounter
+from searchapp.models.sync import SyncRun
 from searchapp.models.token import Token
 from searchapp.models.web import Throttle, WebProvider
 
-__all__ = ["FleetNote", "NoteCounter", "SourceCollection", "Throttle", "Token", "WebProvider"]
+__all__ = [
+    "Door",
+    "FleetNote",
+    "NoteChange",
+    "NoteCounter",
+    "SourceCollection",
+    "SyncRun",
+    "Throttle",
+    "Token",
+    "WebProvider",
+]

@@ -3,16 +3,16 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.db import models, transaction
-from django.db.models import Max
 from django.utils import timezone
 
 from searchapp import limits
+from searchapp.models.history import NoteChange
 from searchapp.text import fold
 
 NoteKey = int | UUID
@@ -111,13 +111,14 @@ class FleetNote(models.Model):
         IMPORTED = "imported"
         MIRRORED = "mirrored", "Mirrored from The Mind"
 
-    id = models.BigIntegerField(primary_key=True, editable=False, blank=True)
+    # Always set by `number_notes`. Only an auto field becomes SQLite's own row id.
+    id = models.BigAutoField(primary_key=True)
     uuid = models.UUIDField(null=True, editable=False)
     subject = models.TextField(null=True, blank=True)
     body = models.TextField(null=True, blank=True, validators=[validate_body_size])
     tags = models.JSONField(null=True, blank=True, default=list)
     # No `choices`: The Mind may use any status.
-    status = models.TextField(null=True, default=Status.DRAFT.value, db_index=True)
+    status = models.TextField(null=True, default=Status.DRAFT.value)
     date_created = models.DateTimeField(null=True, editable=False, default=now_in_milliseconds)
     date_updated = models.DateTimeField(null=True, editable=False)
     extra = models.JSONField("other fields", default=dict, editable=False)
@@ -174,14 +175,18 @@ def number_notes(notes: list[FleetNote]) -> None:
         if note.uuid:
             note.id = row_id(note.uuid)
     unnumbered = [note for note in notes if note.pk is None]
-    highest = max((note.pk for note in notes if note.pk is not None), default=0)
-    if not unnumbered and highest < FIRST_LOCAL_ID:
+    if not unnumbered:
         return
     counter, _ = NoteCounter.objects.select_for_update().get_or_create(id=1)
-    stored = FleetNote.objects.aggregate(highest=Max("id", default=0))["highest"]
-    # Remembered even after a deletion, so that an old Citation never points at a new note.
-    counter.last_id = max(counter.last_id, stored, highest)
+    # Imports bring ids of their own. A deleted one stays taken, so its Citations never mislead.
+    taken = {
+        *(note.pk for note in notes),
+        *FleetNote.objects.filter(id__gt=counter.last_id).values_list("id", flat=True),
+        *NoteChange.objects.filter(note_row__gt=counter.last_id)
+        .order_by()
+        .values_list("note_row", flat=True),
+    }
+    free = (number for number in count(counter.last_id + 1) if number not in taken)
     for note in unnumbered:
-        counter.last_id += 1
-        note.id = counter.last_id
+        note.id = counter.last_id = next(free)
     counter.save()

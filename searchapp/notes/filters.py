@@ -11,11 +11,16 @@ from django_filters.filterset import FilterSet
 from searchapp import limits
 from searchapp.errors import InvalidInput
 from searchapp.models import FleetNote
-from searchapp.models.note import NoteQuerySet
-from searchapp.notes.matching import any_field_contains, has_tag, text_column
+from searchapp.models.note import TEXT_FIELDS, NoteQuerySet
+from searchapp.notes import index
+from searchapp.notes.matching import ByCodePoint, any_field_contains, has_tag
 from searchapp.query import require_text
 
 ORDERINGS = ("id", "subject", "status", "date_created", "date_updated")
+
+
+def notes_holding(notes: NoteQuerySet, text: str) -> NoteQuerySet:
+    return index.narrowed(notes.filter(any_field_contains(text)), index.holding(text))
 
 
 class _TextsField(forms.Field):
@@ -32,7 +37,7 @@ class NoteFilter(FilterSet):
     tag = _RepeatableFilter(method="with_all_tags")
 
     def holding(self, notes: NoteQuerySet, _: str, text: str) -> NoteQuerySet:
-        return notes.filter(any_field_contains(text))
+        return notes_holding(notes, text)
 
     def with_any_status(self, notes: NoteQuerySet, _: str, statuses: list[str]) -> NoteQuerySet:
         # A misspelt status must not look like "no results". The Mind may have others than ours.
@@ -58,21 +63,27 @@ def filter_notes(notes: NoteQuerySet, **conditions: Any) -> NoteQuerySet:
     return filtered
 
 
-def in_order(notes: NoteQuerySet, ordering: Sequence[str]) -> NoteQuerySet:
-    """Sort by fields, `-` for descending, with nulls as the largest values on either database."""
+def in_order(
+    notes: NoteQuerySet, ordering: Sequence[str], required: index.Required = None
+) -> NoteQuerySet:
+    """Sort by fields, `-` for descending, narrowing the notes by the index on the way."""
     terms: list[OrderBy] = []
-    for term in dict.fromkeys([*ordering, "id"]):
+    for term in [*ordering, "id"]:
         field = term.removeprefix("-")
         descending = term != field
-        if field == "id":
-            # Sorting by the primary key alone lets a page end the scan, so only add what is used.
-            if FleetNote.objects.filter(id__lt=0).exists():
-                terms.append(nulls_largest("uuid", descending))
-            terms.append(OrderBy(F("id"), descending=descending))
-            break
-        terms.append(nulls_largest(text_column(field), descending))
-    return notes.order_by(*terms)
+        if field != "id":
+            terms.append(_nulls_largest(field, descending))
+            continue
+        # Sorting by the primary key alone lets a page end the scan, so add only what is in use.
+        if FleetNote.objects.filter(id__lt=0).exists():
+            terms.append(_nulls_largest("uuid", descending))
+        if not terms:
+            return index.narrowed_by_id(notes, required, descending=descending)
+        terms.append(OrderBy(F("id"), descending=descending))
+        break
+    return index.narrowed(notes, required).order_by(*terms)
 
 
-def nulls_largest(column: str, descending: bool) -> OrderBy:
-    return F(column).desc(nulls_first=True) if descending else F(column).asc(nulls_last=True)
+def _nulls_largest(field: str, descending: bool) -> OrderBy:
+    value = ByCodePoint(f"{field}_folded") if field in TEXT_FIELDS else F(field)
+    return value.desc(nulls_first=True) if descending else value.asc(nulls_last=True)

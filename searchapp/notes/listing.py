@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import islice
 
 from searchapp import cursors
-from searchapp.answers import JSON, Answer, Coverage, fit
+from searchapp.answers import JSON, Answer, fit
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet
+from searchapp.notes.coverage import notes_coverage
 from searchapp.notes.filters import in_order
-from searchapp.notes.records import as_record
+from searchapp.notes.records import snapshot
 from searchapp.notes.search import row_id_in
 from searchapp.query import Paging
 
@@ -19,9 +20,7 @@ class WholeNote:
     note: FleetNote
 
     def as_json(self) -> JSON:
-        note = self.note
-        ours = {"origin": note.origin, "version": note.version, "url": note.get_absolute_url()}
-        return as_record(note) | {"extra": note.extra} | ours
+        return snapshot(self.note) | {"url": self.note.get_absolute_url()}
 
 
 def list_notes(notes: NoteQuerySet, ordering: Sequence[str], paging: Paging) -> Answer[WholeNote]:
@@ -34,7 +33,7 @@ def list_notes(notes: NoteQuerySet, ordering: Sequence[str], paging: Paging) -> 
         rest = in_order(notes, ordering)[place or 0 :]
     else:
         rest = (notes if place is None else notes.filter(id__gt=place)).order_by("id")
-    coverage = Coverage(None)
+    coverage = notes_coverage()
     rows = rest.without_derived()[: paging.limit + 1].iterator(chunk_size=50)
     page = fit(map(WholeNote, islice(rows, paging.limit)), paging.max_bytes, coverage)
     cursor = None

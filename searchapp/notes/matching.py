@@ -22,6 +22,16 @@ class Composed(Func):
     output_field = TextField()
 
 
+class ByCodePoint(Func):
+    """Text that sorts alike on both databases, whatever the server's locale."""
+
+    template = "%(expressions)s"
+    output_field = TextField()
+
+    def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template='%(expressions)s COLLATE "C"')
+
+
 def add_sqlite_functions(connection: BaseDatabaseWrapper, **_: Any) -> None:
     """Give SQLite PostgreSQL's `normalize`. Only queries use it, so any tool can open the file."""
     if connection.vendor == "sqlite":

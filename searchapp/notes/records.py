@@ -1,13 +1,17 @@
-"""A note as the plain values that the API shows."""
+"""A note as plain values: going out, coming in, and kept in the history."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
+from uuid import UUID
 
 from searchapp.answers import JSON
 from searchapp.models import FleetNote
+from searchapp.models.note import NoteKey, parse_key, row_id
 
 FIELDS = ("id", "subject", "body", "tags", "status", "date_created", "date_updated")
 DATE_FIELDS = ("date_created", "date_updated")
+STORED_FIELDS = (*FIELDS[1:], "extra", "origin", "version")
 
 
 def format_date(moment: datetime) -> str:
@@ -29,3 +33,33 @@ def field_value(note: FleetNote, field: str) -> Any:
 
 def as_record(note: FleetNote) -> JSON:
     return {field: field_value(note, field) for field in FIELDS}
+
+
+@dataclass(frozen=True)
+class Incoming:
+    """A note from a file or from upstream. `values` holds only the fields that it gave."""
+
+    key: NoteKey | None
+    values: dict[str, Any]
+
+    @property
+    def row(self) -> int:
+        assert self.key is not None
+        return row_id(self.key)
+
+    def as_note(self, origin: str) -> FleetNote:
+        if self.key is None:
+            return FleetNote(**self.values)
+        uuid = self.key if isinstance(self.key, UUID) else None
+        return FleetNote(id=self.row, uuid=uuid, origin=origin, **self.values)
+
+
+def snapshot(note: FleetNote) -> JSON:
+    return as_record(note) | {"extra": note.extra, "origin": note.origin, "version": note.version}
+
+
+def from_snapshot(stored: Any) -> FleetNote:
+    values = {name: stored[name] for name in STORED_FIELDS}
+    values |= {name: parse_date(stored[name]) for name in DATE_FIELDS if stored[name]}
+    origin = values.pop("origin")
+    return Incoming(parse_key(str(stored["id"])), values).as_note(origin)

@@ -9,7 +9,10 @@ from searchapp.answers import JSON, Answer, Coverage, Problem, fit, take_page, u
 from searchapp.citation import cite_note, digest_of, line_anchor
 from searchapp.models import FleetNote
 from searchapp.models.note import LARGEST_ID, NoteQuerySet
+from searchapp.notes import index
+from searchapp.notes.coverage import notes_coverage
 from searchapp.notes.filters import filter_notes
+from searchapp.notes.matching import any_field_contains
 from searchapp.query import Paging, Query
 from searchapp.text import Excerpt, Phrase, excerpt, split_lines
 
@@ -54,8 +57,11 @@ def search_notes(
     if query.mode == "regex":
         return unavailable("regex", "Notes cannot be searched with a regular expression.")
     after = row_id_in(paging.cursor, CURSOR_KIND)
-    candidates = filter_notes(notes, q=query.text, status=statuses, tag=tags)
-    coverage = Coverage(None)
+    in_scope = filter_notes(notes, status=statuses, tag=tags)
+    candidates = index.narrowed_by_id(
+        in_scope.filter(any_field_contains(query.text)), index.holding(query.text)
+    )
+    coverage = notes_coverage()
     # Only case and word edges are beyond the database, which otherwise counts far faster.
     count_here = paging.count and (query.whole_word or not query.ignore_case)
     page = take_page(
@@ -88,7 +94,7 @@ def _hits(
     candidates: NoteQuerySet, phrase: Phrase, after: int | None, size: int, coverage: Coverage
 ) -> Iterator[NoteHit]:
     deadline = time.monotonic() + limits.SEARCH_SECONDS
-    ordered = candidates.only("uuid", "subject", "body", "tags", "status").order_by("id")
+    ordered = candidates.only("uuid", "subject", "body", "tags", "status")
     size = min(size, _BATCH_NOTES)
     while time.monotonic() < deadline:
         batch = list((ordered if after is None else ordered.filter(id__gt=after))[:size])

@@ -1,24 +1,51 @@
-"""Changing notes, for every door."""
+"""Changing notes. Every door writes through here, so that no change escapes the history."""
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
-from django.core.exceptions import ValidationError
+from django.conf import settings
 from django.db import transaction
 
 from searchapp.errors import NotFound
-from searchapp.models import FleetNote
-from searchapp.models.note import NoteQuerySet, now_in_milliseconds
+from searchapp.models import Door, FleetNote, NoteChange
+from searchapp.models.note import TEXT_FIELDS, NoteQuerySet, now_in_milliseconds
+from searchapp.notes.records import STORED_FIELDS, Incoming, snapshot
 
-SUBJECT_CHARACTERS = 1_000
-_TAGS = 100
-_TAG_CHARACTERS = 100
+_BATCH = 200
 
 
-def validate_tags(tags: list[str]) -> None:
-    if len(tags) > _TAGS or any(len(tag) > _TAG_CHARACTERS for tag in tags):
-        raise ValidationError(f"A note may have {_TAGS} tags of {_TAG_CHARACTERS} characters each.")
-    if any("," in tag for tag in tags):
-        raise ValidationError("A tag cannot hold a comma, which separates tags.")
+@dataclass(frozen=True)
+class Author:
+    name: str
+    door: Door
+
+
+class Refused(Exception):
+    """A write that was understood, and not carried out."""
+
+
+class ReadOnly(Refused):
+    def __init__(self, key: int | str) -> None:
+        super().__init__(
+            f"Note {key} is mirrored from The Mind, so it is read-only here: the next sync would "
+            "undo any change. Edit it in The Mind, or copy it as a local note in the admin."
+        )
+        self.key = key
+
+
+class Outdated(Refused):
+    def __init__(self, key: int | str) -> None:
+        super().__init__(
+            f"Note {key} has changed since you read it, so nothing was saved. "
+            "Read it again, and apply your change to the new version."
+        )
+
+
+def is_read_only(note: FleetNote) -> bool:
+    return note.origin == FleetNote.Origin.MIRRORED and bool(settings.MIND_API_URL)
 
 
 def find_note(notes: NoteQuerySet, key: str) -> FleetNote:
@@ -28,17 +55,108 @@ def find_note(notes: NoteQuerySet, key: str) -> FleetNote:
     return note
 
 
-def create_note(**values: Any) -> FleetNote:
-    return FleetNote.objects.create(**values)
+def lock_for_writing(note: FleetNote, based_on: Sequence[int] | None = None) -> FleetNote:
+    """Read a note anew inside a transaction. `based_on` lists the versions that may be replaced."""
+    current = find_note(FleetNote.objects.select_for_update(), str(note.key))
+    if is_read_only(current):
+        raise ReadOnly(current.key)
+    if based_on is not None and current.version not in based_on:
+        raise Outdated(current.key)
+    return current
 
 
 @transaction.atomic
-def update_note(note: FleetNote, values: dict[str, Any]) -> FleetNote:
-    current = FleetNote.objects.select_for_update().get(id=note.id)
-    if any(getattr(current, name) != value for name, value in values.items()):
-        for name, value in values.items():
-            setattr(current, name, value)
-        current.date_updated = now_in_milliseconds()
-        current.version += 1
+def add_note(author: Author, note: FleetNote) -> FleetNote:
+    note.save(force_insert=True)
+    _entry(author, note, NoteChange.Action.CREATED).save()
+    return note
+
+
+def copy_as_local(author: Author, note: FleetNote) -> FleetNote:
+    return add_note(author, FleetNote(**{n: getattr(note, n) for n in (*TEXT_FIELDS, "extra")}))
+
+
+@transaction.atomic
+def update_note(
+    author: Author, note: FleetNote, values: dict[str, Any], based_on: Sequence[int] | None = None
+) -> FleetNote:
+    current = lock_for_writing(note, based_on)
+    if _differs(current, values):
+        _apply(author, current, values | {"date_updated": now_in_milliseconds()}).save()
         current.save()
     return current
+
+
+@transaction.atomic
+def delete_note(author: Author, note: FleetNote, based_on: Sequence[int] | None = None) -> None:
+    delete_notes(author, [lock_for_writing(note, based_on).id])
+
+
+@transaction.atomic
+def delete_notes(author: Author, rows: Iterable[int]) -> None:
+    """Delete mirrored notes too, as only a sync may."""
+    remaining = iter(rows)
+    while batch := list(islice(remaining, _BATCH)):
+        notes = FleetNote.objects.filter(id__in=batch)
+        NoteChange.objects.bulk_create(
+            _entry(author, note, NoteChange.Action.DELETED, before=snapshot(note))
+            for note in notes.without_derived().select_for_update()
+        )
+        notes.delete()
+
+
+@transaction.atomic
+def put_notes(
+    author: Author, batch: Sequence[Incoming], origin: str, *, dry_run: bool = False
+) -> Counter[str]:
+    """Create or update notes by key, keeping their own dates, and count the outcomes."""
+    mirroring = origin == FleetNote.Origin.MIRRORED
+    rows = [incoming.row for incoming in batch if incoming.key is not None]
+    stored = FleetNote.objects.without_derived().select_for_update().in_bulk(rows)
+    created: list[FleetNote] = []
+    changed: list[FleetNote] = []
+    history: list[NoteChange] = []
+    for incoming in batch:
+        note = stored.get(incoming.row) if incoming.key is not None else None
+        values = incoming.values | ({"origin": origin} if mirroring else {})
+        if note is None:
+            created.append(incoming.as_note(origin))
+        elif _differs(note, values):
+            if not mirroring and is_read_only(note):
+                raise ReadOnly(note.key)
+            history.append(_apply(author, note, values))
+            changed.append(note)
+    if not dry_run:
+        FleetNote.objects.bulk_create(created)
+        FleetNote.objects.bulk_create(
+            changed, update_conflicts=True, unique_fields=["id"], update_fields=STORED_FIELDS
+        )
+        history += [_entry(author, note, NoteChange.Action.CREATED) for note in created]
+        NoteChange.objects.bulk_create(history)
+    unchanged = len(batch) - len(created) - len(changed)
+    return Counter(created=len(created), changed=len(changed), unchanged=unchanged)
+
+
+def _differs(note: FleetNote, values: dict[str, Any]) -> bool:
+    return any(getattr(note, name) != value for name, value in values.items())
+
+
+def _apply(author: Author, note: FleetNote, values: dict[str, Any]) -> NoteChange:
+    before = snapshot(note)
+    for name, value in values.items():
+        setattr(note, name, value)
+    after = {name: value for name, value in snapshot(note).items() if value != before[name]}
+    note.version += 1
+    return _entry(author, note, NoteChange.Action.CHANGED, before=before, after=after)
+
+
+def _entry(author: Author, note: FleetNote, action: str, **states: Any) -> NoteChange:
+    return NoteChange(
+        note_row=note.id,
+        note_key=str(note.key),
+        subject=str(note)[:200],
+        action=action,
+        author=author.name,
+        door=author.door,
+        **states,
+    )

@@ -20,9 +20,10 @@ from searchapp.answers import Answer
 from searchapp.catalog import list_collections
 from searchapp.errors import InvalidInput
 from searchapp.federation import LAYERS, start_search
+from searchapp.notes.records import parse_date
 from searchapp.pages.auth import page
 from searchapp.pages.rows import Row, group_by_source
-from searchapp.parameters import SearchParameters
+from searchapp.parameters import SearchParameters, require_utf_8
 from searchapp.payloads import Asked
 from searchapp.query import Mode
 from searchapp.text import Phrase
@@ -63,6 +64,7 @@ def _results(request: HttpRequest, caller: Caller, parameters: QueryDict) -> Htt
     asked = Asked("/", dict(parameters.lists()))
     parameters.setdefault("context", _CONTEXT_LINES)
     try:
+        require_utf_8(request)
         parsed = SearchParameters.parse(parameters)
         futures = start_search(caller, parsed)
         web_future = futures.pop("web", None)
@@ -118,4 +120,6 @@ def _section(layer: str, answer: Answer[Any], asked: Asked) -> dict[str, Any]:
             (hit, Row(hit.line_number, hit.shown.text, hit.shown.spans)) for hit in answer.results
         ]
     next_url = asked.again(cursor=answer.cursor, layers=layer) if answer.cursor else None
-    return {"answer": answer, "shown": shown, "next_url": next_url}
+    synced = answer.coverage.extras.get("synced_at")
+    synced_at = parse_date(synced) if synced else None
+    return {"answer": answer, "shown": shown, "next_url": next_url, "synced_at": synced_at}

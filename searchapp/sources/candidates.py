@@ -112,8 +112,11 @@ class Scope:
         return True
 
 
-def scopes(collections: Iterable[Collection], globs: Globs, coverage: Coverage) -> list[Scope]:
+def scopes(collections: Sequence[Collection], globs: Globs, coverage: Coverage) -> list[Scope]:
     """Put the collections in order, and report those whose root cannot be searched."""
+    if not collections:
+        detail = "There is no collection to search. `hldsearch collection add` adds one."
+        coverage.problems.append(Problem("no_collections", detail))
     searchable = []
     for collection in sorted(collections, key=lambda collection: collection.name):
         if fault := collection.root_fault():

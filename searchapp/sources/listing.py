@@ -1,7 +1,7 @@
 """Listing the Sources of collections, or what in them is not a Source."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from searchapp import limits
 from searchapp.answers import Answer, Coverage, Problem, fit, take_page, unavailable
@@ -20,7 +20,7 @@ _CURSOR_KIND = "files"
 
 
 def list_files(
-    collections: Iterable[Collection], globs: Globs, paging: Paging, *, skipped: bool = False
+    collections: Sequence[Collection], globs: Globs, paging: Paging, *, skipped: bool = False
 ) -> Answer[ListedFile]:
     deadline = time.monotonic() + limits.SEARCH_SECONDS
     after = Position.from_cursor(_CURSOR_KIND, paging.cursor)

@@ -7,28 +7,21 @@ exactly like a clean one.
 
 import re
 import tempfile
-import unicodedata
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import islice, permutations
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from searchapp import limits
 from searchapp.errors import InvalidInput
 from searchapp.query import Query
+from searchapp.sources.literals import required_literals
 from searchapp.sources.ripgrep import DeadlineReached, Ripgrep, RipgrepError
-from searchapp.text import WINDOWS_1252, Span, compose, fold, spans_as_written
+from searchapp.sources.spellings import any_spelling, unclean_line
+from searchapp.text import Span, compose, spans_as_written
 
-# Enough to be selective, and short enough to keep the pattern small.
-_SPELT_OUT_CHARACTERS = 100
-# Matches somewhere in each line that is not valid UTF-8 or that may not be composed.
-_UNCLEAN = (
-    r"(?:[\p{M}\x{1161}-\x{11C2}]|(?-u:[\xC0\xC1\xF5-\xFF]|(?:^|[\x00-\x7F])[\x80-\xBF]"
-    r"|[\xC2-\xF4](?:[^\x80-\xBF]|$)|[\xE0-\xF4][\x80-\xBF](?:[^\x80-\xBF]|$)"
-    r"|[\xC2-\xDF][\x80-\xBF]{2}))"
-)
-_JUDGED_AT_ONCE_LINES = 2_000
-_JUDGED_AT_ONCE_CHARACTERS = 1_000_000
+_JUDGED_AT_FIRST_LINES = 64
+_JUDGED_AT_ONCE_CHARACTERS = 2_000_000
 _LONG_LINE_CHARACTERS = 10_000
 
 
@@ -43,6 +36,10 @@ class Line(NamedTuple):
 
 
 class Matcher(Protocol):
+    @property
+    def literals(self) -> list[str] | None:
+        """Texts of which every matching line holds one, ignoring case, if any are known."""
+
     @property
     def arguments(self) -> list[str]:
         """ripgrep's options for finding at least every matching line."""
@@ -61,12 +58,13 @@ def matcher_for(query: Query, deadline: float) -> Matcher:
 class ExactMatcher:
     def __init__(self, query: Query) -> None:
         self._phrase = query.phrase
+        self.literals = [query.text]
         # Word edges are left to `confirm`: ripgrep 13 sees none beside a Windows-1252 quote.
         self.arguments = ["--crlf", *(["--ignore-case"] if query.ignore_case else [])]
         if query.text.isascii():
             self.arguments += ["--fixed-strings", "-e", query.text]
         else:
-            self.arguments += ["-e", _any_spelling(query.text, query.ignore_case)]
+            self.arguments += ["-e", any_spelling(query.text, ignore_case=query.ignore_case)]
 
     def confirm(self, lines: Iterable[Line], deadline: float) -> Iterator[Line]:
         return (line for line in lines if self._phrase.occurs_in(line.text))
@@ -75,69 +73,40 @@ class ExactMatcher:
         return [self._phrase.spans(text) for text in texts]
 
 
-def _any_spelling(text: str, ignore_case: bool) -> str:
-    composed = compose(text)[:_SPELT_OUT_CHARACTERS]
-    choices = [
-        _escape(text[:_SPELT_OUT_CHARACTERS]),
-        "".join(f"(?:{'|'.join(map(_escape, _spellings(c)))})" for c in composed),
-    ]
-    legacy = [_windows_1252_bytes(character, ignore_case) for character in composed]
-    if all(legacy):
-        choices.append("(?-u:" + "".join(f"[{members}]" for members in legacy) + ")")
-    return "|".join(choices)
-
-
-def _escape(text: str) -> str:
-    return "".join(rf"\x{{{ord(character):X}}}" for character in text)
-
-
-def _spellings(character: str) -> list[str]:
-    """List a character composed, decomposed, and half composed as Vietnamese is often typed."""
-    base, *marks = list(unicodedata.normalize("NFD", character))
-    forms = {
-        compose(base + "".join(order[:cut])) + "".join(order[cut:])
-        for order in permutations(marks)
-        for cut in range(len(marks) + 1)
-    }
-    return sorted(form for form in forms if compose(form) == character)
-
-
-def _windows_1252_bytes(character: str, ignore_case: bool) -> str:
-    same = fold if ignore_case else compose
-    return "".join(
-        rf"\x{byte:02X}"
-        for byte, known in enumerate(WINDOWS_1252)
-        if same(known) == same(character)
-    )
-
-
 class RegexMatcher:
     """Any regex may match an unclean line once it is decoded, so all of those are judged anew."""
 
     def __init__(self, query: Query, deadline: float) -> None:
         flags = ["--ignore-case"] * query.ignore_case + ["--word-regexp"] * query.whole_word
-        pattern = compose(query.text)
+        # In ripgrep, whether \A and \z match at a line's edges depends on its line ends.
+        line_edges = {r"\A": "^", r"\z": "$"}
+        pattern = re.sub(
+            r"\\.", lambda found: line_edges.get(found[0], found[0]), compose(query.text)
+        )
         self._judging = [*flags, "-e", pattern]
-        unclean = rf"^(?-u:.*){_UNCLEAN}(?-u:.*)$" if query.whole_word else _UNCLEAN
-        # Ours goes first: ripgrep 13 joins patterns so that flags like (?x) reach later ones.
-        self.arguments = ["--crlf", *flags, "-e", unclean, "-e", pattern]
         with Ripgrep(["--crlf", *self._judging, "--", "-"], deadline) as run:
             list(run.chunks())
         if run.complained:
             raise InvalidRegex("q", f"Not a valid regular expression. {_cause(run.complaint)}")
+        self.literals = required_literals(pattern)
+        unclean = unclean_line(self.literals)
+        if query.whole_word:
+            unclean = f"^(?-u:.*){unclean}(?-u:.*)$"
+        # Ours goes first: ripgrep 13 joins patterns so that flags like (?x) reach later ones.
+        self.arguments = ["--crlf", *flags, "-e", unclean, "-e", pattern]
 
     def confirm(self, lines: Iterable[Line], deadline: float) -> Iterator[Line]:
         waiting: list[Line] = []
-        size = 0
+        size, most = 0, _JUDGED_AT_FIRST_LINES
         for line in lines:
             if not waiting and _is_plain(line.text):
                 yield line
                 continue
             waiting.append(line)
             size += len(line.text)
-            if len(waiting) >= _JUDGED_AT_ONCE_LINES or size >= _JUDGED_AT_ONCE_CHARACTERS:
+            if len(waiting) >= most or size >= _JUDGED_AT_ONCE_CHARACTERS:
                 yield from self._judge(waiting, deadline)
-                waiting, size = [], 0
+                waiting, size, most = [], 0, most * 4
         if waiting:
             yield from self._judge(waiting, deadline)
 

@@ -27,6 +27,8 @@ _ALWAYS = ("--no-config", "--no-ignore", "--no-mmap", "--text", "--regex-size-li
 _READ_BYTES = 256 * 1024
 _STDERR_BYTES = 64 * 1024
 
+_genuine_programs: set[str] = set()
+
 
 class RipgrepError(RuntimeError):
     """ripgrep is missing, or failed."""
@@ -49,10 +51,10 @@ def executable() -> str:
     return os.path.abspath(found)
 
 
-def version() -> int:
+def version(deadline: float | None = None) -> int:
     """Give ripgrep's major version, or raise if it is not one that works."""
-    with Ripgrep(["--version"], time.monotonic() + limits.SEARCH_SECONDS) as run:
-        found = re.match(rb"ripgrep (\d+)", b"".join(run.chunks()))
+    with Ripgrep(["--version"], deadline or time.monotonic() + limits.SEARCH_SECONDS) as run:
+        found = re.match(rb"ripgrep (\d+)", b"".join(run.output()))
     if not found or int(found[1]) < OLDEST_VERSION:
         message = f"{executable()} is not ripgrep {OLDEST_VERSION} or later. {INSTALL_ADVICE}"
         raise RipgrepError(message)
@@ -74,10 +76,11 @@ class Ripgrep:
             raise DeadlineReached
         self._deadline = deadline
         self._stderr = b""
+        self._program = executable()
         encoded = [part.encode() if isinstance(part, str) else part for part in arguments]
         try:
             self._process = subprocess.Popen(
-                [executable(), *_ALWAYS, *encoded],
+                [self._program, *_ALWAYS, *encoded],
                 cwd=folder,
                 stdin=stdin or subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -116,6 +119,13 @@ class Ripgrep:
         return numbers
 
     def chunks(self) -> Iterator[bytes]:
+        yield from self.output()
+        # Any program can exit with 0 or 1, which would pass for "no results".
+        if not self.complained and self._program not in _genuine_programs:
+            version(self._deadline)
+            _genuine_programs.add(self._program)
+
+    def output(self) -> Iterator[bytes]:
         stdout, stderr = self._process.stdout, self._process.stderr
         assert stdout
         assert stderr

@@ -39,7 +39,7 @@ class _Match(NamedTuple):
 
 
 def search_sources(
-    collections: Iterable[Collection], query: Query, globs: Globs, paging: Paging, context: int = 0
+    collections: Sequence[Collection], query: Query, globs: Globs, paging: Paging, context: int = 0
 ) -> Answer[SourceHit]:
     deadline = time.monotonic() + limits.SEARCH_SECONDS
     after = Position.from_cursor(CURSOR_KIND, paging.cursor)

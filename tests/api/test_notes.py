@@ -21,6 +21,17 @@ def test_a_note_is_created_read_changed_and_deleted(writer):
     assert writer.get(url).status_code == 404
 
 
+def test_a_write_based_on_an_old_version_is_refused(writer):
+    created = writer.post("/api/notes/", {"subject": "one"}, JSON)
+    url, first = created["Location"], {"If-Match": created["ETag"]}
+    second = {"If-Match": "W/" + writer.patch(url, {"subject": "two"}, JSON, headers=first)["ETag"]}
+    assert writer.patch(url, {"subject": "lost"}, JSON, headers=first).status_code == 412
+    assert writer.delete(url, headers=first).status_code == 412
+    assert writer.delete(url, headers={"If-Match": "nonsense"}).status_code == 412
+    assert writer.get(url).json()["subject"] == "two"
+    assert writer.delete(url, headers=second).status_code == 204
+
+
 def test_an_id_is_never_given_twice(writer):
     FleetNote.objects.create(id=7, subject="from upstream")
     writer.delete(writer.post("/api/notes/", {"subject": "first"}, JSON)["Location"])

@@ -3,6 +3,7 @@ import hashlib
 import pytest
 
 from searchapp.models import FleetNote
+from searchapp.sources import ripgrep
 from tests.support.web_pages import brave_results
 
 
@@ -45,7 +46,8 @@ def test_layers_run_at_the_same_time(api, runbooks, brave, tmp_path, monkeypatch
     wrapper = tmp_path / "rg"
     wrapper.write_text(
         f"#!/bin/sh\ntouch {tmp_path}/rg-began\n"
-        f"until [ -e {tmp_path}/web-began ]; do sleep 0.01; done\nexit 1\n"
+        f"until [ -e {tmp_path}/web-began ]; do sleep 0.01; done\n"
+        f'exec {ripgrep.executable()} "$@"\n'
     )
     wrapper.chmod(0o755)
     monkeypatch.setenv("HLD_RIPGREP", str(wrapper))

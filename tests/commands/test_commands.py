@@ -5,7 +5,8 @@ def test_search_files_and_read_work_from_the_first_command_on(hldsearch, folder)
     folder.write({"docs/a.md": "one\nuse --force\n", ".env": ""})
     hldsearch.run("collection", "add", "ops", folder.root)
     assert hldsearch.run("collection", "list").stdout == f"ops\t{folder.root}\n"
-    assert hldsearch.run("search", "--", "--force").stdout == "ops/docs/a.md:2:use --force\n"
+    assert hldsearch.run("search", "-v", "--limit=1", status=1).stdout == ""
+    assert hldsearch.run("search", "--force").stdout == "ops/docs/a.md:2:use --force\n"
     assert hldsearch.run("search", "absent", status=1).stdout == ""
     assert "Unclosed" in hldsearch.run("search", "(", "--mode=regex", status=2).stderr
     assert hldsearch.run("files", "*.md").stdout == "ops/docs/a.md\n"
@@ -15,7 +16,7 @@ def test_search_files_and_read_work_from_the_first_command_on(hldsearch, folder)
     )
     assert "no Source" in hldsearch.run("read", "ops", "b.md", status=2).stderr
     hldsearch.run("collection", "remove", "ops")
-    assert hldsearch.run("collection", "list").stdout == ""
+    assert "no collection" in hldsearch.run("search", "force", status=1).stderr
 
 
 def test_json_is_what_the_api_answers(hldsearch, folder):

@@ -99,3 +99,7 @@ def test_the_viewer_explains_a_bad_place(visit, runbooks):
 def test_an_unknown_host_names_the_setting(client, db):
     response = client.get("/", headers={"Host": "search.example"})
     assert (response.status_code, "HLD_ALLOWED_HOSTS" in response.text) == (400, True)
+
+
+def test_a_query_in_another_encoding_is_refused_not_garbled(visit):
+    assert "UTF-8" in visit("/?q=caf%E9", 400).css_first("[role=alert]").text()

@@ -121,3 +121,11 @@ def test_a_name_that_is_not_utf_8_has_a_reversible_form(folder):
 def test_a_decomposed_name_can_be_typed_composed(folder):
     folder.write({"re\u0301seau/cafe\u0301.md": "text"})
     assert folder.read("réseau/café.md").source_path == "re\u0301seau/cafe\u0301.md"
+
+
+@pytest.mark.parametrize(
+    ("query", "mode"), [("5 kΩ", "exact"), ("5 kΩ", "regex"), ("[Ω]", "regex")]
+)
+def test_a_sign_matches_the_letter_that_it_composes_to(folder, query, mode):
+    folder.write({"a.md": "5 k\N{OHM SIGN}"})
+    assert folder.lines(query, mode=mode, ignore_case=False) == ["5 k\N{OHM SIGN}"]

@@ -117,6 +117,11 @@ def test_regex_anchors_see_crlf_but_not_a_lone_cr(folder):
     assert folder.lines("end$", mode="regex") == ["the end"]
 
 
+def test_the_edges_of_the_text_are_those_of_a_line(folder):
+    folder.write({"a.md": "x\nplain\nend", "b.md": "x\r\nplain\r\nend"})
+    assert folder.lines(r"\Aplain\z", mode="regex") == ["plain", "plain"]
+
+
 @pytest.mark.parametrize(
     ("pattern", "cause"),
     [

@@ -170,7 +170,11 @@ def test_ripgrep_is_killed_and_reaped(folder, tmp_path, monkeypatch, hangs):
 
 @pytest.mark.parametrize(
     ("script", "cause"),
-    [("kill -9 $$", "status -9"), ("echo no such flag >&2; exit 2", "such flag")],
+    [
+        ("kill -9 $$", "status -9"),
+        ("exit 1", "is not ripgrep"),
+        ("echo no such flag >&2; exit 2", "such flag"),
+    ],
 )
 def test_a_failing_ripgrep_is_never_an_empty_answer(folder, tmp_path, monkeypatch, script, cause):
     wrap_ripgrep(tmp_path, monkeypatch, script)

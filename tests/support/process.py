@@ -3,10 +3,14 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from urllib.parse import urlsplit
+from uuid import uuid4
 
 import httpx
+import psycopg
 
 # Root reads every file whatever its mode, unless it gives up these two capabilities.
 _WITHOUT_PRIVILEGE = (
@@ -14,6 +18,31 @@ _WITHOUT_PRIVILEGE = (
     if os.geteuid() == 0
     else []
 )
+
+
+@contextmanager
+def new_database():
+    """Give the URL of an empty PostgreSQL database, or "" when the tests run on SQLite."""
+    server = os.environ.get("TEST_DATABASE_URL")
+    if not server:
+        yield ""
+        return
+    name = f"test_{uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as database:
+        database.execute(f"CREATE DATABASE {name}")
+        try:
+            yield urlsplit(server)._replace(path=name).geturl()
+        finally:
+            database.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def wait_until(condition):
+    """Wait for another process. The limit only keeps a failure from hanging the run."""
+    deadline = time.monotonic() + 60
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return outcome
 
 
 @dataclass
@@ -36,10 +65,10 @@ class Server:
 class Installation(ExitStack):
     """Runs `hldsearch` in child processes, as its users do."""
 
-    def __init__(self, data):
+    def __init__(self, data, database_url=""):
         super().__init__()
         self.data = data
-        self.environment = {**os.environ, "HLD_DATA_DIR": str(data), "DATABASE_URL": ""}
+        self.environment = {**os.environ, "HLD_DATA_DIR": str(data), "DATABASE_URL": database_url}
         self.environment.pop("DJANGO_SETTINGS_MODULE", None)
         self.log = data.parent / f"{data.name}.log"
 

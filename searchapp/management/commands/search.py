@@ -18,7 +18,7 @@ class Command(HLDCommand):
     help = "Search Sources, notes and the web."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("q", metavar="QUERY", help="put -- before one that starts with a dash")
+        parser.add_argument("q", metavar="QUERY", help="put -- before one that is also an option")
         parser.add_argument("--layers", action="append", help="any of sources,notes,web")
         parser.add_argument("--mode", help="exact (default) or regex")
         parser.add_argument("--collection", action="append", help="only this one; repeatable")
@@ -28,6 +28,14 @@ class Command(HLDCommand):
         parser.add_argument("--limit", type=int, help="hits for each layer (default: 20)")
         parser.add_argument("--cursor", help="go on from an earlier answer")
         parser.add_argument("--json", action="store_true", help="print what the API would answer")
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        """Take a first word like `--force` or `-v` as the Query, unless it is our option."""
+        first = argv[2] if len(argv) > 2 else ""
+        ours = ("-h", "--help", "--json", *(f"--{name}" for name in _PARAMETERS))
+        if first.startswith("-") and first.partition("=")[0] not in ours and "--" not in argv:
+            argv = [*argv[:2], *argv[3:], "--", first]
+        super().run_from_argv(argv)
 
     def handle(self, *args: Any, **options: Any) -> None:
         parameters = given(options, *_PARAMETERS)

@@ -52,7 +52,9 @@ class Command(HLDCommand):
             settings.ALLOWED_HOSTS.append(socket.gethostname())
         for problem in (*check_ripgrep(), *check_roots()):
             self.remark(f"Warning: {problem.msg} {problem.hint or ''}")
-        server = Server(listener, options["workers"])
+        mirroring = settings.MIND_API_URL and settings.MIND_SYNC_SECONDS
+        sync = ["sync", f"--every={settings.MIND_SYNC_SECONDS}", "--verbosity=0"]
+        server = Server(listener, options["workers"], [sync] if mirroring else [])
         self._announce(settings.HLD_PUBLIC_URL or listener.url, is_demo=options["demo"])
         server.run()
 
@@ -67,11 +69,13 @@ class Command(HLDCommand):
             lines["Try"] = f"{url}/?q={demo.QUERY}"
         if admin := _make_admin(renew=is_demo):
             lines |= {"Admin": f"{url}/admin/", "User": admin[0], "Password": admin[1]}
-        self.say(f"HLD Search is running at {url}/")
-        for name, value in lines.items():
-            self.say(f"  {name + ':':<13}{value}")
+        banner = [f"HLD Search is running at {url}/"]
+        banner += [f"  {name + ':':<13}{value}" for name, value in lines.items()]
         if admin and not is_demo:
-            self.say(f"It is shown only once. `hldsearch changepassword {admin[0]}` sets another.")
+            banner += [
+                f"It is shown only once. `hldsearch changepassword {admin[0]}` sets another."
+            ]
+        self.stdout.write("\n".join(banner))
         self.stdout.flush()
 
 

@@ -8,9 +8,10 @@ from django.db.models import Q
 from django.db.models.lookups import In
 
 from searchapp.models.note import TEXT_FIELDS, row_id
+from searchapp.notes import index
 from searchapp.notes.directus.errors import invalid_query
 from searchapp.notes.directus.tree import Condition, Filter, Group
-from searchapp.notes.matching import Composed, Placement, text_column, text_matches
+from searchapp.notes.matching import SEARCHED_FIELDS, Composed, Placement, text_column, text_matches
 from searchapp.text import compose, fold
 
 _PLACEMENTS: dict[str, Placement] = {
@@ -33,6 +34,17 @@ def to_q(node: Filter) -> Q:
     test = _text_test(node) if node.field in TEXT_FIELDS else _ordered_test(node)
     # In SQL, and so in Directus, a null is not "different from x" either. Django would keep it.
     return ~test & ~is_null if node.negated else test
+
+
+def required_text(node: Filter) -> index.Required:
+    """Work out what text a note must hold to have any chance of passing the filter."""
+    if isinstance(node, Group):
+        join = index.all_of if node.join == "and" else index.any_of
+        return join(map(required_text, node.members))
+    # Most notes share a status, so it would only slow the index down.
+    if node.negated or node.field not in SEARCHED_FIELDS:
+        return None
+    return index.any_of(index.holding(str(value)) for value in node.values)
 
 
 def _text_test(condition: Condition) -> Q:

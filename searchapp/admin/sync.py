@@ -1,0 +1,53 @@
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db import connections
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST
+
+from searchapp.admin.read_only import RecordAdmin
+from searchapp.models import SyncRun
+from searchapp.notes.mirror.sync import sync
+from searchapp.notes.mirror.upstream import SyncFailed
+
+_SECONDS_TO_WAIT = 10
+
+
+@admin.register(SyncRun)
+class SyncRunAdmin(RecordAdmin[SyncRun]):
+    list_display = ["started_at", "outcome", "full", "created", "changed", "removed", "error"]
+    list_filter = ["outcome", "full"]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        context = {"has_upstream": bool(settings.MIND_API_URL), "title": "Syncs with The Mind"}
+        return super().changelist_view(request, context)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self._sync_now))
+        return [path("now/", view, name="searchapp_syncrun_now"), *super().get_urls()]
+
+    def _sync_now(self, request: HttpRequest) -> HttpResponse:
+        if not request.user.has_perm("searchapp.add_syncrun"):
+            raise PermissionDenied
+        threads = ThreadPoolExecutor(1)
+        running = threads.submit(_full_sync)
+        threads.shutdown(wait=False)
+        try:
+            self.message_user(request, f"Synced: {running.result(_SECONDS_TO_WAIT).summary}.")
+        except TimeoutError:
+            self.message_user(request, "The sync goes on in the background.", messages.INFO)
+        except SyncFailed as failure:
+            self.message_user(request, str(failure), messages.ERROR)
+        return redirect("admin:searchapp_syncrun_changelist")
+
+
+def _full_sync() -> SyncRun:
+    try:
+        return sync(full=True)
+    finally:
+        connections.close_all()

@@ -1,0 +1,69 @@
+import logging
+import time
+from typing import Any
+
+from django.core.management.base import CommandParser
+from django.db import close_old_connections
+
+from searchapp.management.base import HLDCommand, fail
+from searchapp.notes.mirror.lock import AlreadyRunning
+from searchapp.notes.mirror.sync import require_upstream, sync
+from searchapp.notes.mirror.upstream import SyncFailed
+
+logger = logging.getLogger(__name__)
+
+_LONGEST_INTERVAL_SECONDS = 7 * 86_400
+
+
+class Command(HLDCommand):
+    help = "Mirror the notes of The Mind."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--every", type=float, metavar="SECONDS", help="keep running")
+        parser.add_argument("--dry-run", action="store_true", help="only say what would change")
+        parser.add_argument("--full", action="store_true", help="read every note, not only changes")
+        parser.add_argument(
+            "--force", action="store_true", help="allow removing more than half of the notes, once"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        every = options["every"]
+        if every is not None and not 0 < every <= _LONGEST_INTERVAL_SECONDS:
+            raise fail("--every takes a number of seconds above 0, up to a week.")
+        try:
+            require_upstream()
+            if every is None:
+                self._once(options)
+                return
+        except SyncFailed as failure:
+            raise fail(str(failure)) from None
+        while True:
+            self._once_whatever_happens(options)
+            options |= {"force": False, "full": False}
+            time.sleep(every)
+
+    def _once_whatever_happens(self, options: dict[str, Any]) -> None:
+        try:
+            close_old_connections()
+            self._once(options)
+        except AlreadyRunning:
+            pass
+        except SyncFailed as failure:
+            logger.warning("%s", failure)
+        except Exception:
+            logger.exception("The sync failed.")
+
+    def _once(self, options: dict[str, Any]) -> None:
+        talkative = options["verbosity"] > 0
+        run = sync(
+            full=options["full"],
+            force=options["force"],
+            dry_run=options["dry_run"],
+            progress=self.progress if talkative else lambda _: None,
+        )
+        if talkative:
+            start = "A sync would leave" if options["dry_run"] else "Synced"
+            self.say(f"{start} {'all notes' if run.full else 'the changes'}: {run.summary}.")
+            self.stdout.flush()
+        if run.error:
+            self.remark(run.error)

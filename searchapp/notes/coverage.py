@@ -1,0 +1,34 @@
+"""How current the mirror is, which every answer about notes states."""
+
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from searchapp.answers import Coverage, Problem
+from searchapp.models import SyncRun
+from searchapp.notes.records import format_date
+
+_MISSED_SYNCS = 5
+_LEAST_STALE = timedelta(minutes=10)
+
+
+def synced_at() -> datetime | None:
+    """Every change made upstream before this moment has been mirrored."""
+    done = SyncRun.objects.filter(outcome=SyncRun.Outcome.DONE)
+    return done.values_list("started_at", flat=True).first()
+
+
+def notes_coverage() -> Coverage:
+    moment = synced_at()
+    coverage = Coverage(None, extras={"synced_at": format_date(moment) if moment else None})
+    if not settings.MIND_API_URL:
+        return coverage
+    patience = max(_LEAST_STALE, timedelta(seconds=_MISSED_SYNCS * settings.MIND_SYNC_SECONDS))
+    if moment is None:
+        detail = "No sync with The Mind has finished yet, so its notes may be missing."
+        coverage.missed(Problem("never_synced", detail))
+    elif timezone.now() - moment > patience:
+        detail = f"Changes made in The Mind since {moment:%Y-%m-%d %H:%M} UTC are not here yet."
+        coverage.problems.append(Problem("stale_mirror", detail))
+    return coverage

@@ -1,0 +1,51 @@
+"""Exporting every note, in a form that imports back to the same notes."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from searchapp.answers import JSON
+from searchapp.models import FleetNote
+from searchapp.notes.files import csv_format, json_format
+from searchapp.notes.filters import in_order
+from searchapp.notes.records import as_record
+
+WRITERS = {
+    "json": json_format.write_list,
+    "jsonl": json_format.write_lines,
+    "csv": csv_format.write,
+}
+
+
+def format_of(path: str) -> str:
+    ending = Path(path).suffix.lower().lstrip(".").replace("ndjson", "jsonl")
+    return ending if ending in WRITERS else "json"
+
+
+def export_notes(file: IO[str], file_format: str) -> int:
+    exported = 0
+
+    def records() -> Iterator[JSON]:
+        nonlocal exported
+        for note in in_order(FleetNote.objects.without_derived(), []).iterator(chunk_size=100):
+            exported += 1
+            yield as_record(note) | note.extra
+
+    WRITERS[file_format](records(), file)
+    return exported
+
+
+def export_to_path(path: Path, file_format: str) -> int:
+    """Replace the file only when the export is whole, so a failure never spoils an earlier one."""
+    if path.exists() and not path.is_file():
+        with path.open("w", encoding="utf-8", newline="") as device:
+            return export_notes(device, file_format)
+    path = path.resolve()
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, "export")
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            exported = export_notes(file, file_format)
+        os.replace(draft, path)
+    return exported

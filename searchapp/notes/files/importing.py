@@ -1,0 +1,139 @@
+"""Importing a file of notes: all of it or nothing, in bounded memory."""
+
+import codecs
+import pickle
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import IO
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from searchapp.models import FleetNote
+from searchapp.models.note import TEXT_FIELDS, NoteKey, validate_body_size
+from searchapp.notes import index, store
+from searchapp.notes.files import csv_format, json_format
+from searchapp.notes.files.rows import BadFile, Row
+from searchapp.notes.incoming import BadValue, from_file
+from searchapp.notes.records import Incoming
+from searchapp.text import UTF_16_MARKS, decode_windows_1252
+
+_CHUNK = 1 << 20
+_BATCH_NOTES = 500
+_BATCH_BYTES = 8_000_000
+_ERRORS_NAMED = 50
+
+
+class ImportRefused(Exception):
+    def __init__(self, errors: list[str], total: int) -> None:
+        rest = [f"and {total - len(errors):,} more"] if total > len(errors) else []
+        super().__init__("\n  ".join(["Nothing was imported.", *errors, *rest]))
+
+
+def import_notes(
+    source: IO[bytes], name: str, author: store.Author, progress: Callable[[str], None]
+) -> Counter[str]:
+    """Check the whole file first, so that the database is locked only for the writing."""
+    with ExitStack() as stack:
+        text, keyed, unkeyed = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
+        _copy_as_utf_8(source, text)
+        for place, note in _checked(_rows(text, name)):
+            pickle.dump((place, note), unkeyed if note.key is None else keyed)
+        tally: Counter[str] = Counter()
+        with transaction.atomic():
+            # Keyed notes go first, so that a new id is never one that a later row brings.
+            for batch in (batch for spool in (keyed, unkeyed) for batch in _batches(spool)):
+                tally += _put(author, batch)
+                progress(f"{tally.total():,} notes so far")
+    index.refresh_statistics()
+    return tally
+
+
+def _copy_as_utf_8(source: IO[bytes], target: IO[bytes]) -> None:
+    with tempfile.TemporaryFile() as raw:
+        shutil.copyfileobj(source, raw)
+        raw.seek(0)
+        head = raw.read(4)
+        if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            raise ImportRefused(["This is a spreadsheet's own format. Save it as CSV."], 1)
+        encoding = "utf-16" if head.startswith(UTF_16_MARKS) else "utf-8-sig"
+        if head in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
+            encoding = "utf-32"
+        for decode in (
+            partial(codecs.iterdecode, encoding=encoding),
+            partial(map, decode_windows_1252),
+        ):
+            raw.seek(0)
+            target.seek(0)
+            with suppress(UnicodeDecodeError):
+                target.writelines(
+                    text.encode() for text in decode(iter(lambda: raw.read(_CHUNK), b""))
+                )
+                break
+        target.truncate()
+        target.seek(0)
+
+
+def _rows(text: IO[bytes], name: str) -> Iterator[Row]:
+    start = text.read(_CHUNK).lstrip()[:1]
+    text.seek(0)
+    if not start:
+        raise BadFile("The file is empty.")
+    is_json = start in b"[{" or name.lower().endswith((".json", ".jsonl", ".ndjson"))
+    is_csv = not is_json or name.lower().endswith((".csv", ".tsv"))
+    yield from (csv_format if is_csv else json_format).read(text)
+
+
+def _checked(rows: Iterator[Row]) -> Iterator[tuple[str, Incoming]]:
+    errors: list[str] = []
+    total = 0
+    places: dict[NoteKey, str] = {}
+    try:
+        for place, value in rows:
+            try:
+                note = _as_note(value)
+                if note.key is not None and places.setdefault(note.key, place) != place:
+                    raise BadFile(f"The id {note.key} is in {places[note.key]} too.")
+            except (BadFile, BadValue, ValidationError) as error:
+                total += 1
+                message = error.messages[0] if isinstance(error, ValidationError) else error
+                errors += [f"{place}: {message}"] if total <= _ERRORS_NAMED else []
+            else:
+                yield place, note
+    except (BadFile, RecursionError) as error:
+        errors.append(str(error) if isinstance(error, BadFile) else "It is nested too deeply.")
+        total += 1
+    if errors:
+        raise ImportRefused(errors, total)
+
+
+def _as_note(value: object) -> Incoming:
+    if isinstance(value, BadFile):
+        raise value
+    if not isinstance(value, dict) or not value.keys() & set(TEXT_FIELDS):
+        raise BadFile("A note must be an object with a subject, body, tags or status.")
+    note = from_file(value)
+    validate_body_size(note.values.get("body") or "")
+    return note
+
+
+def _batches(spool: IO[bytes]) -> Iterator[list[tuple[str, Incoming]]]:
+    end = spool.tell()
+    spool.seek(0)
+    while (start := spool.tell()) < end:
+        batch: list[tuple[str, Incoming]] = []
+        while len(batch) < _BATCH_NOTES and spool.tell() < min(end, start + _BATCH_BYTES):
+            batch.append(pickle.load(spool))
+        yield batch
+
+
+def _put(author: store.Author, batch: list[tuple[str, Incoming]]) -> Counter[str]:
+    try:
+        return store.put_notes(author, [note for _, note in batch], FleetNote.Origin.IMPORTED)
+    except store.ReadOnly as refusal:
+        place = next(place for place, note in batch if str(note.key) == str(refusal.key))
+        raise ImportRefused([f"{place}: {refusal}"], 1) from None

@@ -1,0 +1,69 @@
+"""Notes as a JSON list, as Directus's `{"data": [...]}`, or as JSON Lines."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import ijson
+from ijson.common import JSONError
+
+from searchapp.answers import JSON
+from searchapp.notes.files.rows import BadFile, Row
+from searchapp.notes.records import FIELDS
+
+
+def read(file: IO[bytes]) -> Iterator[Row]:
+    prefix = _list_prefix(file)
+    file.seek(0)
+    if prefix is None:
+        yield from _lines(file)
+        return
+    number = 0
+    try:
+        for number, value in enumerate(ijson.items(file, prefix, multiple_values=True), 1):
+            yield Row(f"row {number}", _with_floats(value))
+    except (JSONError, UnicodeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise BadFile(f"row {number + 1}: The JSON is not valid here ({cause}).") from None
+
+
+def _list_prefix(file: IO[bytes]) -> str | None:
+    """Find where the notes stand, in ijson's terms, or None for one note on each line."""
+    try:
+        for prefix, event, value in ijson.parse(file):
+            if event == "start_array" and prefix in ("", "data"):
+                return f"{prefix}.item".lstrip(".")
+            if prefix == "" and (event == "end_map" or value in FIELDS):
+                break
+    except (JSONError, UnicodeError):
+        return None
+    file.seek(0)
+    # A first line with only a brace starts a note that was printed over several lines.
+    return "" if next(filter(None, map(bytes.strip, file)), b"") == b"{" else None
+
+
+def _lines(file: IO[bytes]) -> Iterator[Row]:
+    for number, line in enumerate(file, 1):
+        if line.strip():
+            try:
+                value = json.loads(line)
+            except (ValueError, RecursionError) as error:
+                value = BadFile(f"The JSON is not valid ({getattr(error, 'msg', 'too deep')}).")
+            yield Row(f"line {number}", value)
+
+
+def _with_floats(value: Any) -> Any:
+    # ijson gives Decimals. Its own `use_float` fails on integers past 64 bits.
+    return json.loads(json.dumps(value, default=float))
+
+
+def write_list(records: Iterable[JSON], file: IO[str]) -> None:
+    file.write("[")
+    for number, record in enumerate(records):
+        file.write(("," if number else "") + "\n" + json.dumps(record, ensure_ascii=False))
+    file.write("\n]\n")
+
+
+def write_lines(records: Iterable[JSON], file: IO[str]) -> None:
+    for record in records:
+        file.write(json.dumps(record, ensure_ascii=False) + "\n")

@@ -1,0 +1,14 @@
+"""What the readers of each format have in common."""
+
+from typing import Any, NamedTuple
+
+
+class Row(NamedTuple):
+    """`place` is where a person would look for it, such as "line 3"."""
+
+    place: str
+    value: Any
+
+
+class BadFile(Exception):
+    """As a Row's value it spoils that row. Raised, it ends the reading."""

@@ -1,0 +1,104 @@
+"""Reading one row from a file or from The Mind as a note."""
+
+import json
+import math
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from searchapp.answers import JSON
+from searchapp.models.note import NoteKey, parse_key
+from searchapp.notes.records import FIELDS, Incoming, parse_date
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class BadValue(ValueError):
+    def __init__(self, field: str, value: Any, wanted: str) -> None:
+        super().__init__(f"{field} is {json.dumps(value)[:60]}, but must be {wanted}.")
+
+
+def from_file(row: JSON) -> Incoming:
+    """Be strict, since whoever has the file can correct it."""
+    for name, value in row.items():
+        if _storable([name, value]) != [name, value]:
+            raise BadValue(ascii(name)[1:-1], value, "free of NUL, NaN and broken Unicode")
+    values = {name: read(name, row[name]) for name, read in _READERS.items() if name in row}
+    if extra := {name: value for name, value in row.items() if name not in FIELDS}:
+        values["extra"] = extra
+    return Incoming(None if row.get("id") in (None, "") else read_key(row["id"]), values)
+
+
+def from_upstream(row: JSON) -> Incoming:
+    """Refuse only a bad key. A value that does not fit its field is kept as `FIELD_upstream`."""
+    row = _storable(row)
+    extra = {name: value for name, value in row.items() if name not in FIELDS}
+    values: dict[str, Any] = {"extra": extra}
+    for name, read in _READERS.items():
+        try:
+            values[name] = read(name, row.get(name))
+        except BadValue:
+            extra[f"{name}_upstream"] = row[name]
+            as_text = json.dumps(row[name], ensure_ascii=False)
+            values[name] = None if read is _date else [as_text] if read is _tags else as_text
+    return Incoming(read_key(row.get("id")), values)
+
+
+def read_key(value: Any) -> NoteKey:
+    key = parse_key(str(value).strip().removesuffix(".0"))
+    if key is None:
+        raise BadValue("id", value, "a whole number from 0 up, or a UUID")
+    return key
+
+
+def _text(field: str, value: Any) -> str | None:
+    if isinstance(value, list | dict):
+        raise BadValue(field, value, "text")
+    return value if value is None or isinstance(value, str) else json.dumps(value)
+
+
+def _tags(field: str, value: Any) -> list[str] | None:
+    if isinstance(value, str) and value.startswith("["):
+        with suppress(ValueError, RecursionError):
+            value = _storable(json.loads(value))
+    if isinstance(value, str):
+        return [tag.strip() for tag in value.split(",") if tag.strip()]
+    if value is None:
+        return None
+    tags = value if isinstance(value, list) else [value]
+    if any(tag is None or isinstance(tag, list | dict) for tag in tags):
+        raise BadValue(field, value, "a list of words, or words separated by commas")
+    return [tag if isinstance(tag, str) else json.dumps(tag) for tag in tags]
+
+
+def _date(field: str, value: Any) -> datetime | None:
+    if value in (None, ""):
+        return None
+    try:
+        moment = parse_date(value.strip())
+    except (ValueError, OverflowError, AttributeError):
+        raise BadValue(field, value, "a date like 2025-01-15 or 2025-01-15T09:00:00Z") from None
+    return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+
+
+_READERS: dict[str, Callable[[str, Any], Any]] = {
+    "subject": _text,
+    "body": _text,
+    "tags": _tags,
+    "status": _text,
+    "date_created": _date,
+    "date_updated": _date,
+}
+
+
+def _storable(value: Any) -> Any:
+    """Replace what PostgreSQL cannot hold."""
+    if isinstance(value, str):
+        return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", value)
+    if isinstance(value, list):
+        return [_storable(member) for member in value]
+    if isinstance(value, dict):
+        return {_storable(name): _storable(member) for name, member in value.items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,1 @@
+"""The one-way mirror of The Mind."""

@@ -1,0 +1,130 @@
+"""Asking the upstream Directus, with patience for its limits and named errors for the rest."""
+
+import json
+import re
+import time
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from django.conf import settings
+
+from searchapp.answers import JSON
+from searchapp.outbound import OutboundError, Reply, fetch
+
+_PAGE_ROWS = 500
+_REPLY_BYTES = 24_000_000
+_REPLY_SECONDS = 60
+_TRIES = 6
+_RATE_LIMITED_TRIES = 20
+_LONGEST_WAIT_SECONDS = 120
+FIRST_WAIT_SECONDS = 0.25
+
+
+class SyncFailed(Exception):
+    """The message is for an operator, and never holds the token."""
+
+
+class QueryRefused(SyncFailed):
+    """A 400 or a 403."""
+
+
+class _TooLarge(SyncFailed):
+    pass
+
+
+class Upstream:
+    def __init__(self, waiting: Callable[[str], None]) -> None:
+        items = f"/items/{quote(settings.MIND_COLLECTION, safe='')}"
+        self._url = settings.MIND_API_URL.removesuffix(items) + items
+        self._page_rows = _PAGE_ROWS
+        self._waiting = waiting
+
+    @property
+    def name(self) -> str:
+        """The URL, less any password in it."""
+        parts = urlsplit(self._url)
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+    def count(self) -> int | None:
+        meta = self._get({"limit": 1, "fields": "id", "meta": "filter_count"}).get("meta")
+        count = str(meta.get("filter_count")) if isinstance(meta, dict) else ""
+        return int(count) if count.isdecimal() else None
+
+    def page(self, fields: str, conditions: JSON, offset: int = 0) -> list[JSON]:
+        """Give rows in key order. Only an empty page is the last, as a cap may be silent."""
+        parameters: JSON = {"fields": fields, "sort": "id"}
+        parameters |= (
+            {"filter": json.dumps(conditions, separators=(",", ":"))} if conditions else {}
+        )
+        parameters |= {"offset": offset} if offset else {}
+        while True:
+            try:
+                rows: list[JSON] = self._get(parameters | {"limit": self._page_rows})["data"]
+                return rows
+            except (QueryRefused, _TooLarge) as error:
+                about_limit = isinstance(error, _TooLarge) or '"limit"' in str(error)
+                if not about_limit or self._page_rows == 1:
+                    raise
+                cap = re.search(r"less than or equal to ([1-9]\d*)", str(error))
+                stated = cap and int(cap[1]) < self._page_rows
+                self._page_rows = int(cap[1]) if cap and stated else self._page_rows // 2
+
+    def _get(self, parameters: JSON) -> JSON:
+        tries = 0
+        while True:
+            tries += 1
+            wait, most_tries = FIRST_WAIT_SECONDS * 2 ** min(tries - 1, 5), _TRIES
+            try:
+                reply = self._send(parameters)
+            except OutboundError as error:
+                trouble = f"The Mind {error}"
+                if error.reason in ("too_large", "bad_key"):
+                    kind = _TooLarge if error.reason == "too_large" else SyncFailed
+                    raise kind(f"{trouble}.") from None
+            else:
+                if reply.status != 429 and reply.status < 500:
+                    return _read(reply)
+                trouble = f"The Mind answered HTTP {reply.status}"
+                most_tries = _RATE_LIMITED_TRIES if reply.status == 429 else _TRIES
+                if (asked := reply.headers.get("Retry-After", "")).isdecimal():
+                    # It is rounded, so it can be 0.
+                    wait = int(asked) + FIRST_WAIT_SECONDS
+            if tries >= most_tries or wait > _LONGEST_WAIT_SECONDS:
+                raise SyncFailed(f"{trouble}. Gave up after {tries} tries.")
+            self._waiting(f"{trouble}. Trying again in {wait:g} s.")
+            time.sleep(wait)
+
+    def _send(self, parameters: JSON) -> Reply:
+        # The second asks Directus to skip its response cache, which writes do not purge.
+        headers = {"Accept": "application/json", "Cache-Control": "no-store"}
+        if settings.MIND_API_TOKEN:
+            headers["Authorization"] = f"Bearer {settings.MIND_API_TOKEN}"
+        limits: dict[str, Any] = {"seconds": _REPLY_SECONDS, "max_bytes": _REPLY_BYTES}
+        return fetch("GET", self._url, params=parameters, headers=headers, **limits)
+
+
+def _read(reply: Reply) -> JSON:
+    if reply.status == 401:
+        raise SyncFailed("The Mind refused the token (HTTP 401). Check MIND_API_TOKEN.")
+    try:
+        body = json.loads(reply.body)
+    except (ValueError, RecursionError):
+        raise SyncFailed(
+            f"The Mind's reply (HTTP {reply.status}) is not JSON. "
+            "Check that MIND_API_URL is Directus itself, not a sign-in page or a redirect."
+        ) from None
+    match reply.status, body:
+        case 200, {"data": list(rows)} if all(isinstance(row, dict) for row in rows):
+            return dict(body)
+        case 403, _:
+            raise QueryRefused(
+                "The Mind forbids reading the notes (HTTP 403). "
+                "Check MIND_COLLECTION, and that MIND_API_TOKEN may read it."
+            )
+        case 400, {"errors": [{"message": str(message)}, *_]}:
+            if settings.MIND_API_TOKEN:
+                message = message.replace(settings.MIND_API_TOKEN, "[token]")
+            shown = "".join(filter(str.isprintable, message[:300]))
+            raise QueryRefused(f"The Mind refused a query: {shown}")
+    raise SyncFailed(f"The Mind's reply (HTTP {reply.status}) holds no list of notes.")

@@ -1,0 +1,158 @@
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from searchapp.models import Door, FleetNote
+from searchapp.notes.files.exporting import export_notes
+from searchapp.notes.files.importing import ImportRefused, import_notes
+from searchapp.notes.mirror.sync import sync
+from searchapp.notes.records import as_record
+from searchapp.notes.store import Author
+from tests.support.mind import note
+
+pytestmark = pytest.mark.django_db
+
+ROWS = [
+    {
+        "id": 7,
+        "subject": "Café; “ok”",
+        "body": "one,\ntwo",
+        "tags": ["a", "b"],
+        "status": "published",
+    },
+    {"id": 9, "subject": "Second", "body": "x", "tags": ["c"], "status": "draft"},
+]
+CSV = (
+    'id,subject,body,tags,status\n7,"Café; “ok”","one,\ntwo","a,b",published\n9,Second,x,c,draft\n'
+)
+SAVED_BY_HAND = (
+    "Fleet notes;;;;;\r\n;;;;;\r\n ID ;Subject;BODY;Tags;Status;\r\n"
+    '7.0;"Café; “ok”";"one,\ntwo";a, b;Published ;\r\n;;;;;\r\n\r\n9;Second;x;c;DRAFT\r\n'
+)
+FILES = {
+    "list.json": json.dumps(ROWS, indent=2),
+    "envelope.json": json.dumps({"meta": {"total_count": 2}, "data": ROWS}),
+    "lines.jsonl": "\r\n\r\n".join(json.dumps(row, ensure_ascii=False) for row in ROWS),
+    "pretty.json": "\n".join(json.dumps(row, indent=1) for row in ROWS),
+    "clean.csv": CSV,
+    "excel.csv": SAVED_BY_HAND,
+    "sep.txt": "sep=,\n" + CSV,
+}
+
+
+def load(content, name="-"):
+    data = content.encode() if isinstance(content, str) else content
+    return import_notes(io.BytesIO(data), name, Author("ops", Door.IMPORT), lambda _: None)
+
+
+def stored():
+    return [as_record(note) | note.extra for note in FleetNote.objects.order_by("id")]
+
+
+def exported(file_format):
+    export_notes(file := io.StringIO(newline=""), file_format)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", FILES)
+def test_each_format_gives_the_same_notes(name, encoding):
+    assert load(FILES[name].encode(encoding), name)["created"] == 2
+    assert [{field: row[field] for field in ROWS[0]} for row in stored()] == ROWS
+    assert load(FILES[name].encode(encoding))["unchanged"] == 2
+
+
+def test_a_row_updates_only_the_fields_that_it_gives():
+    load(CSV)
+    assert load("id,subject,Owner\n7,Renamed,dba\n")["changed"] == 1
+    first = stored()[0]
+    assert (first["subject"], first["body"], first["Owner"]) == ("Renamed", "one,\ntwo", "dba")
+
+
+def test_a_row_without_an_id_never_takes_that_of_a_later_row():
+    load("id,subject\n,new\n1000000001,kept\n")
+    assert [(row["id"], row["subject"]) for row in stored()] == [
+        (1_000_000_001, "kept"),
+        (1_000_000_002, "new"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "messages"),
+    [
+        ("id,subject\n1,ok\nx,bad\n1,twice\n", ['row 3: id is "x"', "row 4: The id 1 is in row 2"]),
+        ("subject,Date Created\nok,01/02/2025\n", ["row 2: date_created", "like 2025-01-15"]),
+        ("subject\nok\none,two\n", ["row 3: 'two' is in a column with no name"]),
+        ('subject\nok\n"never closed\n', ["row 3: The CSV is not valid"]),
+        ("subject,Subject\na,b\n", ["twice"]),
+        ("title,text\na,b\n", ["`subject` or `body`"]),
+        ('{"subject":"ok"}\n{"subject":\n7\n', ["line 2: The JSON", "line 3: A note must be"]),
+        ('[{"subject":"ok"},{"subject":"cut', ["row 2: The JSON"]),
+        (
+            '[{"subject":"a\\u0000"},{"body":[]},{"x":1}]',
+            ["row 1: subject", "row 2: body", "row 3"],
+        ),
+        pytest.param(json.dumps([{"body": "x" * 1_100_000}]), ["row 1", "1 MB"], id="large"),
+        (b"PK\x03\x04", ["Save it as CSV"]),
+        (" \n", ["empty"]),
+    ],
+)
+def test_a_bad_file_imports_nothing_and_names_its_rows(content, messages):
+    with pytest.raises(ImportRefused) as refusal:
+        load(content)
+    assert [message for message in messages if message not in str(refusal.value)] == []
+    assert stored() == []
+
+
+def test_an_import_cannot_change_a_mirrored_note(mind):
+    mind.hold(note(900))
+    sync()
+    before = stored()
+    assert load(exported("json"))["unchanged"] == 1
+    with pytest.raises(ImportRefused, match=r"row 901: .*read-only"):
+        load("id,subject\n" + "".join(f"{n},x\n" for n in range(1, 901)))
+    assert stored() == before
+
+
+TEXT = st.text("=+-@' \t\r\n\",;[]éx\u2028", max_size=5) | st.sampled_from(["Draft", "subject"])
+NOTES = st.fixed_dictionaries(
+    {
+        "id": st.integers(0, 2**63 - 1) | st.uuids().map(str),
+        **dict.fromkeys(["subject", "body", "status"], st.none() | TEXT),
+        "tags": st.none() | st.lists(TEXT, max_size=2),
+        "date_created": st.sampled_from([None, "2025-01-29T09:00:00.250Z"]),
+    },
+    optional={"extra": TEXT, "=owner": st.sampled_from([None, 1.5, {"a": [2**70]}])},
+)
+
+
+@pytest.mark.parametrize("file_format", ["json", "jsonl", "csv"])
+@given(rows=st.lists(NOTES, min_size=1, max_size=3, unique_by=lambda row: row["id"]))
+def test_export_then_import_gives_the_same_notes(file_format, rows):
+    FleetNote.objects.all().delete()
+    load(json.dumps(rows))
+    before, text = stored(), exported(file_format)
+    assert {str(row["id"]): row for row in before} == {
+        str(row["id"]): row | {"date_updated": None} for row in rows
+    }
+    FleetNote.objects.all().delete()
+    load(text, f"notes.{file_format}")
+    assert stored() == before
+    if file_format == "csv":
+        cells = [cell for row in csv.reader(io.StringIO(text, newline="")) for cell in row]
+        assert not [
+            c for c in cells if c.lstrip().startswith(tuple("=+-@")) or c[:1] in ("\t", "\r")
+        ]
+
+
+def test_the_command_moves_notes_through_files_and_pipes(hldsearch, tmp_path):
+    assert "2 created" in hldsearch.run("notes", "import", "-", stdin=CSV).stdout
+    hldsearch.run("notes", "export", tmp_path / "out.csv")
+    assert "2 unchanged" in hldsearch.run("notes", "import", tmp_path / "out.csv").stdout
+    assert [row["id"] for row in json.loads(hldsearch.run("notes", "export").stdout)] == [7, 9]
+    assert "No such file" in hldsearch.run("notes", "import", tmp_path / "no", status=2).stderr
+    assert "row 1" in hldsearch.run("notes", "import", "-", stdin="[1]", status=2).stderr

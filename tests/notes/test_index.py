@@ -1,0 +1,27 @@
+import pytest
+from django.db import connection
+
+from searchapp.models import FleetNote
+from searchapp.notes.filters import notes_holding
+from searchapp.notes.index import ensure_index
+
+pytestmark = pytest.mark.django_db
+
+
+def test_a_search_uses_the_index():
+    FleetNote.objects.create(body="needle")
+    if connection.vendor == "postgresql":
+        # With so few rows, a scan would rightly win.
+        connection.cursor().execute("SET LOCAL enable_seqscan = off")
+    assert "fleetnote_trigrams" in notes_holding(FleetNote.objects.all(), "NEEDLE").explain()
+
+
+def test_a_lost_index_is_made_again_with_what_was_written_meanwhile():
+    lost = {
+        "sqlite": "DROP TRIGGER searchapp_fleetnote_trigrams_insert",
+        "postgresql": "DROP INDEX searchapp_fleetnote_trigrams",
+    }
+    connection.cursor().execute(lost[connection.vendor])
+    note = FleetNote.objects.create(body="needle")
+    ensure_index()
+    assert list(notes_holding(FleetNote.objects.all(), "needle")) == [note]
