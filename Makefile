@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run test lint format bench bench-notes test-postgres pins ripgrep
+.PHONY: run test lint format bench bench-notes test-browser test-postgres pins ripgrep
 
 run: .venv/installed ripgrep
 	$(BIN)/hldsearch serve --demo --bind 127.0.0.1:$(PORT)
@@ -12,6 +12,9 @@ test: .venv/installed-dev ripgrep
 
 test-postgres: .venv/installed-dev ripgrep
 	scripts/with-postgres $(BIN)/pytest $(ARGS)
+
+test-browser: .venv/installed-dev ripgrep
+	$(BIN)/pytest tests/browser/test_*.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

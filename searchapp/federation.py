@@ -2,12 +2,10 @@
 
 import logging
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
-
-from django.db import connections
 
 from searchapp import cursors
 from searchapp.access import Caller
@@ -18,6 +16,7 @@ from searchapp.notes.search import search_notes
 from searchapp.query import Paging, Query
 from searchapp.sources.globs import Globs
 from searchapp.sources.search import search_sources
+from searchapp.threads import in_thread
 from searchapp.web.query import WebQuery
 from searchapp.web.search import search_web
 from searchapp.web.state import Throttled
@@ -56,12 +55,10 @@ def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]
     jobs = {layer: _JOBS[layer](caller, search) for layer in search.layers}
     # One local layer runs on this thread: notes if asked for, since it has a database connection.
     here = next((layer for layer in ("notes", "sources") if layer in jobs), None)
-    threads = ThreadPoolExecutor()
     futures = {
-        layer: Future() if layer == here else threads.submit(_in_own_thread, layer, job)
+        layer: Future() if layer == here else in_thread(partial(_guarded, layer, job))
         for layer, job in jobs.items()
     }
-    threads.shutdown(wait=False)
     if here:
         futures[here].set_result(_guarded(here, jobs[here]))
     return futures
@@ -110,10 +107,3 @@ def _guarded(layer: str, job: Job) -> Answer[Any]:
     except Exception:
         logger.exception("The %s layer failed.", layer)
         return unavailable("error", f"The {layer} layer failed. The server's log has the cause.")
-
-
-def _in_own_thread(layer: str, job: Job) -> Answer[Any]:
-    try:
-        return _guarded(layer, job)
-    finally:
-        connections.close_all()

@@ -1,10 +1,9 @@
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db import connections
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
@@ -14,6 +13,7 @@ from searchapp.admin.read_only import RecordAdmin
 from searchapp.models import SyncRun
 from searchapp.notes.mirror.sync import sync
 from searchapp.notes.mirror.upstream import SyncFailed
+from searchapp.threads import in_thread
 
 _SECONDS_TO_WAIT = 10
 
@@ -34,9 +34,7 @@ class SyncRunAdmin(RecordAdmin[SyncRun]):
     def _sync_now(self, request: HttpRequest) -> HttpResponse:
         if not request.user.has_perm("searchapp.add_syncrun"):
             raise PermissionDenied
-        threads = ThreadPoolExecutor(1)
-        running = threads.submit(_full_sync)
-        threads.shutdown(wait=False)
+        running = in_thread(partial(sync, full=True))
         try:
             self.message_user(request, f"Synced: {running.result(_SECONDS_TO_WAIT).summary}.")
         except TimeoutError:
@@ -44,10 +42,3 @@ class SyncRunAdmin(RecordAdmin[SyncRun]):
         except SyncFailed as failure:
             self.message_user(request, str(failure), messages.ERROR)
         return redirect("admin:searchapp_syncrun_changelist")
-
-
-def _full_sync() -> SyncRun:
-    try:
-        return sync(full=True)
-    finally:
-        connections.close_all()

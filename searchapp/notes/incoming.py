@@ -5,7 +5,8 @@ import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import product
 from typing import Any
 
 from searchapp.answers import JSON
@@ -13,6 +14,8 @@ from searchapp.models.note import NoteKey, parse_key
 from searchapp.notes.records import FIELDS, Incoming, parse_date
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_DAY_FORMATS = ("%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y")
+_TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 
 class BadValue(ValueError):
@@ -77,10 +80,21 @@ def _date(field: str, value: Any) -> datetime | None:
     if value in (None, ""):
         return None
     try:
-        moment = parse_date(value.strip())
+        moment = _spreadsheet_date(value.strip()) or parse_date(value.strip())
     except (ValueError, OverflowError, AttributeError):
-        raise BadValue(field, value, "a date like 2025-01-15 or 2025-01-15T09:00:00Z") from None
+        raise BadValue(field, value, "an unambiguous date, like 2025-01-15 09:00") from None
     return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+
+
+def _spreadsheet_date(text: str) -> datetime | None:
+    """Read a date as spreadsheets rewrite it, unless it could be two dates, as 01/02/2025 could."""
+    if re.match(r"[0-9]{4}-", text):
+        return None
+    readings = set()
+    for day, time in product(_DAY_FORMATS, _TIME_FORMATS):
+        with suppress(ValueError):
+            readings.add(datetime.strptime(text, day + time).replace(tzinfo=UTC))
+    return readings.pop() if len(readings) == 1 else None
 
 
 _READERS: dict[str, Callable[[str, Any], Any]] = {

@@ -1,24 +1,30 @@
 """Asking the providers in turn until one answers."""
 
+import logging
 import re
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from urllib.parse import urlsplit
 
 from searchapp import limits
 from searchapp.access import Caller
 from searchapp.answers import Answer, Coverage, Problem, unavailable
 from searchapp.outbound import OutboundError
+from searchapp.threads import in_thread
 from searchapp.web import state
 from searchapp.web.brave import Brave
 from searchapp.web.duckduckgo import DuckDuckGo
 from searchapp.web.provider import Found, Provider, ProviderFailure, WebHit
 from searchapp.web.query import WebQuery
 
+logger = logging.getLogger(__name__)
+
 PROVIDERS: list[Provider] = [Brave(), DuckDuckGo()]
 
 # Shares of the layer's time. A provider that has a fallback must leave it some.
+_LAYER = 0.98
 _ALL_PROVIDERS = 0.94
 _ONE_ATTEMPT = 0.45
 _LEFT_FOR_FALLBACK = 0.3
@@ -27,7 +33,16 @@ _SHORTEST_ATTEMPT = 0.06
 
 def search_web(caller: Caller, query: WebQuery) -> Answer[WebHit]:
     """Raise Throttled when the caller has searched too often."""
-    deadline = time.monotonic() + _ALL_PROVIDERS * limits.WEB_SECONDS
+    # Each attempt has a deadline, but waiting for a busy database has not.
+    asking = in_thread(partial(_search, caller, query, time.monotonic()))
+    try:
+        return asking.result(_LAYER * limits.WEB_SECONDS)
+    except TimeoutError:
+        return unavailable("deadline", "The web search was held up here, and ran out of time.")
+
+
+def _search(caller: Caller, query: WebQuery, start: float) -> Answer[WebHit]:
+    deadline = start + _ALL_PROVIDERS * limits.WEB_SECONDS
     providers = [provider for provider in PROVIDERS if not provider.why_off()]
     if not providers:
         why = "; ".join(str(provider.why_off()) for provider in PROVIDERS)
@@ -67,15 +82,25 @@ def _ask_once(provider: Provider, query: WebQuery, deadline: float) -> Found:
     state.wait_for_turn(provider, deadline - _SHORTEST_ATTEMPT * limits.WEB_SECONDS)
     seconds = min(deadline - time.monotonic(), _ONE_ATTEMPT * limits.WEB_SECONDS)
     try:
-        try:
-            found = provider.search(query, seconds)
-        except OutboundError as error:
-            raise ProviderFailure(error.reason, str(error)) from None
+        found = _attempt(provider, query, seconds)
     except ProviderFailure as failure:
         state.record_failure(provider, failure)
         raise
     state.record_answer(provider, found)
     return found
+
+
+def _attempt(provider: Provider, query: WebQuery, seconds: float) -> Found:
+    try:
+        return provider.search(query, seconds)
+    except ProviderFailure:
+        raise
+    except OutboundError as error:
+        raise ProviderFailure(error.reason, str(error)) from None
+    except Exception:
+        # A fault in one provider's reader must not cost the fallback.
+        logger.exception("The reply of %s could not be read.", provider.label)
+        raise ProviderFailure("bad_reply", "sent a reply that could not be read") from None
 
 
 def _merged(hits: Iterable[WebHit]) -> list[WebHit]:

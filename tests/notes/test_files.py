@@ -40,6 +40,8 @@ FILES = {
     "pretty.json": "\n".join(json.dumps(row, indent=1) for row in ROWS),
     "clean.csv": CSV,
     "excel.csv": SAVED_BY_HAND,
+    "padded.csv": "id, subject, body, tags, status\n"
+    '7, "Café; “ok”", "one,\ntwo", "a,b", published\n9, Second, x, c, draft',
     "sep.txt": "sep=,\n" + CSV,
 }
 
@@ -64,6 +66,14 @@ def test_each_format_gives_the_same_notes(name, encoding):
     assert load(FILES[name].encode(encoding), name)["created"] == 2
     assert [{field: row[field] for field in ROWS[0]} for row in stored()] == ROWS
     assert load(FILES[name].encode(encoding))["unchanged"] == 2
+
+
+@pytest.mark.parametrize(
+    "typed", ["2025-01-15 09:30", "15/01/2025 9:30", "1/15/2025 9:30 AM", "15.01.2025 09:30:00"]
+)
+def test_dates_are_read_as_spreadsheets_rewrite_them(typed):
+    load(f"subject,date_created\nx,{typed}\n")
+    assert stored()[0]["date_created"] == "2025-01-15T09:30:00.000Z"
 
 
 def test_a_row_updates_only_the_fields_that_it_gives():

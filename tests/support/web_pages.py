@@ -47,3 +47,13 @@ def duckduckgo_empty(**options):
 def duckduckgo_challenge(status=202):
     form = '<form id="challenge-form" action="//duckduckgo.com/anomaly.js?sv=html"></form>'
     return Reply(f'<html><body>{form}<div class="anomaly-modal__title">Prove it</div>', status)
+
+
+def outcome(response):
+    """Who answered, and the reason of each problem."""
+    coverage = response.json()["coverage"]
+    return coverage["strategy"], [problem["reason"] for problem in coverage["problems"]]
+
+
+FROM_BRAVE = brave_results(("From Brave", "https://a.example/", "one"))
+FROM_DUCKDUCKGO = duckduckgo_page(organic("From DuckDuckGo", "https://b.example/", "two"))

@@ -1,22 +1,5 @@
-import pytest
-
 from tests.support.stand_in import Reply
-from tests.support.web_pages import brave_results, duckduckgo_page, organic
-
-FROM_BRAVE = brave_results(("From Brave", "https://a.example/", "one"))
-FROM_DUCKDUCKGO = duckduckgo_page(organic("From DuckDuckGo", "https://b.example/", "two"))
-
-
-@pytest.fixture
-def ask(api, brave, duckduckgo):
-    brave.replies(FROM_BRAVE)
-    duckduckgo.replies(FROM_DUCKDUCKGO)
-    return lambda **parameters: api.get("/api/web/search/", {"q": "x"} | parameters)
-
-
-def outcome(response):
-    coverage = response.json()["coverage"]
-    return coverage["strategy"], [problem["reason"] for problem in coverage["problems"]]
+from tests.support.web_pages import outcome
 
 
 def test_brave_answers_first(ask, duckduckgo):

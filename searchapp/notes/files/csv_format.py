@@ -29,9 +29,13 @@ _NEEDS_MARK = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠]|\Z)")
 def read(file: IO[bytes]) -> Iterator[Row]:
     csv.field_size_limit(16 * limits.NOTE_BODY_BYTES)
     with io.TextIOWrapper(file, "utf-8", newline="") as text:
-        delimiter, number, header = _find_header(text)
+        delimiter, number, titles = _find_header(text)
+        header = list(map(_name, titles))
+        # Where the header has a space after each comma, that space is no part of any value.
+        padded = len(titles) > 1 and all(title.startswith(" ") for title in titles[1:])
         text.seek(0)
-        rows = islice(csv.reader(text, delimiter=delimiter, strict=True), number, None)
+        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=padded, strict=True)
+        rows = islice(reader, number, None)
         try:
             for cells in rows:
                 number += 1
@@ -53,14 +57,15 @@ def _find_header(text: IO[str]) -> tuple[str, int, list[str]]:
                 names = list(map(_name, cells))
                 known = len(set(names) & set(FIELDS))
                 if known > best[0] and {"subject", "body"} & set(names):
-                    best = (known, delimiter, number, names)
-    _, delimiter, number, header = best
+                    best = (known, delimiter, number, cells)
+    _, delimiter, number, titles = best
+    header = list(map(_name, titles))
     if not header:
         raise BadFile("It is not JSON, nor CSV with a `subject` or `body` column in its header.")
     for name in filter(None, header):
         if header.count(name) > 1:
             raise BadFile(f"row {number}: The header has the column {name!r} twice.")
-    return delimiter, number, header
+    return delimiter, number, titles
 
 
 def _name(cell: str) -> str:

@@ -1,5 +1,6 @@
 """Notes as a JSON list, as Directus's `{"data": [...]}`, or as JSON Lines."""
 
+import io
 import json
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
@@ -43,13 +44,17 @@ def _list_prefix(file: IO[bytes]) -> str | None:
 
 
 def _lines(file: IO[bytes]) -> Iterator[Row]:
-    for number, line in enumerate(file, 1):
-        if line.strip():
-            try:
-                value = json.loads(line)
-            except (ValueError, RecursionError) as error:
-                value = BadFile(f"The JSON is not valid ({getattr(error, 'msg', 'too deep')}).")
-            yield Row(f"line {number}", value)
+    with io.TextIOWrapper(file, "utf-8") as lines:
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                yield Row(f"line {number}", _parsed(line))
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError) as error:
+        return BadFile(f"The JSON is not valid ({getattr(error, 'msg', 'too deep')}).")
 
 
 def _with_floats(value: Any) -> Any:

@@ -55,8 +55,8 @@ class Reconciler:
             self._run.newest_date = None
         if self._clashing:
             self._run.error = (
-                f"{len(self._clashing):,} notes, such as {min(map(str, self._clashing))}, "
-                "were not mirrored, because notes written here have their ids."
+                f"{len(self._clashing):,} upstream notes were not mirrored, because notes written "
+                f"here have their ids. One is {min(map(str, self._clashing))}."
             )
 
     def _remove(self, keys: set[NoteKey], *, force: bool) -> None:
