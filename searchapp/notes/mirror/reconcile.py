@@ -62,8 +62,8 @@ class Reconciler:
     def _remove(self, keys: set[NoteKey], *, force: bool) -> None:
         if len(keys) * 2 > self._mirrored_before and not force:
             raise SyncFailed(
-                f"This would remove {len(keys):,} of {self._mirrored_before:,} mirrored notes, more "
-                "than half, so none was removed. The token may have lost its permissions. "
+                f"This would remove {len(keys):,} of {self._mirrored_before:,} mirrored notes, "
+                "more than half, so none was removed. The token may have lost its permissions. "
                 "If they really are deleted, run `hldsearch sync --force`."
             )
         if not self._dry_run:
