@@ -38,6 +38,12 @@ class Server:
             raise SystemExit(f"{path} answered {response.status}: {body[:500]!r}")
         return json.loads(body)
 
+    def peak_worker_megabytes(self) -> float:
+        """Give the most that any worker has had resident, shared pages included."""
+        workers = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        statuses = "".join(Path(f"/proc/{pid}/status").read_text() for pid in workers)
+        return max(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) / 1024
+
 
 @dataclass
 class Installation:

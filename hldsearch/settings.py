@@ -7,6 +7,7 @@ import django_stubs_ext
 from django.core.exceptions import ImproperlyConfigured
 
 from hldsearch import environment as env
+from searchapp import limits
 
 django_stubs_ext.monkeypatch()
 
@@ -17,6 +18,11 @@ HLD_PUBLIC_URL = env.url("HLD_PUBLIC_URL").rstrip("/")
 HLD_DEFAULT_LAYERS = env.words("HLD_DEFAULT_LAYERS", "sources,notes")
 if not set(HLD_DEFAULT_LAYERS) <= {"sources", "notes", "web"}:
     raise ImproperlyConfigured("HLD_DEFAULT_LAYERS may name only sources, notes and web.")
+
+HLD_INDEX = env.switch("HLD_INDEX", default=True)
+HLD_CONCURRENT_SEARCHES = env.number("HLD_CONCURRENT_SEARCHES", limits.CONCURRENT_SEARCHES)
+if not HLD_CONCURRENT_SEARCHES:
+    raise ImproperlyConfigured("HLD_CONCURRENT_SEARCHES must be at least 1.")
 
 BRAVE_SEARCH_API_KEY = env.text("BRAVE_SEARCH_API_KEY")
 HLD_BRAVE_URL = env.url("HLD_BRAVE_URL", "https://api.search.brave.com/res/v1/web/search")

@@ -1,6 +1,12 @@
 import os
 
+from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hldsearch.settings")
 application = get_wsgi_application()
+
+from searchapp.indexes import keep_indexes  # noqa: E402
+
+# At the first request, since a server may fork after it has imported this.
+request_started.connect(keep_indexes)

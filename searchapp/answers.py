@@ -8,6 +8,8 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 Status = Literal["complete", "partial", "unavailable"]
 JSON = dict[str, Any]
 
+OVERLOADED = "overloaded"
+
 _PROBLEMS_NAMED = 20
 # Matching lines are held whole until they are clipped, so a page of huge ones ends early.
 _HELD_CHARACTERS = 32_000_000

@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.conf import settings
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
@@ -10,6 +11,8 @@ class SearchAppConfig(AppConfig):
     def ready(self) -> None:
         from searchapp.notes.index import ensure_index  # These need the models.
         from searchapp.notes.matching import add_sqlite_functions
+        from searchapp.sources.slots import slots
 
         connection_created.connect(add_sqlite_functions)
         post_migrate.connect(ensure_index, sender=self)
+        slots.resize(settings.HLD_CONCURRENT_SEARCHES)

@@ -17,6 +17,7 @@ WINDOWS_1252 = "".join(bytes([b]).decode("cp1252", "ignore") or chr(b) for b in 
 UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # Unlike ripgrep, Python counts superscripts and fractions as word characters.
 _WORD = r"[^\W²³¹¼-¾\u2070\u2074-\u2089\u2150-\u215f\u2460-\u24ff]"
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _CHARACTERS_BEFORE_MATCH = 200
 
 
@@ -57,6 +58,23 @@ def fold(text: str) -> str:
 def _fold_character(character: str) -> str:
     forms = (character.casefold(), character.lower(), character)
     return next(form for form in forms if len(form) == 1)
+
+
+def loosen(text: str) -> str:
+    """Drop case and accents, so that texts which match in any mode are sure to be equal."""
+    if text.isascii():
+        return text.lower()
+    return _NOT_ASCII.sub(lambda found: found[0].translate(_LOOSENED), text).lower()
+
+
+class _Loosened(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        folded = unicodedata.normalize("NFD", unicodedata.normalize("NFD", chr(code)).casefold())
+        self[code] = "".join(c for c in folded if not unicodedata.combining(c))
+        return self[code]
+
+
+_LOOSENED = _Loosened()
 
 
 def split_lines(text: str) -> list[str]:

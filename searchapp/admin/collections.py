@@ -4,10 +4,12 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.template.defaultfilters import filesizeformat, pluralize
 
 from searchapp.access import Caller
 from searchapp.catalog import as_collection, checked_root
 from searchapp.errors import InvalidInput
+from searchapp.indexes import index_state
 from searchapp.models import SourceCollection
 
 
@@ -28,7 +30,7 @@ class CollectionForm(forms.ModelForm[SourceCollection]):
 @admin.register(SourceCollection)
 class CollectionAdmin(admin.ModelAdmin[SourceCollection]):
     form = CollectionForm
-    list_display = ["name", "root", "description", "restricted", "folder"]
+    list_display = ["name", "root", "description", "restricted", "size", "index"]
     filter_horizontal = ["groups"]
     fieldsets = [
         (None, {"fields": ["name", "root", "description"]}),
@@ -37,8 +39,18 @@ class CollectionAdmin(admin.ModelAdmin[SourceCollection]):
     ]
 
     @admin.display
-    def folder(self, collection: SourceCollection) -> str:
-        return as_collection(collection).root_fault() or "can be searched"
+    def size(self, collection: SourceCollection) -> str | None:
+        state = index_state(as_collection(collection))
+        if state.sources is None or state.text_bytes is None:
+            return None
+        sources = f"{state.sources:,} Source{pluralize(state.sources)}"
+        return f"{sources}, {filesizeformat(state.text_bytes)}"
+
+    @admin.display
+    def index(self, collection: SourceCollection) -> str:
+        state = index_state(as_collection(collection))
+        size = f" ({filesizeformat(state.index_bytes)})" if state.index_bytes else ""
+        return state.description + size
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SourceCollection]:
         visible = Caller.signed_in(request, None).collections()

@@ -1,10 +1,12 @@
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from searchapp import limits
 from searchapp.access import Caller
-from searchapp.answers import Answer
+from searchapp.answers import OVERLOADED, Answer
 from searchapp.api.auth import caller_of
 from searchapp.parameters import Parameters, require_utf_8
 from searchapp.payloads import Asked, answer_json
@@ -27,4 +29,12 @@ class Endpoint(APIView):
         return parameters.parse(self.request.query_params)
 
     def answer(self, answer: Answer[Any], status: int = 200) -> Response:
-        return Response(answer_json(answer, self.asked), status)
+        waiting = retry_after([answer])
+        return Response(
+            answer_json(answer, self.asked), 503 if waiting else status, headers=waiting
+        )
+
+
+def retry_after(answers: Iterable[Answer[Any]]) -> dict[str, str]:
+    overloaded = any(answer.coverage.has(OVERLOADED) for answer in answers)
+    return {"Retry-After": str(limits.RETRY_AFTER_SECONDS)} if overloaded else {}

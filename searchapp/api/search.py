@@ -2,7 +2,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from searchapp import parameters
-from searchapp.api.base import Endpoint
+from searchapp.api.base import Endpoint, retry_after
 from searchapp.federation import run_search
 from searchapp.payloads import search_json
 from searchapp.web.search import search_web
@@ -13,7 +13,9 @@ class SearchView(Endpoint):
 
     def get(self, request: Request) -> Response:
         search = self.parse(parameters.SearchParameters)
-        return Response(search_json(search.query.text, run_search(self.caller, search), self.asked))
+        answers = run_search(self.caller, search)
+        payload = search_json(search.query.text, answers, self.asked)
+        return Response(payload, headers=retry_after(answers.values()))
 
 
 class SourceSearchView(Endpoint):

@@ -10,10 +10,12 @@ from django.core.servers.basehttp import get_internal_wsgi_application
 from django.db import connections
 from gunicorn.app.base import BaseApplication
 
+from searchapp.indexes import keep_indexes
 from searchapp.management.background import keep_running
 from searchapp.management.base import fail
 
-_THREADS = 8
+# Far more than may search at once, so that those who queue leave threads for other requests.
+_THREADS = 32
 
 
 class Listener:
@@ -54,7 +56,7 @@ class Server(BaseApplication):
             # A Query of the greatest length is far over gunicorn's highest limit once encoded.
             "limit_request_line": 0,
             "control_socket_disable": True,
-            "post_worker_init": lambda worker: keep_running(beside),
+            "post_worker_init": lambda worker: _start_background_work(beside),
             "loglevel": "warning",
         }
         super().__init__()  # type: ignore[no-untyped-call]
@@ -69,3 +71,8 @@ class Server(BaseApplication):
         import_module(settings.ROOT_URLCONF)
         connections.close_all()
         return application
+
+
+def _start_background_work(commands: list[list[str]]) -> None:
+    keep_indexes()
+    keep_running(commands)

@@ -15,6 +15,7 @@ from searchapp.models.note import TEXT_FIELDS, NoteQuerySet
 from searchapp.notes import index
 from searchapp.notes.matching import ByCodePoint, any_field_contains, has_tag
 from searchapp.query import require_text
+from searchapp.trigrams import Required
 
 ORDERINGS = ("id", "subject", "status", "date_created", "date_updated")
 
@@ -64,7 +65,7 @@ def filter_notes(notes: NoteQuerySet, **conditions: Any) -> NoteQuerySet:
 
 
 def in_order(
-    notes: NoteQuerySet, ordering: Sequence[str], required: index.Required = None
+    notes: NoteQuerySet, ordering: Sequence[str], required: Required = None
 ) -> NoteQuerySet:
     """Sort by fields, `-` for descending, narrowing the notes by the index on the way."""
     terms: list[OrderBy] = []

@@ -5,18 +5,16 @@ triggers whenever Django alters it. PostgreSQL's planner uses its index unasked.
 """
 
 import logging
-from collections.abc import Iterable
 from typing import Any
 
 from django.db import DatabaseError, connection, connections, transaction
 from django.db.models.expressions import RawSQL
 
+from searchapp import trigrams
 from searchapp.models import FleetNote
 from searchapp.models.note import TEXT_FIELDS, NoteQuerySet
 from searchapp.text import fold
-
-# An FTS5 expression that every matching note satisfies, or None if nothing can be required.
-Required = str | None
+from searchapp.trigrams import Required
 
 logger = logging.getLogger(__name__)
 
@@ -24,32 +22,10 @@ _NOTES = FleetNote._meta.db_table
 _INDEX = f"{_NOTES}_trigrams"
 _COLUMNS = [f"{name}_folded" for name in TEXT_FIELDS]
 _TRIGGERS = [f"{_INDEX}_{event}" for event in ("insert", "delete", "update")]
-# More trigrams of one text hardly narrow further, and each costs a walk through its notes.
-_TRIGRAMS_OF_A_TEXT = 12
-_ALTERNATIVES = 200
 
 
 def holding(text: str) -> Required:
-    folded = fold(text)
-    trigrams = list(dict.fromkeys(folded[i : i + 3] for i in range(len(folded) - 2)))
-    step = 1 + len(trigrams) // _TRIGRAMS_OF_A_TEXT
-    # Counted from the end, where an identifier usually differs from its siblings.
-    return all_of('"' + trigram.replace('"', '""') + '"' for trigram in trigrams[::-step])
-
-
-def all_of(parts: Iterable[Required]) -> Required:
-    return _joined(" AND ", [part for part in parts if part])
-
-
-def any_of(parts: Iterable[Required]) -> Required:
-    listed = list(parts)
-    known = [part for part in listed if part]
-    return _joined(" OR ", known) if len(known) == len(listed) <= _ALTERNATIVES else None
-
-
-def _joined(operator: str, parts: list[str]) -> Required:
-    distinct = list(dict.fromkeys(parts))
-    return f"({operator.join(distinct)})" if len(distinct) > 1 else next(iter(distinct), None)
+    return trigrams.holding(fold(text))
 
 
 def narrowed(notes: NoteQuerySet, required: Required) -> NoteQuerySet:
@@ -108,8 +84,7 @@ def ensure_index(using: str = "default", **_: Any) -> None:
 
 
 def _has_sqlite_index() -> bool:
-    # The trigram tokenizer came with SQLite 3.34.
-    return connection.vendor == "sqlite" and connection.get_database_version() >= (3, 34)
+    return connection.vendor == "sqlite" and trigrams.SUPPORTED
 
 
 def _postgresql_index() -> list[str]:
@@ -132,7 +107,7 @@ def _sqlite_index() -> list[str]:
         *(f"DROP TRIGGER IF EXISTS {trigger}" for trigger in _TRIGGERS),
         f"DROP TABLE IF EXISTS {_INDEX}",
         f"CREATE VIRTUAL TABLE {_INDEX} USING fts5({columns}, content={_NOTES}, content_rowid=id, "
-        "tokenize='trigram case_sensitive 1', detail=none, columnsize=0)",
+        f"{trigrams.TABLE_OPTIONS})",
         f"CREATE TRIGGER {inserted} AFTER INSERT ON {_NOTES} BEGIN {add} END",
         f"CREATE TRIGGER {deleted} AFTER DELETE ON {_NOTES} BEGIN {remove} END",
         f"CREATE TRIGGER {updated} AFTER UPDATE OF id, {columns} ON {_NOTES} "

@@ -14,7 +14,6 @@ from searchapp.answers import Coverage
 from searchapp.data_folder import data_folder
 from searchapp.errors import InvalidInput, NotFound
 from searchapp.query import Query
-from searchapp.sources.candidates import Scope
 from searchapp.sources.collection import Collection
 from searchapp.sources.globs import Globs
 from searchapp.sources.listing import source_entries
@@ -22,6 +21,7 @@ from searchapp.sources.matchers import matcher_for
 from searchapp.sources.matching import matching_lines
 from searchapp.sources.read import DEFAULT_CONTEXT, Place, read_source
 from searchapp.sources.ripgrep import DeadlineReached
+from searchapp.sources.scope import Scope
 
 StrPath = str | os.PathLike[str]
 
@@ -37,7 +37,7 @@ def glob_sources(root: StrPath, pattern: str = "**/*") -> list[PurePosixPath]:
     """List the Sources under `root` that match a glob, in path order."""
     coverage = Coverage("scan")
     scope = Scope(_collection(root), Globs([pattern]), coverage)
-    found = [_pure(entry.path) for entry in source_entries(scope, None, math.inf)]
+    found = [_pure(entry.path) for entry in source_entries(scope, b"", math.inf)]
     _warn_of_gaps(coverage)
     return found
 

@@ -57,6 +57,11 @@ class Globs:
         starts |= {b""} if any("{" in path for path in self._literal_paths) else set()
         return sorted(starts) if starts and b"" not in starts else [b""]
 
+    def ordered_range(self) -> tuple[bytes, bytes | None]:
+        """Give the ordered paths between which all that is admitted lies."""
+        starts = [paths.order(start) for start in self.starting_paths()]
+        return min(starts), max(start + b"\1" for start in starts) if all(starts) else None
+
 
 def _compile(pattern: str) -> list[Wildcard]:
     require_text("glob", pattern)

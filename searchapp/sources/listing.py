@@ -2,19 +2,22 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from searchapp import limits
-from searchapp.answers import Answer, Coverage, Problem, fit, take_page, unavailable
+from searchapp.answers import Answer, Coverage, Problem, fit, take_page
 from searchapp.query import Paging
 from searchapp.sources import paths
-from searchapp.sources.candidates import Scope, scopes
+from searchapp.sources.candidates import Candidates
 from searchapp.sources.collection import Collection
 from searchapp.sources.globs import Globs
-from searchapp.sources.position import Position
+from searchapp.sources.position import Position, start_in
 from searchapp.sources.results import ListedFile
-from searchapp.sources.ripgrep import DeadlineReached, RipgrepError
-from searchapp.sources.rule import Entry, NotASource
-from searchapp.sources.skips import Skip
+from searchapp.sources.ripgrep import DeadlineReached
+from searchapp.sources.rule import Entry
+from searchapp.sources.scope import Scope, scopes
+from searchapp.sources.skipped import skipped_counts, skipped_entries
+from searchapp.sources.slots import slots
 
 _CURSOR_KIND = "files"
 
@@ -22,18 +25,25 @@ _CURSOR_KIND = "files"
 def list_files(
     collections: Sequence[Collection], globs: Globs, paging: Paging, *, skipped: bool = False
 ) -> Answer[ListedFile]:
+    return slots.answer(partial(_list, collections, globs, paging, skipped))
+
+
+def _list(
+    collections: Sequence[Collection], globs: Globs, paging: Paging, skipped: bool
+) -> Answer[ListedFile]:
     deadline = time.monotonic() + limits.SEARCH_SECONDS
     after = Position.from_cursor(_CURSOR_KIND, paging.cursor)
     coverage = Coverage("scan")
+    listable = scopes(collections, globs, coverage)
 
     def listed() -> Iterator[tuple[Position, ListedFile]]:
-        entries_of = _skipped_entries if skipped else source_entries
+        entries_of = skipped_entries if skipped else source_entries
         try:
-            for scope in scopes(collections, globs, coverage):
+            for scope in listable:
                 name = scope.collection.name
-                if after and name < after.collection:
+                if (start := start_in(name, after)) is None:
                     continue
-                for entry in entries_of(scope, after, deadline):
+                for entry in entries_of(scope, start, deadline):
                     source_path = paths.to_source_path(entry.path)
                     file = ListedFile(name, source_path, entry.skip, entry.is_folder)
                     yield Position.of(name, entry.path), file
@@ -41,46 +51,23 @@ def list_files(
             detail = f"The list was stopped at its limit of {limits.SEARCH_SECONDS:g} s."
             coverage.missed(Problem("deadline", detail))
 
-    try:
-        seen = (lambda item: item[0] <= after) if after else None
-        page = take_page(listed(), paging.limit, count=False, seen=seen)
-    except RipgrepError as error:
-        return unavailable("ripgrep", str(error))
+    seen = (lambda item: item[0] <= after) if after else None
+    page = take_page(listed(), paging.limit, count=False, seen=seen)
     files = fit((file for _, file in page.items), paging.max_bytes, coverage)
     timed_out = coverage.has("deadline")
     if not files:
-        coverage.extras["skipped"] = None
+        coverage.extras["skipped"] = skipped_counts(listable)
     more = files and (page.more or timed_out or len(files) < len(page.items))
     cursor = page.items[len(files) - 1][0].cursor(_CURSOR_KIND) if more else None
     return Answer(files, coverage, cursor, None if timed_out else page.total)
 
 
-def source_entries(scope: Scope, start: Position | None, deadline: float) -> Iterator[Entry]:
-    candidates, timed_out = scope.scan(None, deadline)
-    if timed_out:
-        raise DeadlineReached
-    if start:
-        candidates = start.rest_of(scope.collection.name, candidates)
-    for path in scope.sources_among(candidates, deadline):
+def source_entries(scope: Scope, start: bytes, deadline: float) -> Iterator[Entry]:
+    candidates = Candidates(scope, None, start, deadline)
+    for path in candidates:
+        # A list with gaps could not be continued by its cursor.
+        if candidates.timed_out:
+            break
         yield Entry(path, False, None)
-
-
-def _skipped_entries(scope: Scope, start: Position | None, deadline: float) -> Iterator[Entry]:
-    """Walk in Python, since ripgrep is silent about what it passes over."""
-    for entry in scope.rule.walk(scope.globs.may_reach):
-        if time.monotonic() >= deadline:
-            raise DeadlineReached
-        if start and Position.of(scope.collection.name, entry.path) <= start:
-            continue
-        if entry.is_folder or scope.globs.admits(entry.path):
-            skip = entry.skip or _skip_by_content(scope, entry.path)
-            if skip:
-                yield Entry(entry.path, entry.is_folder, skip)
-
-
-def _skip_by_content(scope: Scope, path: bytes) -> Skip | None:
-    try:
-        scope.rule.open(path).close()
-    except NotASource as refusal:
-        return refusal.skip
-    return None
+    if candidates.timed_out:
+        raise DeadlineReached

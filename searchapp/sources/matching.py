@@ -6,14 +6,15 @@ from itertools import islice
 
 from searchapp import limits
 from searchapp.sources import paths
-from searchapp.sources.candidates import Scope
+from searchapp.sources.candidates import Candidates
 from searchapp.sources.matchers import Line, Matcher
-from searchapp.sources.position import Position
+from searchapp.sources.position import Position, start_in
 from searchapp.sources.ripgrep import DeadlineReached, Ripgrep
+from searchapp.sources.scan import scan
+from searchapp.sources.scope import Scope
 from searchapp.text import decode
 
-# The scan stops this early, which leaves time to show what it has found.
-_SECONDS_KEPT_FOR_LINES = 0.75
+_LEAST_BATCH_FROM_INDEX = 64
 _BATCH_FILES = 1_000
 _BATCH_ARGUMENT_BYTES = 100_000
 # One thread keeps the order of the files. Plain output, since JSON grows by 50 bytes a match.
@@ -25,27 +26,29 @@ def matching_lines(
 ) -> Generator[tuple[Scope, Line], None, None]:
     """Start at the file of `start`. `wanted` only sizes the batches; close this to stop."""
     for scope in scopes:
-        name = scope.collection.name
-        if start and name < start.collection:
+        first = start_in(scope.collection.name, start)
+        if first is None:
             continue
-        candidates, timed_out = scope.scan(matcher.arguments, deadline - _SECONDS_KEPT_FOR_LINES)
-        if timed_out:
-            scope.missed("deadline", deadline_detail())
-        if start:
-            candidates = start.rest_of(name, candidates)
-        for batch in _batches(scope.sources_among(candidates, deadline), wanted):
+        candidates = Candidates(scope, matcher, first, deadline)
+        # A scan's candidates all match. Those of the index only may.
+        size = max(wanted, _LEAST_BATCH_FROM_INDEX) if scope.snapshot else wanted
+        found_some = True
+        for batch in _batches(iter(candidates), size):
+            if candidates.timed_out:
+                scope.missed_deadline()
+            if scope.snapshot and not found_some:
+                # Where matches are rare, threads pass over the other files much faster.
+                batch, timed_out = scan(scope, matcher.arguments, deadline, among=batch)
+                if timed_out:
+                    raise DeadlineReached
+            found_some = False
             with closing(_lines_in(scope, batch, matcher, deadline)) as lines:
                 for line in matcher.confirm(lines, deadline):
+                    found_some = True
                     yield scope, line
-        if timed_out:
+        if candidates.timed_out:
+            scope.missed_deadline()
             raise DeadlineReached
-
-
-def deadline_detail() -> str:
-    return (
-        f"The search was stopped at its limit of {limits.SEARCH_SECONDS:g} s, so matches may be "
-        "missing. Narrow it to a collection or a folder, or simplify the regular expression."
-    )
 
 
 def _batches(sources: Iterator[bytes], size: int) -> Iterator[list[bytes]]:
@@ -57,7 +60,6 @@ def _batches(sources: Iterator[bytes], size: int) -> Iterator[list[bytes]]:
             room -= len(path)
             if room < 0:
                 break
-        # With no file named, ripgrep would search the whole folder.
         if not batch:
             return
         yield batch
@@ -67,6 +69,9 @@ def _batches(sources: Iterator[bytes], size: int) -> Iterator[list[bytes]]:
 def _lines_in(
     scope: Scope, batch: list[bytes], matcher: Matcher, deadline: float
 ) -> Generator[Line, None, None]:
+    # With no file named, ripgrep would search the whole folder.
+    if not batch:
+        return
     arguments: list[str | bytes] = [
         *_LINES,
         *matcher.arguments,

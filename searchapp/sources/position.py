@@ -1,6 +1,5 @@
 """A place in the order of collection, path and line, and the cursor that names it."""
 
-from bisect import bisect_left
 from typing import NamedTuple, Self
 
 from searchapp import cursors
@@ -30,8 +29,9 @@ class Position(NamedTuple):
         path = self.ordered_path.replace(b"\0", b"/").decode(errors="surrogateescape")
         return cursors.encode(kind, self.collection, path, self.line_number)
 
-    def rest_of(self, collection: str, ordered: list[bytes]) -> list[bytes]:
-        """Drop the paths of a collection that come before this place."""
-        if collection != self.collection:
-            return ordered
-        return ordered[bisect_left(ordered, self.ordered_path, key=paths.order) :]
+
+def start_in(collection: str, after: Position | None) -> bytes | None:
+    """Give the ordered path at which to go on in a collection, or None if it has been passed."""
+    if after is None or collection > after.collection:
+        return b""
+    return after.ordered_path if collection == after.collection else None

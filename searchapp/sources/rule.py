@@ -92,6 +92,16 @@ class SourceRule:
             file.close()
         raise NotASource(path, skip)
 
+    def why_skipped(self, path: bytes) -> Skip | None:
+        """Give None for a Source, and where nothing stands."""
+        if skip := self.skip_by_path(path):
+            return skip if os.path.lexists(self.collection.full_path(path)) else None
+        try:
+            self.open(path).close()
+        except NotASource as refusal:
+            return refusal.skip
+        return None
+
     def walk(self, enter: Callable[[bytes], bool], start: bytes = b"") -> Iterator[Entry]:
         """Give every entry under a folder in path order, going only where `enter` agrees."""
         pending = [Entry(start, True, None)]

@@ -4,25 +4,27 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 from searchapp import limits
-from searchapp.answers import Answer, Coverage, Problem, fit, take_page, unavailable
+from searchapp.answers import Answer, Coverage, Problem, fit, take_page
 from searchapp.citation import cite_source, digest_of
-from searchapp.errors import InvalidInput
 from searchapp.query import Paging, Query
 from searchapp.sources import paths
-from searchapp.sources.candidates import Scope, scopes
 from searchapp.sources.collection import Collection
 from searchapp.sources.globs import Globs
 from searchapp.sources.lines import LineReader
 from searchapp.sources.matchers import Line, Matcher, matcher_for
-from searchapp.sources.matching import deadline_detail, matching_lines
+from searchapp.sources.matching import matching_lines
 from searchapp.sources.position import Position
 from searchapp.sources.results import SourceHit
-from searchapp.sources.ripgrep import DeadlineReached, RipgrepError
+from searchapp.sources.ripgrep import DeadlineReached
 from searchapp.sources.rule import NotASource
+from searchapp.sources.scope import Scope, deadline_detail, scopes
+from searchapp.sources.skipped import skipped_counts
+from searchapp.sources.slots import slots
 from searchapp.text import excerpt
 
 CURSOR_KIND = "sources"
@@ -41,34 +43,37 @@ class _Match(NamedTuple):
 def search_sources(
     collections: Sequence[Collection], query: Query, globs: Globs, paging: Paging, context: int = 0
 ) -> Answer[SourceHit]:
+    job = partial(_search, collections, query, globs, paging, context)
+    return slots.answer(job, regex=query.mode == "regex")
+
+
+def _search(
+    collections: Sequence[Collection], query: Query, globs: Globs, paging: Paging, context: int
+) -> Answer[SourceHit]:
     deadline = time.monotonic() + limits.SEARCH_SECONDS
     after = Position.from_cursor(CURSOR_KIND, paging.cursor)
     coverage = Coverage("scan")
-    try:
-        matcher = matcher_for(query, deadline)
-        found = matching_lines(
-            scopes(collections, globs, coverage),
-            matcher,
-            None if paging.count else after,
-            paging.limit + 1,
-            deadline - _SECONDS_KEPT_FOR_HITS,
+    matcher = matcher_for(query, deadline)
+    searched = scopes(collections, globs, coverage, indexed=matcher.literals is not None)
+    found = matching_lines(
+        searched,
+        matcher,
+        None if paging.count else after,
+        paging.limit + 1,
+        deadline - _SECONDS_KEPT_FOR_HITS,
+    )
+    with closing(found):
+        page = take_page(
+            _until_deadline(map(_Match._make, found), coverage),
+            paging.limit,
+            count=paging.count,
+            seen=(lambda match: match.position <= after) if after else None,
+            weigh=lambda match: len(match.line.text),
         )
-        with closing(found):
-            page = take_page(
-                _until_deadline(map(_Match._make, found), coverage),
-                paging.limit,
-                count=paging.count,
-                seen=(lambda match: match.position <= after) if after else None,
-                weigh=lambda match: len(match.line.text),
-            )
-        hits = fit(_hits(page.items, matcher, context, deadline), paging.max_bytes, coverage)
-    except InvalidInput:
-        raise
-    except RipgrepError as error:
-        return unavailable("ripgrep", str(error))
+    hits = fit(_hits(page.items, matcher, context, deadline), paging.max_bytes, coverage)
     timed_out = coverage.has("deadline")
     if not hits:
-        coverage.extras["skipped"] = None
+        coverage.extras["skipped"] = skipped_counts(searched)
     more = hits and (page.more or timed_out or len(hits) < len(page.items))
     cursor = page.items[len(hits) - 1].position.cursor(CURSOR_KIND) if more else None
     return Answer(hits, coverage, cursor, None if timed_out else page.total)

@@ -4,6 +4,7 @@ from django.core.management.base import CommandParser
 
 from searchapp.access import OPERATOR
 from searchapp.catalog import add_collection, as_collection, collection_for
+from searchapp.indexes import remove_unused_indexes
 from searchapp.management.base import HLDCommand
 from searchapp.models import SourceCollection
 
@@ -27,6 +28,7 @@ class Command(HLDCommand):
         elif options["action"] == "remove":
             removed = collection_for(OPERATOR, options["name"])
             SourceCollection.objects.filter(name=removed.name).delete()
+            remove_unused_indexes()
             self.say(f"Removed {removed.name}. The files in {removed.root} are untouched.")
         else:
             for stored in SourceCollection.objects.all():

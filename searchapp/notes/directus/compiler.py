@@ -13,6 +13,7 @@ from searchapp.notes.directus.errors import invalid_query
 from searchapp.notes.directus.tree import Condition, Filter, Group
 from searchapp.notes.matching import SEARCHED_FIELDS, Composed, Placement, text_column, text_matches
 from searchapp.text import compose, fold
+from searchapp.trigrams import Required, all_of, any_of
 
 _PLACEMENTS: dict[str, Placement] = {
     "contains": "contains",
@@ -36,15 +37,15 @@ def to_q(node: Filter) -> Q:
     return ~test & ~is_null if node.negated else test
 
 
-def required_text(node: Filter) -> index.Required:
+def required_text(node: Filter) -> Required:
     """Work out what text a note must hold to have any chance of passing the filter."""
     if isinstance(node, Group):
-        join = index.all_of if node.join == "and" else index.any_of
+        join = all_of if node.join == "and" else any_of
         return join(map(required_text, node.members))
     # Most notes share a status, so it would only slow the index down.
     if node.negated or node.field not in SEARCHED_FIELDS:
         return None
-    return index.any_of(index.holding(str(value)) for value in node.values)
+    return any_of(index.holding(str(value)) for value in node.values)
 
 
 def _text_test(condition: Condition) -> Q:

@@ -15,6 +15,7 @@ from searchapp.notes.directus.request import ItemsRequest
 from searchapp.notes.filters import in_order
 from searchapp.notes.matching import any_field_contains
 from searchapp.notes.records import FIELDS, field_value
+from searchapp.trigrams import Required, all_of
 
 # Directus's `search` reads string fields, which its tags are not.
 _SEARCHED_FIELDS = ("subject", "body", "status")
@@ -43,7 +44,7 @@ def read_item(notes: NoteQuerySet, key: str, request: ItemsRequest) -> JSON:
     return _item(note, fields)
 
 
-def _matching(notes: NoteQuerySet, request: ItemsRequest) -> tuple[NoteQuerySet, index.Required]:
+def _matching(notes: NoteQuerySet, request: ItemsRequest) -> tuple[NoteQuerySet, Required]:
     notes, required = notes.filter(to_q(request.filter)), required_text(request.filter)
     if not request.search:
         return notes, required
@@ -51,7 +52,7 @@ def _matching(notes: NoteQuerySet, request: ItemsRequest) -> tuple[NoteQuerySet,
     key = parse_key(request.search)
     if key is not None:
         return notes.filter(found | Q(id=row_id(key))), required
-    return notes.filter(found), index.all_of([required, index.holding(request.search)])
+    return notes.filter(found), all_of([required, index.holding(request.search)])
 
 
 def _fields(notes: NoteQuerySet, request: ItemsRequest) -> list[str]:

@@ -1,0 +1,80 @@
+"""The indexes of the collections in the database: keeping them in a server, and their state."""
+
+import logging
+import threading
+import time
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db import Error, connection
+
+from searchapp.access import OPERATOR
+from searchapp.catalog import collections_for
+from searchapp.models import SourceCollection
+from searchapp.sources.collection import Collection
+from searchapp.sources.index import keepers
+from searchapp.sources.index.home import Home
+from searchapp.sources.index.keeper import NotReady
+
+logger = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_LOOKS = 2
+_started = threading.Lock()
+
+
+def keep_indexes(**_: object) -> None:
+    """Call this in a process that serves, after any fork. Further calls do nothing."""
+    if _started.acquire(blocking=False):
+        threading.Thread(target=_follow_the_database, daemon=True).start()
+
+
+def remove_unused_indexes() -> None:
+    names = SourceCollection.objects.values_list("name", flat=True)
+    keepers.remove_other_indexes(settings.HLD_DATA_DIR, lambda: set(names))
+
+
+def _follow_the_database() -> None:
+    """Any process may change the collections. Until that is seen here, they are scanned."""
+    known = None
+    while True:
+        try:
+            collections = collections_for(OPERATOR)
+            if collections != known:
+                keepers.keep(collections if settings.HLD_INDEX else [])
+                remove_unused_indexes()
+                known = collections
+        except Error:
+            # Requests report that the database is down.
+            connection.close()
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+@dataclass(frozen=True)
+class IndexState:
+    """`sources` and `text_bytes` are None while Queries scan."""
+
+    description: str
+    index_bytes: int
+    sources: int | None = None
+    text_bytes: int | None = None
+
+
+def index_state(collection: Collection) -> IndexState:
+    home, keeper = Home(collection), keepers.keeper_of(collection)
+    if fault := collection.root_fault():
+        return IndexState(f"Not searched: the folder {fault}.", home.size())
+    if not settings.HLD_INDEX:
+        return IndexState("Scanning: HLD_INDEX is off.", home.size())
+    if keeper is None:
+        return IndexState("Scanning: the index has not been opened yet.", home.size())
+    progress = f" Indexed so far: {done}." if (done := home.progress()) else ""
+    try:
+        snapshot = keeper.snapshot()
+    except NotReady as reason:
+        return IndexState(f"Scanning: {reason}{progress}", home.size())
+    description = "Up to date."
+    if unsure := len(snapshot.unsure):
+        description = f"In use. Files that every Query checks: {unsure:,}.{progress}"
+    if keeper.backlog.failure:
+        description += f" {keeper.backlog.failure}"
+    return IndexState(description, home.size(), *snapshot.size())

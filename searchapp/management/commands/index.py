@@ -1,0 +1,56 @@
+import time
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+from django.template.defaultfilters import filesizeformat
+
+from searchapp.access import OPERATOR
+from searchapp.catalog import collections_for
+from searchapp.indexes import remove_unused_indexes
+from searchapp.management.base import HLDCommand, fail
+from searchapp.sources.collection import Collection
+from searchapp.sources.index.home import Home
+from searchapp.sources.index.writer import IndexNotWritten, update_index
+
+
+class Command(HLDCommand):
+    help = "Bring the indexes up to date. A running server does this by itself."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--rebuild", action="store_true", help="read every file anew")
+        parser.add_argument("--collection", action="append", help="only this one; repeatable")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        remove_unused_indexes()
+        collections = collections_for(OPERATOR, options["collection"] or ())
+        if not collections:
+            self.remark("There is no collection to index. `hldsearch collection add` adds one.")
+        if not settings.HLD_INDEX:
+            self.remark("HLD_INDEX is off, so exact search will not use the index.")
+        failures = []
+        for collection in collections:
+            try:
+                self._update(collection, rebuild=options["rebuild"])
+            except IndexNotWritten as error:
+                failures.append(str(error))
+        if failures:
+            raise fail(" ".join(failures))
+
+    def _update(self, collection: Collection, *, rebuild: bool) -> None:
+        name, home, started = collection.name, Home(collection), time.monotonic()
+        read = 0
+
+        def progress(done: int, total: int) -> None:
+            nonlocal read
+            read = done
+            self.progress(f"{name}: {done:,} of {total:,} files")
+
+        if home.is_being_written():
+            self.remark(f"{name}: waiting for another process that is writing the index.")
+        update_index(
+            collection, replace=home.newest_build() if rebuild else None, progress=progress
+        )
+        size = filesizeformat(home.size()).replace("\xa0", " ")
+        seconds = time.monotonic() - started
+        self.say(f"{name}: up to date, {size}. Files read: {read:,}, in {seconds:.1f} s.")

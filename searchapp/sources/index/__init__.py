@@ -1,0 +1,1 @@
+"""The index, which chooses the files that ripgrep opens. docs/index.md says why it is current."""

@@ -1,0 +1,58 @@
+"""What a worker knew of a collection at the moment when a Query began. It never changes."""
+
+import heapq
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+
+from searchapp.sources import paths
+from searchapp.sources.index.store import Store
+from searchapp.sources.rule import Entry
+from searchapp.sources.skips import Skip
+from searchapp.trigrams import Required
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Each path in the collection is in exactly one of three states.
+
+    `current` has a 1 for each version that is a Source as it stands on disk. `skipped` is known
+    not to be a Source. Nothing is known of the `unsure`, so they are always candidates.
+    """
+
+    store: Store
+    current: bytes
+    skipped: Mapping[bytes, Entry]
+    unsure: frozenset[bytes]
+
+    @cached_property
+    def unreadable_folders(self) -> list[bytes]:
+        return [path for path, entry in self.skipped.items() if entry.skip is Skip.UNREADABLE]
+
+    def size(self) -> tuple[int, int]:
+        """Count the Sources that the index holds, and their bytes."""
+        return self.current.count(1), sum(compress(self.store.sizes, self.current))
+
+    def candidates(self, required: Required, start: bytes, stop: bytes | None) -> Iterator[bytes]:
+        """Give the paths that may satisfy an expression, in order, between two ordered paths."""
+        store = self.store
+        store.check()
+        ordered = store.ordered_versions
+        first = bisect_left(store.paths, start, hi=ordered, key=paths.order)
+        end = bisect_left(store.paths, stop, hi=ordered, key=paths.order) if stop else ordered
+        others = [
+            path
+            for path in (*self._holding(required, ordered, len(self.current)), *self.unsure)
+            if start <= paths.order(path) and (not stop or paths.order(path) < stop)
+        ]
+        return heapq.merge(
+            self._holding(required, first, end), sorted(others, key=paths.order), key=paths.order
+        )
+
+    def _holding(self, required: Required, first: int, end: int) -> Iterator[bytes]:
+        numbers: Iterable[int] = range(first, end)
+        if required:
+            numbers = self.store.holding(required, first, end)
+        return (self.store.paths[number] for number in numbers if self.current[number])

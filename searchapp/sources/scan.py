@@ -1,0 +1,55 @@
+"""Finding files without the index: a threaded ripgrep goes through a collection's folders."""
+
+import errno
+import os
+import stat
+from collections.abc import Sequence
+
+from searchapp.sources import paths
+from searchapp.sources.collection import Collection
+from searchapp.sources.ripgrep import DeadlineReached, Ripgrep
+from searchapp.sources.scope import Scope
+
+
+def scan(
+    scope: Scope, matching: Sequence[str] | None, deadline: float, among: Sequence[bytes] = ()
+) -> tuple[list[bytes], bool]:
+    """List the files that hold a match, or all files, and tell whether time ran out first."""
+    found: set[bytes] = set()
+    timed_out = False
+    # Unlike --files-with-matches, a count ends its line, so it is flushed before a kill.
+    mode = ["--files"] if matching is None else ["--count", "--max-count=1", *matching]
+    arguments = [*mode, "--null", "--with-filename", *_pruning(scope), "--"]
+    try:
+        if starts := [b"./" + path for path in among or _starting_folders(scope)]:
+            with Ripgrep([*arguments, *starts], deadline, folder=scope.collection.root) as run:
+                if matching is None:
+                    found.update(path.removeprefix(b"./") for path in run.records(b"\0"))
+                else:
+                    found.update(path for path, _ in run.file_records())
+                scope.account_for(run.file_errors(), deadline)
+    except DeadlineReached:
+        timed_out = True
+    return sorted(found, key=paths.order), timed_out
+
+
+def _pruning(scope: Scope) -> list[str]:
+    """Spare ripgrep the folders in which the rule would refuse every file anyway."""
+    options = [f"--glob=!{name}/" for name in scope.rule.exclude.always_ignored_folders()]
+    return [*options, "--hidden"] if scope.collection.include_hidden else options
+
+
+def _starting_folders(scope: Scope) -> list[bytes]:
+    return [path for path in scope.globs.starting_paths() if _may_start_at(scope.collection, path)]
+
+
+def _may_start_at(collection: Collection, path: bytes) -> bool:
+    # ripgrep follows a symlink, and waits on a FIFO, that is named on its command line.
+    while path:
+        try:
+            if not stat.S_ISDIR(os.lstat(collection.full_path(path)).st_mode):
+                return False
+        except OSError as error:
+            return error.errno == errno.EACCES
+        path = path.rpartition(b"/")[0]
+    return True

@@ -1,0 +1,125 @@
+"""The part of one collection that one request asks about, and what was missed in it."""
+
+import errno
+import os
+import time
+from collections.abc import Sequence
+
+from searchapp import limits
+from searchapp.answers import Coverage, Problem
+from searchapp.sources import paths
+from searchapp.sources.collection import Collection
+from searchapp.sources.globs import Globs
+from searchapp.sources.index.keepers import snapshot_of
+from searchapp.sources.index.snapshot import Snapshot
+from searchapp.sources.ripgrep import DeadlineReached
+from searchapp.sources.rule import NotASource, SourceRule
+from searchapp.sources.skips import Skip
+
+
+class Scope:
+    def __init__(
+        self,
+        collection: Collection,
+        globs: Globs,
+        coverage: Coverage,
+        snapshot: Snapshot | None = None,
+    ) -> None:
+        self.collection = collection
+        self.globs = globs
+        self.rule = SourceRule(collection)
+        self.snapshot = snapshot
+        self._coverage = coverage
+        self._unreadable: set[bytes] = set()
+
+    def give_up_the_index(self) -> None:
+        self.snapshot = None
+        self._coverage.strategy = "scan"
+
+    def is_source(self, path: bytes) -> bool:
+        """Apply the rule to a file, and report it if it cannot be read."""
+        try:
+            self.rule.open(path).close()
+        except NotASource as refusal:
+            if refusal.skip is Skip.UNREADABLE:
+                self.missed_unreadable(path)
+            return False
+        return True
+
+    def missed(self, reason: str, detail: str, path: bytes | None = None) -> None:
+        source_path = paths.to_source_path(path) if path else None
+        self._coverage.missed(Problem(reason, detail, self.collection.name, source_path))
+
+    def missed_deadline(self) -> None:
+        if not self._coverage.has("deadline"):
+            self.missed("deadline", deadline_detail())
+
+    def missed_unreadable(self, path: bytes) -> None:
+        if path not in self._unreadable:
+            self._unreadable.add(path)
+            name = f"{self.collection.name}/{paths.to_source_path(path)}"
+            self.missed("unreadable", f"The server is not able to read {name}.", path)
+
+    def account_for(self, errors: set[int], deadline: float) -> None:
+        """Report ripgrep's trouble with files. Its messages cannot be trusted to name them."""
+        if errors and (fault := self.collection.root_fault()):
+            self._coverage.missed(missing_root(self.collection, fault))
+            return
+        if errno.EACCES in errors:
+            self._find_unreadable(deadline)
+        # A file deleted during the search is no longer in scope.
+        for number in sorted(errors - {errno.EACCES, errno.ENOENT}):
+            detail = f"Part of {self.collection.name} could not be read: {os.strerror(number)}."
+            self.missed("unreadable", detail)
+
+    def account_for_snapshot(self, snapshot: Snapshot) -> None:
+        """Report at once, as a scan would, all in scope that cannot be read."""
+        folders = filter(self.globs.may_reach, snapshot.unreadable_folders)
+        files = filter(self._is_forbidden, snapshot.unsure)
+        for path in sorted([*folders, *files], key=paths.order):
+            self.missed_unreadable(path)
+
+    def _find_unreadable(self, deadline: float) -> None:
+        for entry in self.rule.walk(self.globs.may_reach):
+            if time.monotonic() >= deadline:
+                raise DeadlineReached
+            if entry.skip is Skip.UNREADABLE or (not entry.skip and self._is_forbidden(entry.path)):
+                self.missed_unreadable(entry.path)
+
+    def _is_forbidden(self, path: bytes) -> bool:
+        return (
+            not os.access(self.collection.full_path(path), os.R_OK)
+            and self.globs.admits(path)
+            and self.rule.why_skipped(path) is Skip.UNREADABLE
+        )
+
+
+def scopes(
+    collections: Sequence[Collection], globs: Globs, coverage: Coverage, *, indexed: bool = True
+) -> list[Scope]:
+    """Put the collections in order, and report those whose root cannot be searched."""
+    if not collections:
+        detail = "There is no collection to search. `hldsearch collection add` adds one."
+        coverage.problems.append(Problem("no_collections", detail))
+    searchable = []
+    for collection in sorted(collections, key=lambda collection: collection.name):
+        if fault := collection.root_fault():
+            coverage.missed(missing_root(collection, fault))
+        else:
+            snapshot = snapshot_of(collection) if indexed else None
+            searchable.append(Scope(collection, globs, coverage, snapshot))
+    if searchable and all(scope.snapshot for scope in searchable):
+        coverage.strategy = "index"
+    return searchable
+
+
+def missing_root(collection: Collection, fault: str) -> Problem:
+    detail = f"The folder of {collection.name} {fault}, so nothing in it was searched."
+    return Problem("missing_root", detail, collection.name)
+
+
+def deadline_detail() -> str:
+    return (
+        f"The search was stopped at its limit of {limits.SEARCH_SECONDS:g} s, so matches may be "
+        "missing. Narrow it to a collection or a folder, or simplify the regular expression."
+    )
