@@ -1,14 +1,19 @@
 """Who is asking, and what they may see and change."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser, User
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpRequest
 
 from searchapp.models import FleetNote, SourceCollection, Token
 from searchapp.models.note import NoteQuerySet
+from searchapp.models.prepared import Prepared
+from searchapp.models.token import valid_token
+
+_NOBODY = -1
 
 
 class BadToken(Exception):
@@ -56,14 +61,10 @@ class Caller:
             self.user and self.user.has_perm(f"searchapp.{action}_fleetnote")
         )
 
-    def collections(self) -> QuerySet[SourceCollection]:
-        collections = SourceCollection.objects.all()
+    def collections(self) -> list[SourceCollection]:
         if self.sees_everything:
-            return collections
-        visible = Q(restricted=False, groups=None)
-        if self.user:
-            visible |= Q(groups__user=self.user)
-        return collections.filter(visible).distinct()
+            return _all_collections().rows()
+        return _collections_of_a_user().rows({_NOBODY: self.user.pk if self.user else _NOBODY})
 
     def notes(self) -> NoteQuerySet:
         notes = FleetNote.objects.all()
@@ -73,13 +74,24 @@ class Caller:
 OPERATOR = Caller(operator=True)
 
 
+@cache
+def _all_collections() -> Prepared[SourceCollection]:
+    return Prepared(SourceCollection.objects.all())
+
+
+@cache
+def _collections_of_a_user() -> Prepared[SourceCollection]:
+    visible = Q(restricted=False, groups=None) | Q(groups__user=_NOBODY)
+    return Prepared(SourceCollection.objects.filter(visible).distinct())
+
+
 def bearer_secret(request: HttpRequest) -> str | None:
     scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
     return secret.strip() if scheme.lower() == "bearer" else None
 
 
 def token_for(secret: str) -> Token:
-    token = Token.objects.valid_for(secret)
+    token = valid_token(secret)
     if token is None:
         raise BadToken
     return token

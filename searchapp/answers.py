@@ -10,6 +10,8 @@ JSON = dict[str, Any]
 
 OVERLOADED = "overloaded"
 
+_as_text = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
 _PROBLEMS_NAMED = 20
 # Matching lines are held whole until they are clipped, so a page of huge ones ends early.
 _HELD_CHARACTERS = 32_000_000
@@ -86,7 +88,7 @@ def fit(results: Iterable[R], max_bytes: int, coverage: Coverage) -> list[R]:
     """Take results while the answer stays under its size limit, and say so if it is reached."""
     taken: list[R] = []
     for result in results:
-        max_bytes -= len(json.dumps(result.as_json(), ensure_ascii=False).encode())
+        max_bytes -= len(_as_text(result.as_json()).encode())
         if max_bytes < 0 and taken:
             detail = "This page stops early at the size limit of an answer; follow `next`."
             coverage.problems.append(Problem("answer_size", detail))

@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 from searchapp.text import compose
 
+DIGEST_DIGITS = 12
+
 
 class Digest:
     """The digest of composed text, fed in pieces so that a huge line is never held whole."""
@@ -32,22 +34,20 @@ class Digest:
     def __str__(self) -> str:
         settled = self._hash.copy()
         settled.update(self._unsettled.encode())
-        return settled.hexdigest()[:12]
+        return settled.hexdigest()[:DIGEST_DIGITS]
 
 
-def digest_of(lines: Iterable[str]) -> Digest:
-    digest = Digest()
-    digest.update("\n".join(lines))
-    return digest
+def digest_of(lines: Iterable[str]) -> str:
+    return hashlib.sha256(compose("\n".join(lines)).encode()).hexdigest()[:DIGEST_DIGITS]
 
 
 def line_anchor(first: int, last: int) -> str:
     return f"#L{first}" if first == last else f"#L{first}-L{last}"
 
 
-def cite_source(collection: str, path: bytes, first: int, last: int, digest: Digest) -> str:
+def cite_source(collection: str, path: bytes, first: int, last: int, digest: Digest | str) -> str:
     return f"{collection}/{quote(path)}{line_anchor(first, last)}@{digest}"
 
 
-def cite_note(key: int | str, first: int, last: int, digest: Digest) -> str:
+def cite_note(key: int | str, first: int, last: int, digest: Digest | str) -> str:
     return f"note:{key}{line_anchor(first, last)}@{digest}"

@@ -1,7 +1,8 @@
 """The parameters of each request, parsed once for the page, the API and the command alike."""
 
 from collections.abc import Mapping
-from typing import Any, Generic, TypeVar, get_args
+from functools import cache
+from typing import Any, Generic, TypeVar, cast, get_args
 from urllib.parse import unquote_to_bytes
 
 from django.conf import settings
@@ -71,7 +72,7 @@ class Parameters(serializers.Serializer[Any], Generic[T]):
     @classmethod
     def parse(cls, data: Mapping[str, Any]) -> T:
         """Raise InvalidInput for an unknown parameter or a bad value."""
-        serializer = cls(data=data)
+        serializer = _shared(cls)
         for name in data:
             field = serializer.fields.get(name, empty)
             if field is empty:
@@ -80,13 +81,21 @@ class Parameters(serializers.Serializer[Any], Generic[T]):
             repeated = isinstance(data, QueryDict) and len(data.getlist(name)) > 1
             if repeated and not isinstance(field, Repeatable):
                 raise InvalidInput(name, "This parameter may be given only once.")
-        if not serializer.is_valid():
-            name, messages = next(iter(serializer.errors.items()))
-            raise InvalidInput(name, str(messages[0]))
-        return serializer.build(serializer.validated_data)
+        try:
+            values = serializer.run_validation(data)
+        except serializers.ValidationError as error:
+            name, messages = next(iter(serializers.as_serializer_error(error).items()))
+            raise InvalidInput(name, str(messages[0])) from None
+        return cast(T, serializer.build(values))
 
     def build(self, values: Values) -> T:
         raise NotImplementedError
+
+
+@cache
+def _shared(parameters: type[Parameters[Any]]) -> Parameters[Any]:
+    """Validating leaves no state behind, and copying the fields would cost more than it does."""
+    return parameters()
 
 
 class _Limit(serializers.Serializer[Any]):

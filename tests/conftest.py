@@ -6,7 +6,9 @@ from hypothesis import HealthCheck, settings
 
 from searchapp.models import SourceCollection, Token
 from searchapp.notes.mirror import upstream
+from searchapp.sources.index import backlog, keeper
 from tests.support.files import Folder
+from tests.support.index import IndexedFolder, kept
 from tests.support.mind import TOKEN, Mind
 from tests.support.process import Installation, new_database
 from tests.support.stand_in import StandIn
@@ -32,6 +34,21 @@ def pytest_sessionfinish(session):
 @pytest.fixture
 def folder(tmp_path):
     return Folder(tmp_path / "runbooks")
+
+
+@pytest.fixture
+def hasty(monkeypatch):
+    """Keepers that do not wait, so that a test need not either."""
+    monkeypatch.setattr(keeper, "SECONDS_BETWEEN_ROUNDS", 0.005)
+    monkeypatch.setattr(keeper, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(backlog, "FIRST_RETRY_SECONDS", 0.05)
+    with kept():
+        yield
+
+
+@pytest.fixture
+def indexed(tmp_path, hasty):
+    return IndexedFolder(tmp_path / "runbooks")
 
 
 @pytest.fixture

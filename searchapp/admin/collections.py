@@ -54,7 +54,7 @@ class CollectionAdmin(admin.ModelAdmin[SourceCollection]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SourceCollection]:
         visible = Caller.signed_in(request, None).collections()
-        return super().get_queryset(request).filter(pk__in=visible.values("pk"))
+        return super().get_queryset(request).filter(pk__in=[stored.pk for stored in visible])
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         # A root can expose any file that the server is able to read.

@@ -1,16 +1,16 @@
 import hashlib
 import secrets
+from functools import cache
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
+from searchapp.models.prepared import Prepared
+
 
 class TokenQuerySet(models.QuerySet["Token"]):
-    def valid_for(self, secret: str) -> "Token | None":
-        usable = self.filter(digest=_digest(secret), revoked_at=None, user__is_active=True)
-        return next(iter(usable.select_related("user").order_by()), None)
-
     def revoke(self) -> int:
         return self.filter(revoked_at=None).update(revoked_at=timezone.now())
 
@@ -43,6 +43,24 @@ class Token(models.Model):
         self.prefix, self.digest = self.secret[:10], _digest(self.secret)
         self.save()
         return self.secret
+
+
+def valid_token(secret: str) -> Token | None:
+    for token in _unrevoked_token().rows({"digest": _digest(secret)}):
+        for user in _active_user().rows({0: token.user_id}):
+            token.user = user
+            return token
+    return None
+
+
+@cache
+def _unrevoked_token() -> Prepared[Token]:
+    return Prepared(Token.objects.filter(digest="digest", revoked_at=None).order_by())
+
+
+@cache
+def _active_user() -> Prepared[User]:
+    return Prepared(User.objects.filter(id=0, is_active=True))
 
 
 def _digest(secret: str) -> str:

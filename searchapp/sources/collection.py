@@ -28,7 +28,7 @@ class Collection:
             return f"cannot be read ({error.strerror})"
         if not os.access(self.root, os.X_OK):
             return "cannot be entered (Permission denied)"
-        if self.data_folder and self.root.resolve().is_relative_to(self.data_folder.resolve()):
+        if self.data_folder and real_folder(self.root).startswith(real_folder(self.data_folder)):
             return "is inside the data folder, which is never searched"
         return None
 
@@ -36,10 +36,13 @@ class Collection:
         """Find the data folder's path inside the root, if it lies there."""
         if self.data_folder is None:
             return None
-        root, data_folder = self.root.resolve(), self.data_folder.resolve()
-        if not data_folder.is_relative_to(root):
-            return None
-        return os.fsencode(data_folder.relative_to(root))
+        root, data_folder = real_folder(self.root), real_folder(self.data_folder)
+        return data_folder[len(root) : -1] if data_folder.startswith(root) else None
 
     def full_path(self, path: bytes) -> bytes:
         return os.fsencode(self.root) + b"/" + path
+
+
+def real_folder(folder: Path) -> bytes:
+    """Resolve symlinks, and end in a slash so that a prefix means an ancestor."""
+    return os.fsencode(os.path.realpath(folder)).rstrip(b"/") + b"/"

@@ -15,6 +15,7 @@ from searchapp.sources.scope import Scope
 from searchapp.text import decode
 
 _LEAST_BATCH_FROM_INDEX = 64
+_BATCH_WORTH_THREADS = 500
 _BATCH_FILES = 1_000
 _BATCH_ARGUMENT_BYTES = 100_000
 # One thread keeps the order of the files. Plain output, since JSON grows by 50 bytes a match.
@@ -36,7 +37,7 @@ def matching_lines(
         for batch in _batches(iter(candidates), size):
             if candidates.timed_out:
                 scope.missed_deadline()
-            if scope.snapshot and not found_some:
+            if scope.snapshot and not found_some and len(batch) > _BATCH_WORTH_THREADS:
                 # Where matches are rare, threads pass over the other files much faster.
                 batch, timed_out = scan(scope, matcher.arguments, deadline, among=batch)
                 if timed_out:

@@ -1,6 +1,7 @@
 """What the Sources layer answers with."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import quote
 
 from searchapp.answers import JSON
@@ -12,6 +13,7 @@ from searchapp.text import Span
 VIEWER_PAGE_LINES = 2_000
 
 
+@lru_cache(maxsize=256)
 def viewer_url(collection: str, source_path: str) -> str:
     return f"/sources/{quote(collection)}/{quote(source_path)}"
 

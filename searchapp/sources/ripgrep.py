@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import IO, Self
 
@@ -40,11 +41,21 @@ class DeadlineReached(RipgrepError):
 
 
 def executable() -> str:
-    if configured := os.environ.get("HLD_RIPGREP"):
+    places = os.environ.get("HLD_RIPGREP"), os.environ.get("PATH")
+    if not os.access(_find(*places), os.X_OK):
+        _find.cache_clear()
+    return _find(*places)
+
+
+@cache
+def _find(configured: str | None, search_path: str | None) -> str:
+    if configured:
         found = shutil.which(os.path.expanduser(configured))
     else:
         # `make` puts a ripgrep that it fetched beside the virtual environment's Python.
-        found = shutil.which("rg", path=Path(sys.executable).parent) or shutil.which("rg")
+        found = shutil.which("rg", path=Path(sys.executable).parent) or shutil.which(
+            "rg", path=search_path
+        )
     if not found:
         where = f"at {configured} (HLD_RIPGREP)" if configured else "on PATH"
         raise RipgrepError(f"ripgrep was not found {where}. {INSTALL_ADVICE}")

@@ -78,13 +78,13 @@ def test_read_refuses_whatever_is_not_a_source(mixed, path):
 
 def test_hidden_files_can_be_switched_on_and_gitignore_off(folder):
     folder.write({".github/ci.yml": "x", ".git/config": "x", ".gitignore": "x.log", "x.log": "x"})
-    folder.options = {"include_hidden": True, "use_gitignore": False}
+    folder.options |= {"include_hidden": True, "use_gitignore": False}
     assert folder.listed() == folder.paths_holding("x") == [".github/ci.yml", ".gitignore", "x.log"]
 
 
 def test_an_excluded_folder_can_be_let_in_again(folder):
     folder.write({"build/a.md": "x", "keep/build/a.md": "x"})
-    folder.options = {"exclude": ("build/", "!keep/build/")}
+    folder.options |= {"exclude": ("build/", "!keep/build/")}
     assert folder.paths_holding("x") == ["keep/build/a.md"]
 
 
@@ -106,7 +106,7 @@ def test_a_gitignore_saved_on_windows_works(folder, encoding):
 
 def test_the_data_folder_is_never_a_source(folder):
     folder.write({"data/secret_key": "needle", "a.md": "needle"})
-    folder.options = {"data_folder": folder.root / "data"}
+    folder.options |= {"data_folder": folder.root / "data"}
     assert folder.paths_holding("needle") == ["a.md"]
     assert folder.skipped() == {"data": "data_folder"}
 

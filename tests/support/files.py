@@ -50,12 +50,14 @@ class Folder:
             if not (cursor := answer.cursor):
                 return hits
 
+    def list(self, *globs, skipped=False):
+        return list_files([self.collection], Globs(globs), Paging(1000), skipped=skipped)
+
     def listed(self, *globs):
-        answer = list_files([self.collection], Globs(globs), Paging(1000))
-        return [file.source_path for file in answer.results]
+        return [file.source_path for file in self.list(*globs).results]
 
     def skipped(self, *globs):
-        answer = list_files([self.collection], Globs(globs), Paging(1000), skipped=True)
+        answer = self.list(*globs, skipped=True)
         return {file.source_path: file.skip.value for file in answer.results}
 
     def read(self, path, **place):

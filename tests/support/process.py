@@ -38,10 +38,10 @@ def new_database():
 
 def wait_until(condition):
     """Wait for another process. The limit only keeps a failure from hanging the run."""
-    deadline = time.monotonic() + 60
+    deadline, pause = time.monotonic() + 60, 0.002
     while not (outcome := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.05)
+        time.sleep(pause := min(pause * 1.5, 0.05))
     return outcome
 
 

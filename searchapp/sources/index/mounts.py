@@ -6,6 +6,7 @@ import select
 from collections.abc import Iterator
 from pathlib import Path
 
+from searchapp.sources.collection import real_folder
 from searchapp.sources.rule import SourceRule
 
 # Any other file system may be changed by another host, or by a FUSE server.
@@ -29,7 +30,7 @@ class MountTable:
         return bool(self._changes.poll(0))
 
     def why_events_are_missed(self, rule: SourceRule) -> str | None:
-        root = _real(rule.collection.root)
+        root = real_folder(rule.collection.root)
         holder, holder_kind = b"", b"unknown"
         for point, kind in self._mounts():
             if root.startswith(point):
@@ -45,7 +46,7 @@ class MountTable:
         return None
 
     def inside(self, root: Path) -> list[tuple[bytes, bytes]]:
-        real = _real(root)
+        real = real_folder(root)
         return [mount for mount in self._mounts() if mount[0].startswith(real)]
 
     def _mounts(self) -> Iterator[tuple[bytes, bytes]]:
@@ -54,7 +55,3 @@ class MountTable:
             fields = line.split(b" ")
             point = re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), fields[4])
             yield point.rstrip(b"/") + b"/", fields[fields.index(b"-", 6) + 1]
-
-
-def _real(root: Path) -> bytes:
-    return os.fsencode(os.path.realpath(root)).rstrip(b"/") + b"/"

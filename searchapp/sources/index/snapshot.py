@@ -47,9 +47,10 @@ class Snapshot:
             for path in (*self._holding(required, ordered, len(self.current)), *self.unsure)
             if start <= paths.order(path) and (not stop or paths.order(path) < stop)
         ]
-        return heapq.merge(
-            self._holding(required, first, end), sorted(others, key=paths.order), key=paths.order
-        )
+        in_order = self._holding(required, first, end)
+        if not others:
+            return in_order
+        return heapq.merge(in_order, sorted(others, key=paths.order), key=paths.order)
 
     def _holding(self, required: Required, first: int, end: int) -> Iterator[bytes]:
         numbers: Iterable[int] = range(first, end)

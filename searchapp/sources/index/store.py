@@ -14,7 +14,7 @@ from searchapp.sources.skips import Skip
 
 _SECONDS_BEHIND_A_WRITER = 0.5
 _CACHE_KILOBYTES = 16_000
-_FIRST_ROWS = 128
+_FIRST_ROWS = 192
 
 
 class IndexFault(Exception):

@@ -1,0 +1,110 @@
+"""The index chooses files, and changes nothing else."""
+
+import os
+import sys
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from searchapp.query import Paging
+from searchapp.sources.index.substrings import required_for
+from searchapp.sources.index.writer import update_index
+from searchapp.text import fold, loosen
+from tests.support.index import AlwaysIndexedFolder, comparable
+from tests.support.process import wait_until
+
+TEXT = st.text("abAB ßſKİıéÉe\u0301\u0323ΣςΩ한\"*'\0", min_size=3, max_size=9)
+
+
+def test_only_files_that_may_match_are_candidates(indexed):
+    far_apart = "restart lim\n" + "".join(f"filler {n}\n" for n in range(2000)) + "t limit"
+    files = {"holds.md": "Restart LIMIT", "other.md": "limit restart", "far.md": far_apart}
+    snapshot = indexed.write(files).start().settled().ready()
+    assert list(snapshot.candidates(required_for(["restart limit"]), b"", None)) == [b"holds.md"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "strategy"), [(r"DEP-\d+", "index"), ("DEP-|zzz", "index"), (r"\w+-\d", "scan")]
+)
+def test_a_regex_uses_the_index_only_with_a_required_literal(indexed, pattern, strategy):
+    answer = indexed.write({"a.md": "dep-1"}).start().settled().search(pattern, mode="regex")
+    assert (answer.count, answer.coverage.strategy) == (1, strategy)
+
+
+@given(line=TEXT, cut=st.slices(9), encoding=st.sampled_from(["utf-8", "utf-16", "cp1252"]))
+def test_any_part_of_any_line_is_found_as_a_scan_finds_it(
+    tmp_path_factory, hasty, line, cut, encoding
+):
+    folder = AlwaysIndexedFolder(tmp_path_factory.mktemp("part") / "root")
+    folder.write({"a.md": f"{'padding ' * 200}\n{line}\n".encode(encoding, "replace")})
+    part = line[cut.start : cut.stop].replace("\0", "") or "ab"
+    for query in (part, part.swapcase()):
+        assert folder.search(query).coverage.strategy == "index"
+
+
+def test_every_character_is_indexed_like_all_that_it_matches():
+    for character in map(chr, range(sys.maxunicode + 1)):
+        if unicodedata.category(character) not in ("Cn", "Co", "Cs"):
+            decomposed = unicodedata.normalize("NFD", character)
+            assert loosen(character) == loosen(fold(character)) == loosen(decomposed)
+
+
+@pytest.mark.parametrize("globs", [(), ("3/",), ("1/*.md", "3/*.md"), ("*7.md",), ("!2/",)])
+@pytest.mark.parametrize("query", ["needle", "e", "rare"])
+def test_pages_merge_built_added_and_changed_files_in_order(indexed, globs, query):
+    indexed.write({f"{n % 5}/{n}.md": "needle" for n in range(0, 1800, 2)}).start().settled()
+    indexed.write({f"{n % 5}/{n}.md": "needle rare" for n in range(1, 1800, 60)})
+    update_index(indexed.collection)
+    indexed.settled().write({"3/7.md": "needle rare", "0/0.md": "", "3.md": "needle"})
+    found = indexed.all_pages(query, 250, globs=globs)
+    assert found == indexed.scanned.all_pages(query, 250, globs=globs)
+    counting = {"globs": globs, "paging": Paging(1, count=True)}
+    assert indexed.search(query, **counting).count == len(found)
+
+
+def test_a_rare_match_among_many_candidates(indexed):
+    indexed.write({f"{n:04}.md": "qz" if n == 1300 else "text" for n in range(1400)})
+    answer = indexed.start().settled().search("qz")
+    assert answer.coverage.strategy == "index"
+    assert [hit.source_path for hit in answer.results] == ["1300.md"]
+
+
+def test_an_empty_answer_counts_what_is_not_a_source(indexed):
+    files = {"a.md": "", ".env": "", "node_modules/x/y.js": "", "d/logo.png": b"\x89PNG\r\n"}
+    indexed.write(files).start().settled().write({"d/new.gz": b"\x1f\x8b"})
+    (indexed.root / "link").symlink_to("a.md")
+    counts = {"binary": 2, "excluded": 1, "hidden": 1, "symlink": 1}
+    assert indexed.search("nowhere").coverage.extras["skipped"] == counts
+    assert indexed.list("d/*").coverage.extras["skipped"] == {"binary": 2}
+    assert comparable(indexed.list("d/*")) == comparable(indexed.scanned.list("d/*"))
+
+
+def test_a_file_that_becomes_a_fifo_or_a_symlink_is_not_opened(indexed, tmp_path):
+    indexed.write({"a.md": "secret", "b.md": "secret"}).start().settled()
+    (tmp_path / "outside").write_text("secret")
+    for name in ("a.md", "b.md"):
+        (indexed.root / name).unlink()
+    os.mkfifo(indexed.root / "a.md")
+    (indexed.root / "b.md").symlink_to(tmp_path / "outside")
+    assert indexed.lines("secret") == indexed.settled().lines("secret") == []
+
+
+def test_unreadable_files_are_reported_as_a_scan_reports_them(folder, hldsearch):
+    folder.write(dict.fromkeys(("a.md", "b.md", "shut/c.md", "z.md"), "needle"))
+    server = hldsearch.serve(folder.root, "--workers=1", "--public-read")
+
+    def from_the_index():
+        answer = server.http.get("/api/sources/search/?q=needle&limit=1").json()
+        return answer["coverage"].pop("strategy") == "index" and answer
+
+    assert wait_until(from_the_index)["coverage"]["status"] == "complete"
+    for name in ("z.md", "shut"):
+        (folder.root / name).chmod(0)
+    scanned = hldsearch.json("search", "needle", "--limit=1")["sources"]["coverage"]
+    assert [problem["source_path"] for problem in scanned["problems"]] == ["shut", "z.md"]
+    assert wait_until(from_the_index)["coverage"] | {"strategy": "scan"} == scanned
+    for name in ("z.md", "shut"):
+        (folder.root / name).chmod(0o755)
+    assert wait_until(from_the_index)["coverage"]["status"] == "complete"
