@@ -16,11 +16,19 @@ from pathlib import Path
 from benchmarks.harness import Installation, Server, installation, median_milliseconds
 from searchapp.sources import glob_sources, ripgrep
 from searchapp.sources.index.contents import STAMP_SECONDS
-from searchapp.sources.index.schema import SUBSTRINGS
 
 QUERIES = (
     *("DEP-1042", "CrashLoopBackOff", "restart limit exceeded", "connection refused"),
     *("rollback", "cluster", "the"),
+)
+QUESTIONS = (
+    "how do I roll back a failed deployment",
+    "What does CrashLoopBackOff mean?",
+    "why is the database replica lagging behind the primary",
+    "increase max_connections in postgres",
+    "rotate expired TLS certificates without downtime",
+    "which IAM permissions does a Lambda function need to write logs?",
+    "connection refused",
 )
 _SEARCH = "/api/sources/search/"
 
@@ -79,6 +87,20 @@ def compare(
     print(f"{'geometric mean':<58}{statistics.geometric_mean(ratios):>9.1f}")
 
 
+def compare_ranked(server: Server, corpus: Path, rounds: int) -> None:
+    print(f"{'Ranked question':<66}{'rg ms':>9}{'HTTP ms':>9}{'HTTP/rg':>9}")
+    ratios = []
+    for question in QUESTIONS:
+        plain, ours = median_milliseconds(
+            rounds,
+            partial(plain_ripgrep, corpus, question),
+            partial(first_page, server, "index", question, "ranked"),
+        )
+        ratios.append(ours / plain)
+        print(f"{question:<66}{plain:>9.1f}{ours:>9.1f}{ratios[-1]:>9.2f}")
+    print(f"{'geometric mean':<84}{statistics.geometric_mean(ratios):>9.2f}")
+
+
 def measure(corpus: Path, options: argparse.Namespace) -> None:
     sources = glob_sources(corpus)
     text = sum((corpus / path).stat().st_size for path in sources)
@@ -87,13 +109,16 @@ def measure(corpus: Path, options: argparse.Namespace) -> None:
         site.run("collection", "add", "corpus", corpus)
         if not options.scan:
             print(f"Build: {site.measure('index')}")
-            size = next(site.data.glob(f"indexes/corpus/*/{SUBSTRINGS}")).stat().st_size
-            print(f"Substring index: {size / 1e6:.1f} MB, {size / text:.2f} of the text")
+            for file in sorted(site.data.glob("indexes/corpus/*/*")):
+                size = file.stat().st_size
+                print(f"Index of {file.stem}: {size / 1e6:.1f} MB, {size / text:.2f} of the text")
         with site.serve(HLD_INDEX="off" if options.scan else "on") as server:
             if not options.scan:
                 wait_for_every_worker(server)
             strategy = "scan" if options.scan else "index"
             compare(site, server, corpus, strategy, options.query or QUERIES, options.rounds)
+            if not options.scan and not options.query:
+                compare_ranked(server, corpus, options.rounds)
             print(f"Peak memory of a worker: {server.peak_worker_megabytes():.0f} MB")
 
 

@@ -12,9 +12,13 @@ from searchapp.access import Caller
 from searchapp.answers import Answer, unavailable
 from searchapp.catalog import collections_for
 from searchapp.errors import InvalidInput
+from searchapp.models.synonyms import synonym_groups
+from searchapp.notes.ranked import rank_notes
 from searchapp.notes.search import search_notes
 from searchapp.query import Paging, Query
+from searchapp.ranking.question import Question, read_question
 from searchapp.sources.globs import Globs
+from searchapp.sources.ranked.search import rank_sources
 from searchapp.sources.search import search_sources
 from searchapp.threads import in_thread
 from searchapp.web.query import WebQuery
@@ -52,7 +56,10 @@ def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]
     cursor = search.paging.cursor
     if cursor and cursors.kind_of(cursor) not in set(search.layers) - {"web"}:
         raise cursors.invalid()
-    jobs = {layer: _JOBS[layer](caller, search) for layer in search.layers}
+    question = None
+    if search.query.mode == "ranked" and search.layers != ["web"]:
+        question = read_question(search.query, synonym_groups())
+    jobs = {layer: _JOBS[layer](caller, search, question) for layer in search.layers}
     # One local layer runs on this thread: notes if asked for, since it has a database connection.
     here = next((layer for layer in ("notes", "sources") if layer in jobs), None)
     futures = {
@@ -64,18 +71,22 @@ def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]
     return futures
 
 
-def _sources_job(caller: Caller, search: Search) -> Job:
+def _sources_job(caller: Caller, search: Search, question: Question | None) -> Job:
     collections = collections_for(caller, search.collections)
     paging = _paging(search, "sources")
+    if question:
+        return partial(rank_sources, collections, question, search.globs, paging, search.context)
     return partial(search_sources, collections, search.query, search.globs, paging, search.context)
 
 
-def _notes_job(caller: Caller, search: Search) -> Job:
+def _notes_job(caller: Caller, search: Search, question: Question | None) -> Job:
     paging = _paging(search, "notes")
+    if question:
+        return partial(rank_notes, caller.notes(), question, paging, search.statuses, search.tags)
     return partial(search_notes, caller.notes(), search.query, paging, search.statuses, search.tags)
 
 
-def _web_job(caller: Caller, search: Search) -> Job:
+def _web_job(caller: Caller, search: Search, question: Question | None) -> Job:
     def job() -> Answer[Any]:
         if not isinstance(search.web, WebQuery):
             return unavailable("query", str(search.web))

@@ -40,7 +40,7 @@ def _follow_the_database() -> None:
         try:
             collections = collections_for(OPERATOR)
             if collections != known:
-                keepers.keep(collections if settings.HLD_INDEX else [])
+                keepers.keep(collections, watch=settings.HLD_INDEX)
                 remove_unused_indexes()
                 known = collections
         except Error:
@@ -63,8 +63,6 @@ def index_state(collection: Collection) -> IndexState:
     home, keeper = Home(collection), keepers.keeper_of(collection)
     if fault := collection.root_fault():
         return IndexState(f"Not searched: the folder {fault}.", home.size())
-    if not settings.HLD_INDEX:
-        return IndexState("Scanning: HLD_INDEX is off.", home.size())
     if keeper is None:
         return IndexState("Scanning: the index has not been opened yet.", home.size())
     progress = f" Indexed so far: {done}." if (done := home.progress()) else ""

@@ -145,7 +145,12 @@ class _WebOptions(serializers.Serializer[Any]):
 
 
 def _paging(values: Values) -> Paging:
-    return Paging(values["limit"], values.get("cursor"), values.get("count", False))
+    return Paging(
+        values["limit"],
+        values.get("cursor"),
+        values.get("count", False),
+        values.get("explain", False),
+    )
 
 
 def _web_query(values: Values) -> WebQuery:

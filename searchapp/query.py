@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from searchapp import limits
 from searchapp.errors import InvalidInput
 from searchapp.text import Phrase
 
-Mode = Literal["exact", "regex"]
+Mode = Literal["ranked", "exact", "regex"]
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,20 @@ class Query:
     def phrase(self) -> Phrase:
         return Phrase(self.text, self.ignore_case, self.whole_word)
 
+    def advice_when_empty(self) -> dict[str, Any]:
+        """Give what an empty answer adds to its coverage."""
+        if self.mode != "exact" or len(self.text.split()) < 2:
+            return {}
+        detail = "No line holds these words just as typed. `mode=ranked` finds them apart."
+        return {"suggestion": {"mode": "ranked", "detail": detail}}
+
 
 @dataclass(frozen=True)
 class Paging:
     limit: int = limits.DEFAULT_RESULTS
     cursor: str | None = None
     count: bool = False
+    explain: bool = False
     # The margin is for the envelope: coverage, `next` and the Query.
     max_bytes: int = limits.ANSWER_BYTES - 200_000
 

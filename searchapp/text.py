@@ -83,6 +83,17 @@ def split_lines(text: str) -> list[str]:
     return lines[:-1] if not lines[-1] else lines
 
 
+def file_lines(data: bytes) -> list[str]:
+    """Read a whole Source as a search does: the encoding is decided line by line."""
+    if data.startswith(UTF_16_MARKS):
+        return split_lines(decode_file(data))
+    data = data.removeprefix(codecs.BOM_UTF8)
+    try:
+        return split_lines(data.decode())
+    except UnicodeDecodeError:
+        return split_lines("\n".join(map(decode, data.split(b"\n"))))
+
+
 def spans_as_written(line: str, composed_spans: Iterable[Span]) -> Iterator[Span]:
     """Translate ascending spans in `compose(line)` to spans in `line`."""
     if unicodedata.is_normalized("NFC", line):

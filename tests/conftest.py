@@ -6,9 +6,9 @@ from hypothesis import HealthCheck, settings
 
 from searchapp.models import SourceCollection, Token
 from searchapp.notes.mirror import upstream
-from searchapp.sources.index import backlog, keeper
+from searchapp.sources.index import backlog, keeper, keepers
 from tests.support.files import Folder
-from tests.support.index import IndexedFolder, kept
+from tests.support.index import IndexedFolder
 from tests.support.mind import TOKEN, Mind
 from tests.support.process import Installation, new_database
 from tests.support.stand_in import StandIn
@@ -42,7 +42,8 @@ def hasty(monkeypatch):
     monkeypatch.setattr(keeper, "SECONDS_BETWEEN_ROUNDS", 0.005)
     monkeypatch.setattr(keeper, "QUIET_SECONDS", 0)
     monkeypatch.setattr(backlog, "FIRST_RETRY_SECONDS", 0.05)
-    with kept():
+    monkeypatch.setattr(backlog, "SECONDS_BETWEEN_ASKED_WRITES", 0.05)
+    with keepers.kept([]):
         yield
 
 

@@ -1,9 +1,12 @@
 """Sample data for `hldsearch serve --demo`."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
-from searchapp.models import FleetNote, SourceCollection
+from searchapp.catalog import as_collection
+from searchapp.models import FleetNote, SourceCollection, SynonymGroup
+from searchapp.sources.index.writer import IndexNotWritten, update_index
 
 QUERY = "DEP-1042"
 COLLECTION = "acme-deploy"
@@ -13,7 +16,7 @@ _HERE = Path(__file__).resolve().parent
 
 def install() -> None:
     """Safe to repeat: edits to the demo's notes are kept."""
-    _, is_first_start = SourceCollection.objects.update_or_create(
+    stored, is_first_start = SourceCollection.objects.update_or_create(
         name=COLLECTION,
         defaults={
             "root": str(_HERE / COLLECTION),
@@ -23,3 +26,8 @@ def install() -> None:
     if is_first_start and not FleetNote.objects.exists():
         notes = json.loads((_HERE / "notes.json").read_bytes())
         FleetNote.objects.bulk_create(FleetNote(**note) for note in notes)
+        groups = (_HERE / "synonyms.txt").read_text().splitlines()
+        SynonymGroup.objects.bulk_create(SynonymGroup(words=words) for words in groups)
+    # Now rather than in the background, so that the very first Query can be ranked.
+    with suppress(IndexNotWritten):
+        update_index(as_collection(stored))

@@ -87,6 +87,11 @@ class HLDCommand(BaseCommand):
             )
             self.stderr.flush()
 
+    def end_progress(self) -> None:
+        if self.stderr.isatty():
+            self.stderr.write("\x1b[K", style_func=str, ending="")
+            self.stderr.flush()
+
     def say_json(self, payload: JSON) -> None:
         self.stdout.write(json.dumps(payload, indent=2, ensure_ascii=self.stdout.isatty()))
 

@@ -2,6 +2,7 @@ from searchapp.models.collection import SourceCollection
 from searchapp.models.history import Door, NoteChange
 from searchapp.models.note import FleetNote, NoteCounter
 from searchapp.models.sync import SyncRun
+from searchapp.models.synonyms import SynonymGroup
 from searchapp.models.token import Token
 from searchapp.models.web import Throttle, WebProvider
 
@@ -12,6 +13,7 @@ __all__ = [
     "NoteCounter",
     "SourceCollection",
     "SyncRun",
+    "SynonymGroup",
     "Throttle",
     "Token",
     "WebProvider",

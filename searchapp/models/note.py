@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from searchapp import limits
 from searchapp.models.history import NoteChange
-from searchapp.text import fold
+from searchapp.text import fold, split_lines
 
 NoteKey = int | UUID
 
@@ -152,6 +152,10 @@ class FleetNote(models.Model):
     def key(self) -> int | str:
         """The id that callers see."""
         return str(self.uuid) if self.uuid else self.id
+
+    def lines(self) -> list[str]:
+        """Give the lines as Citations number them: the subject is line 0."""
+        return [self.subject or "", *split_lines(self.body or "")]
 
     def derive(self) -> None:
         self.tags_text = None if self.tags is None else ",".join(self.tags)

@@ -2,49 +2,21 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from searchapp import cursors, limits
-from searchapp.answers import JSON, Answer, Coverage, Problem, fit, take_page, unavailable
-from searchapp.citation import cite_note, digest_of, line_anchor
+from searchapp.answers import Answer, Coverage, Problem, fit, take_page, unavailable
 from searchapp.models import FleetNote
 from searchapp.models.note import LARGEST_ID, NoteQuerySet
 from searchapp.notes import index
 from searchapp.notes.coverage import notes_coverage
 from searchapp.notes.filters import filter_notes
+from searchapp.notes.hits import NoteHit
 from searchapp.notes.matching import any_field_contains
 from searchapp.query import Paging, Query
-from searchapp.text import Excerpt, Phrase, excerpt, split_lines
+from searchapp.text import Phrase, excerpt, split_lines
 
 CURSOR_KIND = "notes"
 _BATCH_NOTES = 200
-
-
-@dataclass(frozen=True)
-class NoteHit:
-    row_id: int
-    id: int | str
-    subject: str | None
-    tags: list[str] | None
-    status: str | None
-    line_number: int
-    shown: Excerpt
-    citation: str
-    url: str
-
-    def as_json(self) -> JSON:
-        return {
-            "id": self.id,
-            "subject": self.subject,
-            "tags": self.tags,
-            "status": self.status,
-            "line_number": self.line_number,
-            "text": self.shown.text,
-            "spans": self.shown.spans,
-            "clipped": self.shown.clipped,
-            "citation": self.citation,
-            "url": self.url,
-        }
 
 
 def search_notes(
@@ -71,6 +43,8 @@ def search_notes(
         seen=None if after is None else lambda hit: hit.row_id <= after,
     )
     hits = fit(page.items, paging.max_bytes, coverage)
+    if not hits and after is None:
+        coverage.extras |= query.advice_when_empty()
     timed_out = coverage.has("deadline")
     total = None if timed_out else page.total
     if total is None and paging.count and not count_here:
@@ -116,14 +90,4 @@ def _hit(note: FleetNote, phrase: Phrase) -> NoteHit | None:
         if not phrase.occurs_in(subject) and not phrase.occurs_in(",".join(note.tags or ())):
             return None
         number, line = 0, subject
-    return NoteHit(
-        row_id=note.id,
-        id=note.key,
-        subject=note.subject,
-        tags=note.tags,
-        status=note.status,
-        line_number=number,
-        shown=excerpt(line, phrase.spans(line)),
-        citation=cite_note(note.key, number, number, digest_of([line])),
-        url=note.get_absolute_url() + line_anchor(number, number),
-    )
+    return NoteHit.of(note, number, [line], excerpt(line, phrase.spans(line)))

@@ -1,8 +1,8 @@
 """Numbered lines as the templates show them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import dropwhile, groupby
+from itertools import dropwhile
 
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
@@ -43,24 +43,37 @@ class SourceGroup:
     rows: list[Row]
 
 
+def rows_of(first: int, text: str, spans: Sequence[Span]) -> Iterator[Row]:
+    """Cut a hit's text into lines, each with its share of the spans."""
+    start = 0
+    for number, line in enumerate(text.split("\n"), first):
+        end = start + len(line)
+        own = [
+            (max(a, start) - start, min(b, end) - start) for a, b in spans if a < end and b > start
+        ]
+        yield Row(number, line, own)
+        start = end + 1
+
+
 def group_by_source(hits: Iterable[SourceHit]) -> list[SourceGroup]:
     """Merge the hits of each Source with their context, so that no line is shown twice."""
+    by_source: dict[tuple[str, str], list[SourceHit]] = {}
+    for hit in hits:
+        by_source.setdefault((hit.collection, hit.source_path), []).append(hit)
     groups = []
-    for source, grouped in groupby(hits, lambda hit: (hit.collection, hit.source_path)):
-        in_source = list(grouped)
+    for source, in_source in by_source.items():
         rows: dict[int, Row] = {}
         for hit in in_source:
             for number, text in _with_context(hit):
                 rows.setdefault(number, Row(number, text))
-            rows[hit.line_number] = Row(
-                hit.line_number,
-                hit.text,
-                hit.spans,
-                hit.url,
-                hit.citation,
-                cut_before=hit.column > 1,
-                cut_after=hit.clipped,
-            )
+            for row in rows_of(hit.line_number, hit.text, hit.spans):
+                rows[row.number] = replace(
+                    row,
+                    url=hit.url,
+                    citation=hit.citation,
+                    cut_before=hit.column > 1,
+                    cut_after=hit.clipped,
+                )
         shown = [
             replace(rows[number], after_gap=number > min(rows) and number - 1 not in rows)
             for number in sorted(rows)
@@ -73,7 +86,9 @@ def _with_context(hit: SourceHit) -> Iterable[tuple[int, str]]:
     """Number a hit's lines, less the blank ones at the outer edges."""
     before = list(dropwhile(_is_blank, hit.before))
     after = list(dropwhile(_is_blank, reversed(hit.after)))
-    return enumerate([*before, hit.text, *reversed(after)], hit.line_number - len(before))
+    return enumerate(
+        [*before, *hit.text.split("\n"), *reversed(after)], hit.line_number - len(before)
+    )
 
 
 def _is_blank(line: str) -> bool:

@@ -57,12 +57,14 @@ def _filled_in(sent: QueryDict) -> QueryDict:
 
 
 def _results(request: HttpRequest, caller: Caller, parameters: QueryDict) -> HttpResponseBase:
+    parameters.setdefault("mode", "ranked")
     context = _form(caller, parameters)
     if not parameters.get("q"):
         recent = caller.notes().only("uuid", "subject", "status").order_by("-id")[:_RECENT_NOTES]
         return render(request, "home.html", context | {"recent_notes": recent})
     asked = Asked("/", dict(parameters.lists()))
-    parameters.setdefault("context", _CONTEXT_LINES)
+    if parameters["mode"] != "ranked":
+        parameters.setdefault("context", _CONTEXT_LINES)
     try:
         require_utf_8(request)
         parsed = SearchParameters.parse(parameters)

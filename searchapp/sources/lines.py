@@ -60,6 +60,15 @@ class LineReader:
         text, length = self.take(width)
         return text if length <= width else text[:-1] + "…"
 
+    def take_contexts(self, count: int, width: int) -> list[str]:
+        return [self.take_context(width) for _ in range(count) if not self.at_end()]
+
+    def take_whole(self, count: int) -> list[str]:
+        """Give some lines unclipped, which the caller knows to be small enough to hold."""
+        lines = ["".join(self._pieces()) for _ in range(count) if not self.at_end()]
+        self.number += len(lines)
+        return lines
+
     def _pieces(self) -> Iterator[str]:
         first = self._stream.readline(_CHUNK)
         if len(first) < _CHUNK or first.endswith(b"\n"):

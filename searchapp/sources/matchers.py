@@ -5,6 +5,7 @@ is then decoded, composed and judged, which is how a Windows-1252 or decomposed 
 exactly like a clean one.
 """
 
+import heapq
 import re
 import tempfile
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -18,7 +19,7 @@ from searchapp.query import Query
 from searchapp.sources.literals import required_literals
 from searchapp.sources.ripgrep import DeadlineReached, Ripgrep, RipgrepError
 from searchapp.sources.spellings import any_spelling, unclean_line
-from searchapp.text import Span, compose, spans_as_written
+from searchapp.text import Phrase, Span, compose, spans_as_written
 
 _JUDGED_AT_FIRST_LINES = 64
 _JUDGED_AT_ONCE_CHARACTERS = 2_000_000
@@ -52,25 +53,32 @@ class Matcher(Protocol):
 
 
 def matcher_for(query: Query, deadline: float) -> Matcher:
-    return RegexMatcher(query, deadline) if query.mode == "regex" else ExactMatcher(query)
+    return RegexMatcher(query, deadline) if query.mode == "regex" else ExactMatcher(query.phrase)
 
 
 class ExactMatcher:
-    def __init__(self, query: Query) -> None:
-        self._phrase = query.phrase
-        self.literals = [query.text]
+    """Matches any of some phrases, which all treat case alike."""
+
+    def __init__(self, *phrases: Phrase) -> None:
+        self._phrases = phrases
+        self.literals = [phrase.text for phrase in phrases]
+        ignore_case = phrases[0].ignore_case
         # Word edges are left to `confirm`: ripgrep 13 sees none beside a Windows-1252 quote.
-        self.arguments = ["--crlf", *(["--ignore-case"] if query.ignore_case else [])]
-        if query.text.isascii():
-            self.arguments += ["--fixed-strings", "-e", query.text]
+        self.arguments = ["--crlf", *(["--ignore-case"] if ignore_case else [])]
+        patterns = self.literals
+        if is_ascii := all(map(str.isascii, patterns)):
+            self.arguments.append("--fixed-strings")
         else:
-            self.arguments += ["-e", any_spelling(query.text, ignore_case=query.ignore_case)]
+            patterns = [any_spelling(text, ignore_case=ignore_case) for text in patterns]
+        self.arguments += [part for pattern in patterns for part in ("-e", pattern)]
+        # Whether the lines that ripgrep brings are just those of one phrase.
+        self.is_precise = is_ascii and len(phrases) == 1 and not phrases[0].whole_word
 
     def confirm(self, lines: Iterable[Line], deadline: float) -> Iterator[Line]:
-        return (line for line in lines if self._phrase.occurs_in(line.text))
+        return (line for line in lines if any(p.occurs_in(line.text) for p in self._phrases))
 
     def spans(self, texts: Sequence[str], deadline: float) -> Sequence[Iterable[Span]]:
-        return [self._phrase.spans(text) for text in texts]
+        return [heapq.merge(*(phrase.spans(text) for phrase in self._phrases)) for text in texts]
 
 
 class RegexMatcher:

@@ -52,6 +52,14 @@ def matching_lines(
             raise DeadlineReached
 
 
+def lines_in_files(
+    scope: Scope, files: Iterable[bytes], matcher: Matcher, deadline: float
+) -> Iterator[Line]:
+    """Give all the lines that ripgrep brings from some Sources, not yet confirmed."""
+    for batch in _batches(iter(files), _BATCH_FILES):
+        yield from _lines_in(scope, batch, matcher, deadline)
+
+
 def _batches(sources: Iterator[bytes], size: int) -> Iterator[list[bytes]]:
     while True:
         batch: list[bytes] = []

@@ -75,11 +75,11 @@ def read_source(collection: Collection, source_path: str, place: Place) -> Readi
     context = place.context_lines
     with open_source(collection, source_path) as (path, reader):
         reader.skip_to(place.first - context)
-        before = _context(reader, place.first - reader.number)
+        before = reader.take_contexts(place.first - reader.number, limits.READ_BYTES)
         if reader.at_end() and (place.line or place.first > 1):
             raise past_the_end("line" if place.line else "start", reader)
         lines, digest, go_on = _take_lines(reader, place)
-        after = _context(reader, context)
+        after = reader.take_contexts(context, limits.READ_BYTES)
     text = "\n".join(lines)
     last = place.first + len(lines) - 1
     context_cut = _shrink_context(before, after, limits.READ_BYTES - len(text.encode()))
@@ -126,13 +126,6 @@ def _take_lines(
         digest = extended
         room -= len(encoded) + 1
     return lines, digest, None
-
-
-def _context(reader: LineReader, count: int) -> list[str]:
-    lines: list[str] = []
-    while len(lines) < count and not reader.at_end():
-        lines.append(reader.take_context(limits.READ_BYTES))
-    return lines
 
 
 def _shrink_context(before: list[str], after: list[str], room: int) -> bool:

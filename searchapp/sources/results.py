@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from searchapp.answers import JSON
 from searchapp.citation import line_anchor
+from searchapp.ranking.pages import Rank
 from searchapp.sources.skips import Skip
 from searchapp.text import Span
 
@@ -62,9 +63,11 @@ class Evidence:
 @dataclass(frozen=True, kw_only=True)
 class SourceHit(Evidence):
     spans: list[Span]
+    rank: Rank | None = None
 
     def as_json(self) -> JSON:
-        return super().as_json() | {"spans": self.spans, "match": "exact"}
+        rank = self.rank.as_json() if self.rank else {"match": "exact"}
+        return super().as_json() | {"spans": self.spans} | rank
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,8 @@
 import errno
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from searchapp import limits
 from searchapp.answers import Coverage, Problem
@@ -15,6 +16,8 @@ from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.ripgrep import DeadlineReached
 from searchapp.sources.rule import NotASource, SourceRule
 from searchapp.sources.skips import Skip
+
+T = TypeVar("T")
 
 
 class Scope:
@@ -52,7 +55,7 @@ class Scope:
 
     def missed_deadline(self) -> None:
         if not self._coverage.has("deadline"):
-            self.missed("deadline", deadline_detail())
+            self.missed("deadline", _deadline_detail())
 
     def missed_unreadable(self, path: bytes) -> None:
         if path not in self._unreadable:
@@ -95,7 +98,10 @@ class Scope:
 
 
 def scopes(
-    collections: Sequence[Collection], globs: Globs, coverage: Coverage, *, indexed: bool = True
+    collections: Sequence[Collection],
+    globs: Globs,
+    coverage: Coverage,
+    index: Callable[[Collection], Snapshot | None] | None = snapshot_of,
 ) -> list[Scope]:
     """Put the collections in order, and report those whose root cannot be searched."""
     if not collections:
@@ -106,7 +112,7 @@ def scopes(
         if fault := collection.root_fault():
             coverage.missed(missing_root(collection, fault))
         else:
-            snapshot = snapshot_of(collection) if indexed else None
+            snapshot = index(collection) if index else None
             searchable.append(Scope(collection, globs, coverage, snapshot))
     if searchable and all(scope.snapshot for scope in searchable):
         coverage.strategy = "index"
@@ -118,7 +124,15 @@ def missing_root(collection: Collection, fault: str) -> Problem:
     return Problem("missing_root", detail, collection.name)
 
 
-def deadline_detail() -> str:
+def until_deadline(items: Iterable[T], coverage: Coverage) -> Iterator[T]:
+    try:
+        yield from items
+    except DeadlineReached:
+        if not coverage.has("deadline"):
+            coverage.missed(Problem("deadline", _deadline_detail()))
+
+
+def _deadline_detail() -> str:
     return (
         f"The search was stopped at its limit of {limits.SEARCH_SECONDS:g} s, so matches may be "
         "missing. Narrow it to a collection or a folder, or simplify the regular expression."

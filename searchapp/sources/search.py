@@ -9,20 +9,20 @@ from itertools import groupby
 from typing import NamedTuple
 
 from searchapp import limits
-from searchapp.answers import Answer, Coverage, Problem, fit, take_page
+from searchapp.answers import Answer, Coverage, fit, take_page
 from searchapp.citation import cite_source, digest_of
 from searchapp.query import Paging, Query
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.globs import Globs
+from searchapp.sources.index.keepers import snapshot_of
 from searchapp.sources.lines import LineReader
 from searchapp.sources.matchers import Line, Matcher, matcher_for
 from searchapp.sources.matching import matching_lines
 from searchapp.sources.position import Position
 from searchapp.sources.results import SourceHit
-from searchapp.sources.ripgrep import DeadlineReached
 from searchapp.sources.rule import NotASource
-from searchapp.sources.scope import Scope, deadline_detail, scopes
+from searchapp.sources.scope import Scope, scopes, until_deadline
 from searchapp.sources.skipped import skipped_counts
 from searchapp.sources.slots import slots
 from searchapp.text import excerpt
@@ -54,7 +54,7 @@ def _search(
     after = Position.from_cursor(CURSOR_KIND, paging.cursor)
     coverage = Coverage("scan")
     matcher = matcher_for(query, deadline)
-    searched = scopes(collections, globs, coverage, indexed=matcher.literals is not None)
+    searched = scopes(collections, globs, coverage, snapshot_of if matcher.literals else None)
     found = matching_lines(
         searched,
         matcher,
@@ -64,7 +64,7 @@ def _search(
     )
     with closing(found):
         page = take_page(
-            _until_deadline(map(_Match._make, found), coverage),
+            until_deadline(map(_Match._make, found), coverage),
             paging.limit,
             count=paging.count,
             seen=(lambda match: match.position <= after) if after else None,
@@ -74,17 +74,11 @@ def _search(
     timed_out = coverage.has("deadline")
     if not hits:
         coverage.extras["skipped"] = skipped_counts(searched)
+    if not hits and not after:
+        coverage.extras |= query.advice_when_empty()
     more = hits and (page.more or timed_out or len(hits) < len(page.items))
     cursor = page.items[len(hits) - 1].position.cursor(CURSOR_KIND) if more else None
     return Answer(hits, coverage, cursor, None if timed_out else page.total)
-
-
-def _until_deadline(matches: Iterator[_Match], coverage: Coverage) -> Iterator[_Match]:
-    try:
-        yield from matches
-    except DeadlineReached:
-        if not coverage.has("deadline"):
-            coverage.missed(Problem("deadline", deadline_detail()))
 
 
 def _hits(

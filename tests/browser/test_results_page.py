@@ -20,7 +20,7 @@ def test_a_hit_opens_its_source_at_its_line(browser, hldsearch, folder):
     folder.write({"long #1.log": "filler\n" * 2500 + "the needle\n" + "filler\n" * 500})
     server = hldsearch.serve(folder.root)
     page = browser.new_page()
-    page.goto(f"{server.url}/?q=needle")
+    page.goto(f"{server.url}/?q=needle&mode=exact")
     page.get_by_label("User").fill("admin")
     page.get_by_label("Password").fill(server.password)
     page.keyboard.press("Enter")

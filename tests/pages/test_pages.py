@@ -26,7 +26,7 @@ def texts(page, selector):
 def test_matches_are_marked_in_their_context_with_no_line_twice(visit, runbooks):
     runbooks.write({"a.md": "before\nNeedle one\nneedle two\nafter\n\nfar away\n"})
     FleetNote.objects.create(subject="Sewing", body="a NEEDLE")
-    page = visit("/", q="needle", glob="", collection="", utm_source="chat")
+    page = visit("/", q="needle", mode="exact", glob="", collection="", utm_source="chat")
     assert texts(page, "#sources .text") == ["before", "Needle one", "needle two", "after"]
     assert texts(page, "mark") == ["Needle", "needle", "NEEDLE"]
 
@@ -35,7 +35,9 @@ def test_matches_are_marked_in_their_context_with_no_line_twice(visit, runbooks)
 @pytest.mark.parametrize(("lines", "indent"), [(3, 0), (4500, 0), (3, 90_000)])
 def test_a_hit_opens_its_source_at_its_line(visit, runbooks, name, lines, indent):
     runbooks.write({name: "filler\n" * lines + "w" * indent + "needle\n"})
-    url, anchor = visit("/", q="needle").css_first("a.number").attributes["href"].split("#")
+    url, anchor = (
+        visit("/", q="needle", mode="exact").css_first("a.number").attributes["href"].split("#")
+    )
     assert anchor == f"L{lines + 1}"
     assert texts(visit(url), f"#{anchor} .text")[0].endswith("needle")
 
@@ -82,7 +84,7 @@ def test_the_web_page_searches_only_the_web(visit, runbooks, brave):
 
 def test_more_leads_to_the_next_page(visit, runbooks):
     runbooks.write({"a": "".join(f"x{n}\n" for n in range(25))})
-    following = visit(visit("/", q="x").css_first("[rel=next]").attributes["href"])
+    following = visit(visit("/", q="x", mode="exact").css_first("[rel=next]").attributes["href"])
     assert texts(following, "a.text") == [f"x{n}" for n in range(20, 25)]
 
 

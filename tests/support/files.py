@@ -1,9 +1,11 @@
 import os
 
 from searchapp.query import Paging, Query
+from searchapp.ranking.question import read_question
 from searchapp.sources.collection import Collection
 from searchapp.sources.globs import Globs
 from searchapp.sources.listing import list_files
+from searchapp.sources.ranked.search import rank_sources
 from searchapp.sources.read import Place, read_source
 from searchapp.sources.search import search_sources
 
@@ -32,6 +34,17 @@ class Folder:
         return search_sources(
             [self.collection], Query(text, **query), Globs(globs), paging, context
         )
+
+    def ask(self, text, *, synonyms=(), globs=(), paging=None, context=0, **query):
+        question = read_question(Query(text, "ranked", **query), synonyms)
+        paging = paging or Paging(1000, explain=True)
+        return rank_sources([self.collection], question, Globs(globs), paging, context)
+
+    def best(self, text, **options):
+        """List the Sources of a ranked answer, best first."""
+        answer = self.ask(text, **options)
+        assert answer.coverage.status == "complete", answer.coverage
+        return list(dict.fromkeys(hit.source_path for hit in answer.results))
 
     def lines(self, text, **options):
         answer = self.search(text, **options)

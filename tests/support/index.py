@@ -1,4 +1,3 @@
-from contextlib import contextmanager
 from dataclasses import replace
 
 from searchapp.sources.index import keepers
@@ -56,7 +55,7 @@ class AlwaysIndexedFolder(IndexedFolder):
         return self._both_ways(lambda folder: Folder.list(folder, *globs, **options))
 
     def _both_ways(self, ask):
-        with kept():
+        with keepers.kept([]):
             self.options["data_folder"].mkdir(parents=True, exist_ok=True)
             answer = ask(self.start().settled())
         assert comparable(answer) == comparable(ask(self))
@@ -66,11 +65,3 @@ class AlwaysIndexedFolder(IndexedFolder):
 def comparable(answer):
     extras = {name: value for name, value in answer.coverage.extras.items() if name != "skipped"}
     return replace(answer, coverage=replace(answer.coverage, strategy=None, extras=extras))
-
-
-@contextmanager
-def kept():
-    try:
-        yield
-    finally:
-        keepers.keep([])

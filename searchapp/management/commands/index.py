@@ -9,9 +9,10 @@ from searchapp.access import OPERATOR
 from searchapp.catalog import collections_for
 from searchapp.indexes import remove_unused_indexes
 from searchapp.management.base import HLDCommand, fail
+from searchapp.management.indexing import update_with_progress
 from searchapp.sources.collection import Collection
 from searchapp.sources.index.home import Home
-from searchapp.sources.index.writer import IndexNotWritten, update_index
+from searchapp.sources.index.writer import IndexNotWritten
 
 
 class Command(HLDCommand):
@@ -39,18 +40,7 @@ class Command(HLDCommand):
 
     def _update(self, collection: Collection, *, rebuild: bool) -> None:
         name, home, started = collection.name, Home(collection), time.monotonic()
-        read = 0
-
-        def progress(done: int, total: int) -> None:
-            nonlocal read
-            read = done
-            self.progress(f"{name}: {done:,} of {total:,} files")
-
-        if home.is_being_written():
-            self.remark(f"{name}: waiting for another process that is writing the index.")
-        update_index(
-            collection, replace=home.newest_build() if rebuild else None, progress=progress
-        )
+        read = update_with_progress(self, collection, rebuild=rebuild)
         size = filesizeformat(home.size()).replace("\xa0", " ")
         seconds = time.monotonic() - started
         self.say(f"{name}: up to date, {size}. Files read: {read:,}, in {seconds:.1f} s.")

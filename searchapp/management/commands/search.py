@@ -3,15 +3,28 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from searchapp.access import OPERATOR
+from searchapp.catalog import collections_for
 from searchapp.federation import run_search
 from searchapp.management.base import HLDCommand, exit_as_grep_does, given
-from searchapp.notes.search import NoteHit
+from searchapp.management.indexing import index_for_ranking
+from searchapp.notes.hits import NoteHit
 from searchapp.parameters import SearchParameters
 from searchapp.payloads import Asked, search_json
 from searchapp.sources.results import SourceHit
 from searchapp.web.provider import WebHit
 
-_PARAMETERS = ("q", "layers", "mode", "collection", "glob", "case", "word", "limit", "cursor")
+_PARAMETERS = (
+    "q",
+    "layers",
+    "mode",
+    "collection",
+    "glob",
+    "case",
+    "word",
+    "limit",
+    "cursor",
+    "explain",
+)
 
 
 class Command(HLDCommand):
@@ -20,13 +33,14 @@ class Command(HLDCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("q", metavar="QUERY", help="put -- before one that is also an option")
         parser.add_argument("--layers", action="append", help="any of sources,notes,web")
-        parser.add_argument("--mode", help="exact (default) or regex")
+        parser.add_argument("--mode", help="exact (default), regex or ranked")
         parser.add_argument("--collection", action="append", help="only this one; repeatable")
         parser.add_argument("--glob", action="append", help="only these paths; repeatable")
         parser.add_argument("--case", help="insensitive (default) or sensitive")
         parser.add_argument("--word", action="store_true", help="match whole words only")
         parser.add_argument("--limit", type=int, help="hits for each layer (default: 20)")
         parser.add_argument("--cursor", help="go on from an earlier answer")
+        parser.add_argument("--explain", action="store_true", help="show the parts of each score")
         parser.add_argument("--json", action="store_true", help="print what the API would answer")
 
     def run_from_argv(self, argv: list[str]) -> None:
@@ -39,7 +53,10 @@ class Command(HLDCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         parameters = given(options, *_PARAMETERS)
-        answers = run_search(OPERATOR, SearchParameters.parse(parameters))
+        search = SearchParameters.parse(parameters)
+        if search.query.mode == "ranked" and "sources" in search.layers:
+            index_for_ranking(self, collections_for(OPERATOR, search.collections))
+        answers = run_search(OPERATOR, search)
         if options["json"]:
             self.say_json(search_json(options["q"], answers, Asked("/api/search/", parameters)))
         else:

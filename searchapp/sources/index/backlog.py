@@ -1,6 +1,7 @@
 """What one worker wants written to the index, and the child process that is writing it."""
 
 import logging
+import math
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ logger = logging.getLogger(__name__)
 
 # A large file must be left alone for longer, or a busy log would keep the writer at work for ever.
 _BYTES_A_QUIET_SECOND = 100_000
+SECONDS_BETWEEN_ASKED_WRITES = 10.0
 FIRST_RETRY_SECONDS = 5.0
 _LONGEST_RETRY_SECONDS = 600.0
 
@@ -31,6 +33,8 @@ class Backlog:
         self._update: Update | None = None
         self._handed_over: list[bytes] = []
         self._retry_at = self._retry_seconds = 0.0
+        self._asked: list[Path | None] = []
+        self._written_at = -math.inf
 
     def holds(self, path: bytes, heard_at: float) -> bool:
         return path in self._wanted and self._wanted[path].heard_at == heard_at
@@ -63,6 +67,16 @@ class Backlog:
     def write_all(self, replace: Path | None = None) -> bool:
         """Tell whether it was started: a failure, or another writer, puts it off."""
         return self._start(None, replace)
+
+    def ask(self, replace: Path | None) -> None:
+        """Note, from any thread, that a Query found the index behind its files or damaged."""
+        self._asked = [replace]
+
+    def write_if_asked(self) -> None:
+        # A file that never stops changing must not start a process for every Query.
+        is_time = time.monotonic() >= self._written_at + SECONDS_BETWEEN_ASKED_WRITES
+        if self._asked and is_time and self.write_all(self._asked[0]):
+            self._asked, self._written_at = [], time.monotonic()
 
     def stop(self) -> None:
         if self._update:

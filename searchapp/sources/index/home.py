@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from searchapp.ranking.words import STEMMER_VERSION
 from searchapp.sources.collection import Collection
 
-# Raise the number with any change to what is stored. Folding depends on Python's Unicode tables.
-_FORMAT = f"v1-unicode-{unicodedata.unidata_version}"
+# Raise the number with any change to what is stored, including how text is cut into words.
+_FORMAT = f"v1-unicode-{unicodedata.unidata_version}-stemmer-{STEMMER_VERSION}"
 _DRAFT = "draft"
 
 

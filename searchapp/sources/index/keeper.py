@@ -1,6 +1,7 @@
 """Keeping one worker's knowledge of one collection current."""
 
 import logging
+import math
 import threading
 import time
 
@@ -34,16 +35,17 @@ class NotReady(Exception):
 class Keeper:
     """Queries only drain events and take a snapshot. All slow work is on the keeper's thread."""
 
-    def __init__(self, collection: Collection) -> None:
+    def __init__(self, collection: Collection, *, watch: bool = True) -> None:
+        """Without `watch`, it only writes the index when a ranked Query asks for that."""
         self.collection = collection
         self.backlog = Backlog(collection)
         self._home = Home(collection)
         # One lock covers draining events, applying them and copying the result.
-        self._lock = threading.Condition()
+        self._lock = threading.Lock()
         # None while there is no index, and while the thread has taken it away for a survey.
         self._ledger: Ledger | None = None
-        self._unwatched: str | None = None
-        self._sweep_at = time.monotonic() + SWEEP_SECONDS
+        self._unwatched = None if watch else "HLD_INDEX is off."
+        self._sweep_at = time.monotonic() + SWEEP_SECONDS if watch else math.inf
         self._stopping = threading.Event()
         self._wake = threading.Event()
         self._thread = threading.Thread(target=self._run, name=collection.name, daemon=True)
@@ -93,6 +95,8 @@ class Keeper:
 
     def _round(self) -> None:
         self.backlog.collect()
+        if self._unwatched:
+            self.backlog.write_if_asked()
         sweep_is_due = time.monotonic() >= self._sweep_at
         if self.collection.root_fault() or (self._unwatched and not sweep_is_due):
             return
@@ -124,7 +128,6 @@ class Keeper:
                 raise
             with self._lock:
                 self._ledger = ledger
-                self._lock.notify_all()
         return ledger
 
     def _ledger_of_newest_build(self, old: Ledger | None) -> Ledger | None:

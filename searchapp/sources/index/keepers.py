@@ -1,27 +1,39 @@
-"""The keepers of this process. A one-shot command has none, so it scans."""
+"""The keepers of this process. A one-shot command has none."""
 
 import shutil
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from searchapp.sources.collection import Collection
-from searchapp.sources.index.home import indexes_folder
+from searchapp.sources.index.home import Home, indexes_folder
 from searchapp.sources.index.keeper import Keeper, NotReady
+from searchapp.sources.index.ledger import Ledger
 from searchapp.sources.index.snapshot import Snapshot
+from searchapp.sources.index.store import IndexBusy, IndexFault, Store
 
 _keepers: dict[Collection, Keeper] = {}
 _changing = threading.Lock()
 
 
-def keep(collections: Sequence[Collection]) -> None:
+def keep(collections: Sequence[Collection], *, watch: bool = True) -> None:
     """Keep the indexes of these collections, as they are now configured, and of no others."""
     with _changing:
         for collection in _keepers.keys() - set(collections):
             _keepers.pop(collection).stop()
         for collection in set(collections) - _keepers.keys():
-            _keepers[collection] = Keeper(collection)
+            _keepers[collection] = Keeper(collection, watch=watch)
+
+
+@contextmanager
+def kept(collections: Sequence[Collection]) -> Iterator[None]:
+    """Keep some indexes for the length of a command that asks many Queries."""
+    keep(collections)
+    try:
+        yield
+    finally:
+        keep([])
 
 
 def keeper_of(collection: Collection) -> Keeper | None:
@@ -33,6 +45,30 @@ def snapshot_of(collection: Collection) -> Snapshot | None:
         with suppress(NotReady):
             return keeper.snapshot()
     return None
+
+
+def snapshot_for_ranking(collection: Collection) -> Snapshot | None:
+    """Ranking cannot scan, so where events do not serve, compare every file's stamp now."""
+    if snapshot := snapshot_of(collection):
+        return snapshot
+    build = Home(collection).newest_build() if collection.data_folder else None
+    if build is None:
+        ask_for_update(collection)
+        return None
+    try:
+        ledger = Ledger(collection, Store(build), None)
+        ledger.survey()
+    except IndexFault as fault:
+        ask_for_update(collection, None if isinstance(fault, IndexBusy) else build)
+        return None
+    if ledger.changed:
+        ask_for_update(collection)
+    return ledger.snapshot()
+
+
+def ask_for_update(collection: Collection, replace: Path | None = None) -> None:
+    if keeper := keeper_of(collection):
+        keeper.backlog.ask(replace)
 
 
 def remove_other_indexes(data_folder: Path, names: Callable[[], set[str]]) -> None:

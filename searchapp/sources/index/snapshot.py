@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
+import numpy as np
+from numpy.typing import NDArray
+
 from searchapp.sources import paths
 from searchapp.sources.index.store import Store
 from searchapp.sources.rule import Entry
@@ -30,6 +33,11 @@ class Snapshot:
     @cached_property
     def unreadable_folders(self) -> list[bytes]:
         return [path for path, entry in self.skipped.items() if entry.skip is Skip.UNREADABLE]
+
+    @cached_property
+    def lengths(self) -> NDArray[np.int64]:
+        """Give each version's count of words, and that of its title."""
+        return np.frombuffer(self.store.lengths[: 2 * len(self.current)], np.int64).reshape(-1, 2)
 
     def size(self) -> tuple[int, int]:
         """Count the Sources that the index holds, and their bytes."""

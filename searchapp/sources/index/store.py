@@ -9,11 +9,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from searchapp.sources.index import schema
 from searchapp.sources.skips import Skip
 
 _SECONDS_BEHIND_A_WRITER = 0.5
-_CACHE_KILOBYTES = 16_000
+_CACHE_KILOBYTES = 8_000
 _FIRST_ROWS = 192
 
 
@@ -34,14 +37,17 @@ class Store:
         self.paths: list[bytes] = []
         self.skips: list[Skip | None] = []
         self.sizes = array("q")
+        # Two for each version: how many words it has, and how many its title.
+        self.lengths = array("q")
         self._end_rows = array("q")
         self._lock = threading.Lock()
         try:
             self._database = schema.connect(build, seconds=_SECONDS_BEHIND_A_WRITER)
         except sqlite3.Error as error:
-            raise IndexFault(str(error)) from error
+            raise self._fault(error) from error
         weakref.finalize(self, self._database.close)
-        self.rows(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
+        for name in ("main", "words"):
+            self.rows(f"PRAGMA {name}.cache_size = -{_CACHE_KILOBYTES}")
         self._identity = self.rows("SELECT name, made_at, ordered_versions FROM build")
         if not self._identity:
             raise IndexFault("The build was never finished.")
@@ -55,10 +61,15 @@ class Store:
             with self._lock:
                 return self._database.execute(statement, parameters).fetchall()
         except sqlite3.Error as error:
-            if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
-                raise IndexBusy from error
-            self.damaged = True
-            raise IndexFault(str(error)) from error
+            raise self._fault(error) from error
+
+    def damage(self) -> IndexFault:
+        self.damaged = True
+        return IndexFault("The index is damaged.")
+
+    def _fault(self, error: sqlite3.Error) -> IndexFault:
+        is_busy = getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+        return IndexBusy() if is_busy else self.damage()
 
     def check(self) -> None:
         """Notice a file that was deleted, cut short, or overwritten with another or older one."""
@@ -66,14 +77,13 @@ class Store:
         found = self.rows("SELECT *, (SELECT coalesce(max(number), -1) FROM versions) FROM build")
         is_the_same = [row[:-1] for row in found] == self._identity and found[0][-1] >= known - 1
         if self.damaged or not is_the_same or not schema.is_whole(self.build):
-            self.damaged = True
-            raise IndexFault("The index is damaged.")
+            raise self.damage()
 
     def load_new_versions(self) -> None:
-        statement = (
-            "SELECT path, skip, size, end_row FROM versions WHERE number >= ? ORDER BY number"
-        )
-        for path, skip, size, end_row in self.rows(statement, [len(self.paths)]):
+        columns = "path, skip, size, end_row, length, title_length"
+        statement = f"SELECT {columns} FROM versions WHERE number >= ? ORDER BY number"
+        for path, skip, size, end_row, *lengths in self.rows(statement, [len(self.paths)]):
+            self.lengths.extend(lengths)
             self.skips.append(skip and Skip(skip))
             self.sizes.append(size)
             self._end_rows.append(end_row)
@@ -113,6 +123,16 @@ class Store:
             yield from numbers
             first = max(numbers) + 1 if len(found) == size else end
             size *= 8
+
+    def all_holding(self, required: str, end: int) -> NDArray[np.bool_]:
+        """Mark which of the first versions satisfy an expression."""
+        statement = "SELECT group_concat(rowid) FROM lines WHERE lines MATCH ? AND rowid < ?"
+        found = self.rows(statement, [required, self._first_row(end)])[0][0]
+        marked = np.zeros(end, np.bool_)
+        if found:
+            rows = np.fromstring(str(found), np.int64, sep=",")
+            marked[np.searchsorted(self._end_rows[:end], rows, side="right")] = True
+        return marked
 
     def _first_row(self, number: int) -> int:
         return self._end_rows[number - 1] if number else 0

@@ -15,6 +15,7 @@ from searchapp.sources.index.contents import Contents, read_contents, stamp_of
 from searchapp.sources.index.home import Home
 from searchapp.sources.index.store import IndexFault, Store
 from searchapp.sources.index.substrings import rows_of
+from searchapp.sources.index.vocabulary import VocabularyWriter, document_of
 from searchapp.sources.rule import SourceRule
 
 Progress = Callable[[int, int], None]
@@ -22,7 +23,6 @@ Progress = Callable[[int, int], None]
 _SECONDS_BEHIND_READERS = 30
 # Readers wait while a transaction is written, so each is small.
 _BYTES_OF_A_TRANSACTION = 500_000
-_BUILD_BUFFER_BYTES = 32 << 20
 # Versions added since a build are not in path order, so every Query fetches all that match.
 _LEAST_UNORDERED_VERSIONS = 500
 _LEAST_UNORDERED_BYTES = 20_000_000
@@ -63,17 +63,17 @@ def update_index(
 def _build(draft: Path, rule: SourceRule, progress: Progress) -> None:
     with closing(schema.connect(draft, seconds=0, create=True)) as database:
         # A draft that is not finished is thrown away, so it needs no journal.
-        database.executescript(f"PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; {schema.TABLES}")
-        option = "INSERT INTO lines (lines, rank) VALUES (?, ?)"
-        database.execute(option, ["hashsize", _BUILD_BUFFER_BYTES])
+        database.executescript(f"PRAGMA journal_mode=OFF; {schema.TABLES}")
         database.execute("BEGIN")
         versions = _Versions(database)
         for path, contents in _read(rule, list(_files(rule)), progress):
             versions.add(path, contents)
         made = [secrets.token_hex(8), time.time(), versions.count]
         database.execute("INSERT INTO build VALUES (?, ?, ?)", made)
-        database.commit()
-        database.executescript("INSERT INTO lines (lines) VALUES ('optimize'); VACUUM")
+        versions.commit()
+        database.executescript(
+            "INSERT INTO lines (lines) VALUES ('optimize'); VACUUM; VACUUM words"
+        )
 
 
 def _extended(
@@ -112,16 +112,17 @@ def _append(
             return False
         uncommitted += size
         if uncommitted > _BYTES_OF_A_TRANSACTION:
-            database.commit()
+            versions.commit()
             database.execute("BEGIN")
             uncommitted = 0
-    database.commit()
+    versions.commit()
     return True
 
 
 class _Versions:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self._vocabulary = VocabularyWriter(database)
         last = "SELECT number + 1, end_row FROM versions ORDER BY number DESC LIMIT 1"
         self.count: int
         self._end_row: int
@@ -136,16 +137,25 @@ class _Versions:
         known = "SELECT 1 FROM versions WHERE path = ? AND digest = ?"
         if restamped.rowcount and self._database.execute(known, [path, contents.digest]).fetchone():
             return False
+        lengths = 0, 0
         if contents.data is not None:
+            document = document_of(path, contents.data)
+            lengths = document.length, document.title_length
+            self._vocabulary.add(self.count, document)
             rows = list(enumerate(rows_of(contents.data), self._end_row))
             self._database.executemany("INSERT INTO lines (rowid, text) VALUES (?, ?)", rows)
             self._end_row += len(rows)
         facts = [contents.digest, contents.stamp, contents.size, contents.skip, self._end_row]
         self._database.execute(
-            "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?)", [self.count, path, *facts]
+            "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [self.count, path, *facts, *lengths],
         )
         self.count += 1
         return True
+
+    def commit(self) -> None:
+        self._vocabulary.flush()
+        self._database.commit()
 
 
 def _files(rule: SourceRule) -> Iterator[bytes]:

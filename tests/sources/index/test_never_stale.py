@@ -60,6 +60,8 @@ def test_any_mix_of_changes_and_queries_answers_as_a_plain_scan(tmp_path_factory
                 strategies[answer.coverage.strategy] += 1
                 found = [(hit.source_path, hit.line_number) for hit in answer.results]
                 assert found == changes.plain_scan(self.folder.root, word)
+                holders = {path for path, _ in found}
+                assert set(self.folder.best(f"is {word} there?")) == holders
             everything = dict.fromkeys(path for path, _ in changes.plain_scan(self.folder.root, ""))
             assert self.folder.listed() == list(everything)
             assert self.folder.skipped() == self.folder.scanned.skipped()

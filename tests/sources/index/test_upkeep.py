@@ -60,9 +60,11 @@ def test_a_build_that_is_mostly_changes_is_replaced(indexed):
         lambda file: file.write_bytes(b"?" * file.stat().st_size),
     ],
 )
-def test_damage_while_serving_loses_no_hit_and_is_mended(indexed, damage):
+@pytest.mark.parametrize("name", [SUBSTRINGS, "words.sqlite3"])
+def test_damage_while_serving_loses_no_hit_and_is_mended(indexed, damage, name):
     build = indexed.write(FILES).start().settled().home.newest_build()
-    damage(build / SUBSTRINGS)
+    damage(build / name)
+    assert len(indexed.ask("needle").results) == 40
     assert len(indexed.lines("needle")) == len(indexed.listed()) == 40
     wait_until(lambda: indexed.ready().store.build != build)
     assert indexed.search("needle").coverage.strategy == "index"

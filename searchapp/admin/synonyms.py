@@ -1,0 +1,28 @@
+from django import forms
+from django.contrib import admin
+
+from searchapp import limits
+from searchapp.models import SynonymGroup
+from searchapp.ranking.question import has_words
+
+
+class SynonymForm(forms.ModelForm[SynonymGroup]):
+    def clean_words(self) -> str:
+        group = SynonymGroup(words=self.cleaned_data["words"])
+        if not 2 <= len(group.members) <= limits.SYNONYMS_OF_A_GROUP:
+            raise forms.ValidationError(
+                f"Give from 2 to {limits.SYNONYMS_OF_A_GROUP} words or phrases, with commas."
+            )
+        for member in group.members:
+            if not has_words(member):
+                raise forms.ValidationError(
+                    f"“{member}” is only punctuation or words too common to be ranked by."
+                )
+        return str(group)
+
+
+@admin.register(SynonymGroup)
+class SynonymAdmin(admin.ModelAdmin[SynonymGroup]):
+    form = SynonymForm
+    list_display = ["words"]
+    search_fields = ["words"]

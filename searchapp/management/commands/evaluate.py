@@ -1,0 +1,92 @@
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from django.core.management.base import CommandParser
+
+from searchapp.access import OPERATOR
+from searchapp.catalog import collection_for
+from searchapp.evaluation import Outcome, evaluate, metrics, read_cases
+from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
+from searchapp.management.indexing import index_for_ranking
+from searchapp.query import Mode
+from searchapp.sources.index import keepers
+
+_SHOWN_INSTEAD = 3
+
+
+class Command(HLDCommand):
+    help = "Score a mode of search against an Evaluation Set."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "set",
+            metavar="SET.jsonl",
+            help='lines or a list of {"query", "expected_sources", "expected_evidence"}',
+        )
+        parser.add_argument("--collection", required=True, help="the one that the set is about")
+        parser.add_argument(
+            "--mode", choices=get_args(Mode), default="ranked", help="default: %(default)s"
+        )
+        parser.add_argument("--min-ndcg", type=float, metavar="X", help="exit with 1 below this")
+        parser.add_argument("--json", action="store_true", help="print every Query's outcome")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        least = options["min_ndcg"] or 0
+        if not 0 <= least <= 1:
+            raise fail("--min-ndcg must be from 0 to 1.")
+        try:
+            cases = read_cases(Path(options["set"]).read_bytes())
+        except OSError as error:
+            raise fail(f"Cannot read {options['set']}: {error.strerror}.") from None
+        collection = collection_for(OPERATOR, options["collection"])
+        if fault := collection.root_fault():
+            raise fail(f"The folder of {collection.name} {fault}.")
+        indexed = [collection] if options["mode"] == "ranked" else []
+        index_for_ranking(self, indexed)
+        # With a keeper, each Query is spared comparing every file with the index.
+        with keepers.kept(indexed):
+            outcomes = evaluate(
+                cases,
+                collection,
+                options["mode"],
+                lambda done: self.progress(f"{done:,} of {len(cases):,} Queries"),
+            )
+        self._warn(outcomes)
+        scores = metrics(outcomes)
+        if options["json"]:
+            self.say_json(scores | {"queries": [outcome.as_json() for outcome in outcomes]})
+        else:
+            self._report(outcomes, scores)
+        if (ndcg := scores["ndcg_at_10"] or 0) < least:
+            self.remark(f"nDCG@10 is {ndcg:.4f}, below the required {least:g}.")
+            sys.exit(NOTHING_FOUND)
+
+    def _warn(self, outcomes: Sequence[Outcome]) -> None:
+        for outcome in outcomes:
+            for path in outcome.absent:
+                self.remark(f"Warning: {outcome.case.place} expects {path}, which is not a Source.")
+        for problem in dict.fromkeys(p for outcome in outcomes for p in outcome.problems):
+            self.remark(f"Warning: {problem}")
+
+    def _report(self, outcomes: Sequence[Outcome], scores: dict[str, float | None]) -> None:
+        for outcome in outcomes:
+            if outcome.is_hit and outcome.evidence_found is not False:
+                continue
+            self.say(f"Miss: {outcome.case.query}")
+            if outcome.is_hit:
+                self.say(f"  The Source came at {outcome.rank}, but no passage shown holds:")
+                self.say(f"  {outcome.case.evidence!r}")
+            else:
+                place = f"came at {outcome.rank}" if outcome.rank else "not in the first 10"
+                self.say(f"  expected  {_few(outcome.expected)} ({place})")
+                self.say(f"  instead   {_few(outcome.found) or 'nothing'}")
+            self.say("")
+        self.say(f"{'queries':<15}{len(outcomes):>6}")
+        for name, score in scores.items():
+            self.say(f"{name:<15}{'-' if score is None else format(score, '.3f'):>6}")
+
+
+def _few(paths: Sequence[str]) -> str:
+    return ", ".join([*paths[:_SHOWN_INSTEAD], *["…"] * (len(paths) > _SHOWN_INSTEAD)])

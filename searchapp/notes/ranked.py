@@ -1,0 +1,59 @@
+"""Ranked search of notes. The database picks the likeliest, whose words are then read here."""
+
+from collections.abc import Sequence
+
+from searchapp.answers import Answer, Problem, fit
+from searchapp.models.note import NoteQuerySet
+from searchapp.notes.coverage import notes_coverage
+from searchapp.notes.filters import filter_notes
+from searchapp.notes.hits import NoteHit
+from searchapp.notes.pool import Pool
+from searchapp.notes.search import CURSOR_KIND
+from searchapp.query import Paging
+from searchapp.ranking import pages
+from searchapp.ranking.highlights import Highlighter
+from searchapp.ranking.order import Ranked, Ranking
+from searchapp.ranking.question import Question
+
+
+def rank_notes(
+    notes: NoteQuerySet,
+    question: Question,
+    paging: Paging,
+    statuses: Sequence[str] = (),
+    tags: Sequence[str] = (),
+) -> Answer[NoteHit]:
+    offset = pages.offset_in(paging, CURSOR_KIND)
+    coverage = notes_coverage()
+    pool = Pool(filter_notes(notes, status=statuses, tag=tags), question, coverage)
+    ranking = Ranking(question, pool, passages_each=1)
+    page = pages.ranked_page(ranking, paging, offset)
+    highlighter = Highlighter(question)
+    hits = fit(
+        (_hit(pool, ranked, highlighter, paging) for _, ranked in page.items),
+        paging.max_bytes,
+        coverage,
+    )
+    missing = pages.missing_terms(question, ranking)
+    coverage.extras |= pages.ranked_extras(question, ranking.exact_match, missing)
+    more = page.more or len(hits) < len(page.items)
+    if not pool.is_whole and not more:
+        detail = (
+            f"Only the {len(pool.notes):,} likeliest notes were ranked. Add a word, a tag or a "
+            "status, or use `mode=exact`, which pages through all."
+        )
+        coverage.missed(Problem("ranking_depth", detail))
+    cursor = pages.cursor_at(offset + len(hits), CURSOR_KIND) if more else None
+    return Answer(hits, coverage, cursor, page.total if pool.is_whole else None)
+
+
+def _hit(pool: Pool, ranked: Ranked, highlighter: Highlighter, paging: Paging) -> NoteHit:
+    note = pool.notes[ranked.document]
+    first, last = pool.numbered(ranked)
+    lines = note.lines()[first : last + 1]
+    shown = highlighter.shown(lines, is_exact=ranked.is_exact)
+    if not shown.spans:
+        # As in exact search, the subject stands for a match in the subject or the tags.
+        first, lines = 0, note.lines()[:1]
+        shown = highlighter.shown(lines, is_exact=ranked.is_exact)
+    return NoteHit.of(note, first, lines, shown, pages.Rank.of(ranked, explain=paging.explain))

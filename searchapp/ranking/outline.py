@@ -1,0 +1,151 @@
+"""The shape of a document: its headings, and where it may best be cut."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
+
+_HEADING_CHARACTERS = 200
+_FRONT_MATTER_LINES = 100
+_MARKED_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+(.*))?$")
+_ASCIIDOC_HEADING = re.compile(r"(={1,6})[ \t]+(.*)$")
+_UNDERLINE = re.compile(r" {0,3}([-=~^*+#])\1{2,}\s*$")
+_LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]")
+_FENCE = re.compile(r"[\s>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(`{3,}(?=[^`]*$)|~{3,})")
+_TITLE = re.compile(r"""title:\s*["']?(.*)""")
+_DECORATION = re.compile(r"</?(?:a|span|code)\b[^<>]*>|\{#[^{}]*\}|\\(?=\W|_)| #+$")
+
+
+class Markup(Enum):
+    MARKDOWN = auto()
+    UNDERLINED = auto()
+    ASCIIDOC = auto()
+    # In a script or a config, `#` starts a comment.
+    NONE = auto()
+
+
+_BY_SUFFIX = {
+    **dict.fromkeys(("md", "markdown", "mdx", "mdown", "mkd"), Markup.MARKDOWN),
+    **dict.fromkeys(("rst", "txt"), Markup.UNDERLINED),
+    **dict.fromkeys(("adoc", "asciidoc"), Markup.ASCIIDOC),
+}
+
+
+def markup_of(name: str) -> Markup:
+    return _BY_SUFFIX.get(name.rpartition(".")[2].lower(), Markup.NONE)
+
+
+class Cut(IntEnum):
+    """How much it harms the reader to cut just before a line."""
+
+    SECTION = 0
+    BLOCK = 1
+    INSIDE_ITEM = 2
+    LINE = 3
+    INSIDE_CODE = 4
+
+
+class Heading(NamedTuple):
+    line: int
+    level: int
+    text: str
+
+
+def outline(lines: Iterable[str], markup: Markup) -> Iterator[tuple[Cut, Heading | None]]:
+    """Judge each line in turn, looking only one ahead, so that a file need not be held whole."""
+    reader = _Reader(markup)
+    line = None
+    for following in lines:
+        if line is not None:
+            yield reader.judge(line, following)
+        line = following
+    if line is not None:
+        yield reader.judge(line, "")
+
+
+def headings_of(lines: Iterable[str], markup: Markup) -> Iterator[Heading]:
+    if markup is not Markup.NONE:
+        yield from (heading for _, heading in outline(lines, markup) if heading)
+
+
+def heading_path(headings: Sequence[Heading], line: int) -> str:
+    """Name the sections that hold a line, outermost first."""
+    path: list[Heading] = []
+    for heading in headings:
+        if heading.line > line:
+            break
+        while path and path[-1].level >= heading.level:
+            path.pop()
+        path.append(heading)
+    return " > ".join(heading.text for heading in path if heading.text)
+
+
+class _Reader:
+    def __init__(self, markup: Markup) -> None:
+        self._markup = markup
+        self._number = 0
+        self._fence = ""
+        self._in_front_matter = False
+        self._after_gap = True
+        self._introduces = False
+        self._underline_is_next = False
+        self._underlines: list[str] = ["=", "-"] if markup is Markup.MARKDOWN else []
+
+    def judge(self, line: str, following: str) -> tuple[Cut, Heading | None]:
+        self._number += 1
+        text = line.strip()
+        if self._fence:
+            if text.lstrip("> ").startswith(self._fence) and not text.strip("> `~"):
+                self._fence, self._after_gap = "", True
+            return Cut.INSIDE_CODE, None
+        opens_front_matter = self._number == 1 and text == "---" and ":" in following
+        if self._in_front_matter or (opens_front_matter and self._markup is Markup.MARKDOWN):
+            return Cut.INSIDE_CODE, self._front_matter(text, line)
+        if self._underline_is_next or not text:
+            self._underline_is_next, self._after_gap = False, True
+            return Cut.INSIDE_CODE, None
+        if heading := self._heading(line, following):
+            self._after_gap, self._introduces = True, True
+            return Cut.SECTION, heading
+        cut = self._cut(line)
+        self._after_gap, self._introduces = False, text.endswith(":") and not self._fence
+        return cut, None
+
+    def _cut(self, line: str) -> Cut:
+        if self._markup is Markup.MARKDOWN and ("```" in line or "~~~" in line):
+            self._fence = found[1] if (found := _FENCE.match(line)) else ""
+        if not (self._after_gap or self._fence or _LIST_ITEM.match(line)):
+            return Cut.LINE
+        return Cut.INSIDE_ITEM if line[0].isspace() or self._introduces else Cut.BLOCK
+
+    def _front_matter(self, text: str, line: str) -> Heading | None:
+        ends = self._number > 1 and (text in ("---", "...") or self._number > _FRONT_MATTER_LINES)
+        self._in_front_matter = not ends
+        title = _TITLE.match(line)
+        return self._named(1, title[1].rstrip("\"' ")) if title else None
+
+    def _heading(self, line: str, following: str) -> Heading | None:
+        if self._markup is Markup.NONE:
+            return None
+        if self._markup is not Markup.UNDERLINED:
+            pattern = _MARKED_HEADING if self._markup is Markup.MARKDOWN else _ASCIIDOC_HEADING
+            if found := pattern.match(line):
+                return self._named(len(found[1]), found[2] or "")
+        underline = _UNDERLINE.match(following)
+        if not underline or self._markup is Markup.ASCIIDOC or _UNDERLINE.match(line):
+            return None
+        if self._markup is Markup.MARKDOWN:
+            starts_a_paragraph = self._after_gap and not line.startswith(("    ", "\t", ">", "|"))
+            if not starts_a_paragraph or _LIST_ITEM.match(line) or _FENCE.match(line):
+                return None
+        elif underline[1] not in self._underlines:
+            # In reStructuredText, a style's level is the order in which it first appears.
+            self._underlines.append(underline[1])
+        if underline[1] not in self._underlines:
+            return None
+        self._underline_is_next = True
+        return self._named(self._underlines.index(underline[1]) + 1, line)
+
+    def _named(self, level: int, text: str) -> Heading:
+        plain = _DECORATION.sub("", text[: _HEADING_CHARACTERS * 5].strip()).strip()
+        return Heading(self._number, level, plain[:_HEADING_CHARACTERS])

@@ -1,0 +1,76 @@
+"""Cutting a page from a ranking, and what a ranked answer adds to its coverage and hits."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+
+from searchapp import cursors
+from searchapp.answers import JSON, Page, take_page
+from searchapp.query import Paging
+from searchapp.ranking.order import Ranked, Ranking
+from searchapp.ranking.question import Question, Term
+
+_DIGITS = 4
+
+
+@dataclass(frozen=True)
+class Rank:
+    """Why a passage stands where it does. `parts` is None unless they were asked for."""
+
+    is_exact: bool
+    score: float
+    heading: str
+    parts: dict[str, float] | None
+
+    @classmethod
+    def of(cls, ranked: Ranked, *, explain: bool) -> "Rank":
+        parts = {name: round(part, _DIGITS) for name, part in ranked.parts.items() if part}
+        score = round(ranked.score, _DIGITS)
+        return cls(ranked.is_exact, score, ranked.heading, parts if explain else None)
+
+    def as_json(self) -> JSON:
+        match = "exact" if self.is_exact else "words"
+        explained = {} if self.parts is None else {"explain": self.parts}
+        return {"match": match, "score": self.score, "heading": self.heading} | explained
+
+
+def offset_in(paging: Paging, kind: str) -> int:
+    if paging.cursor is None:
+        return 0
+    mode, offset = cursors.decode(paging.cursor, kind, str, int)
+    if mode != "ranked" or offset < 0:
+        raise cursors.invalid()
+    return int(offset)
+
+
+def cursor_at(offset: int, kind: str) -> str:
+    return cursors.encode(kind, "ranked", offset)
+
+
+def ranked_page(ranking: Iterable[Ranked], paging: Paging, offset: int) -> Page[tuple[int, Ranked]]:
+    """Give each passage with the offset of the one after it."""
+    seen = (lambda item: item[0] <= offset) if offset else None
+    return take_page(enumerate(ranking, 1), paging.limit, count=paging.count, seen=seen)
+
+
+def missing_terms(question: Question, ranking: Ranking) -> list[Term]:
+    """What stands somewhere as a part of the whole Query is not missing."""
+    if ranking.exact_match:
+        return []
+    return [term for term in question.terms if term.forms in ranking.statistics.missing]
+
+
+def ranked_extras(question: Question, exact_match: bool, missing: Iterable[Term]) -> JSON:
+    return {
+        "exact_match": exact_match,
+        "missing_terms": _named(question, missing),
+        "synonyms": question.synonyms,
+    }
+
+
+def _named(question: Question, missing: Iterable[Term]) -> list[str]:
+    """Overlapping terms are named as one: the pairs of a Chinese word, or a compound's parts."""
+    covered = {index for term in missing for index in range(*term.place)}
+    runs = groupby(enumerate(question.text), lambda item: item[0] in covered)
+    named = ("".join(character for _, character in run) for inside, run in runs if inside)
+    return list(dict.fromkeys(named))

@@ -1,0 +1,71 @@
+"""Cutting a document into passages that follow its shape."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+
+from searchapp import limits
+from searchapp.ranking.outline import Cut
+
+# About a hundred words. A passage ends at the first good place after that.
+_ENOUGH_CHARACTERS = 650
+# Counting a short line as this long bounds the lines of a passage too.
+_LEAST_OF_A_LINE = 25
+
+Range = tuple[int, int]
+
+
+def passages_of(lines: Sequence[str], cuts: Sequence[Cut]) -> Iterator[Range]:
+    """Give the first and last line of each passage, counted from 1, less blank ones at its ends."""
+    for start, end in _Cutter(lines, cuts).passages():
+        while start < end and not lines[start].strip():
+            start += 1
+        while start < end and not lines[end - 1].strip():
+            end -= 1
+        if start < end:
+            yield start + 1, end
+
+
+class _Cutter:
+    def __init__(self, lines: Sequence[str], cuts: Sequence[Cut]) -> None:
+        self._lines = lines
+        self._cuts = cuts
+        self._offsets = [0, *accumulate(map(_size, lines))]
+
+    def passages(self) -> Iterator[Range]:
+        for section in self._sections():
+            start = end = section[0]
+            for _, piece_end in self._fitting_pieces(*section, Cut.BLOCK):
+                is_full = self._between(start, end) >= _ENOUGH_CHARACTERS
+                if is_full or self._between(start, piece_end) > limits.PASSAGE_CHARACTERS:
+                    yield start, end
+                    start = end
+                end = piece_end
+            yield start, end
+
+    def _sections(self) -> Iterator[Range]:
+        """A heading with nothing under it stays with the section that follows."""
+        start, has_text = 0, False
+        for index, cut in enumerate(self._cuts):
+            if cut is Cut.SECTION and has_text:
+                yield start, index
+                start, has_text = index, False
+            has_text |= Cut.SECTION < cut < Cut.INSIDE_CODE
+        yield start, len(self._cuts)
+
+    def _fitting_pieces(self, start: int, end: int, worst: int) -> Iterator[Range]:
+        inside = (index for index in range(start + 1, end) if self._cuts[index] <= worst)
+        for piece in pairwise([start, *inside, end]):
+            if self._between(*piece) <= limits.PASSAGE_CHARACTERS or worst == Cut.INSIDE_CODE:
+                yield piece
+            else:
+                yield from self._fitting_pieces(*piece, worst + 1)
+
+    def _between(self, start: int, end: int) -> int:
+        return self._offsets[end] - self._offsets[start]
+
+
+def _size(line: str) -> int:
+    # A line that a hit has to clip fits in no passage with others.
+    if len(line) > limits.HIT_CHARACTERS:
+        return limits.PASSAGE_CHARACTERS + 1
+    return max(len(line) + 1, _LEAST_OF_A_LINE)

@@ -1,0 +1,143 @@
+"""Reading a ranked Query: its terms, its quoted words, and their synonyms."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from searchapp import limits
+from searchapp.errors import InvalidInput
+from searchapp.query import Query
+from searchapp.ranking.words import Token, tokens
+from searchapp.text import Phrase, Span, compose, fold
+
+_QUOTED = re.compile(r'["“„]([^"“”„]*)["”“]')
+# These are as likely to be prose as a name, so their words count too.
+_PROSE_COMPOUND = re.compile(r"[^\W\d_]+(-+[^\W\d_]+)+|[^\W\d_]+(/[^\W\d_]+)+|\d+[-./:]\d+")
+_ABBREVIATION = re.compile(r"[a-z](\.[a-z])+")
+_LEAST_IDENTIFIER_WEIGHT = 2
+
+
+class Form(NamedTuple):
+    """Keys that must follow one another: all of them words, or all joints."""
+
+    keys: tuple[str, ...]
+    of_joints: bool = False
+
+
+Forms = tuple[Form, ...]
+
+
+@dataclass(frozen=True)
+class Term:
+    """`typed` is how the Query wrote it. The first form is its own, and others are synonyms."""
+
+    typed: str
+    place: Span
+    forms: Forms
+    is_identifier: bool = False
+
+    @property
+    def is_word(self) -> bool:
+        return not self.forms[0].of_joints
+
+
+@dataclass(frozen=True)
+class Question:
+    """`terms` are in the Query's order, repeats included."""
+
+    text: str
+    whole: Phrase
+    required: list[Phrase]
+    terms: list[Term]
+    synonyms: dict[str, list[str]]
+
+    def weights(self) -> Counter[Forms]:
+        return Counter(term.forms for term in self.terms)
+
+    def identifiers(self) -> dict[Forms, int]:
+        """Weigh the mere presence of each identifier: as much as all the plain words together."""
+        words = sum(term.is_word for term in self.terms)
+        weight = max(_LEAST_IDENTIFIER_WEIGHT, words)
+        return {term.forms: weight for term in self.terms if term.is_identifier}
+
+
+def read_question(query: Query, synonym_groups: Sequence[tuple[str, ...]] = ()) -> Question:
+    text = compose(query.text)
+    quoted = list(dict.fromkeys(part for part in _QUOTED.findall(text) if part.strip()))
+    if len(quoted) > limits.QUOTED_PHRASES:
+        message = f"A ranked Query may quote at most {limits.QUOTED_PHRASES} phrases."
+        raise InvalidInput("q", f"{message} With `mode=exact`, quotes are ordinary characters.")
+    required = [replace(query.phrase, text=part) for part in quoted]
+    is_one_quote = quoted and _QUOTED.fullmatch(text.strip())
+    terms, synonyms = _with_synonyms(text, list(_terms(text)), synonym_groups)
+    return Question(text, required[0] if is_one_quote else query.phrase, required, terms, synonyms)
+
+
+def _terms(text: str) -> Iterator[Term]:
+    folded = fold(text)
+    for compound in _compounds(folded):
+        joints = tuple(token.joint for token in compound if token.joint)
+        start = compound[0].joint_start if compound[0].joint else compound[0].start
+        end = compound[-1].end
+        if _ABBREVIATION.fullmatch(folded, start, end):
+            continue
+        is_prose = not joints or _PROSE_COMPOUND.fullmatch(folded, start, end)
+        for token in compound if is_prose else ():
+            if token.key:
+                place = token.start, token.end
+                yield Term(text[token.start : token.end], place, (Form((token.key,)),))
+        if joints and not (is_prose and not any(token.key for token in compound)):
+            yield Term(text[start:end], (start, end), (Form(joints, True),), not is_prose)
+
+
+def _compounds(folded: str) -> list[list[Token]]:
+    compounds: list[list[Token]] = []
+    for token in tokens(folded):
+        if compounds and token.goes_on(compounds[-1][-1]):
+            compounds[-1].append(token)
+        else:
+            compounds.append([token])
+    return compounds
+
+
+def _with_synonyms(
+    text: str, terms: list[Term], groups: Sequence[tuple[str, ...]]
+) -> tuple[list[Term], dict[str, list[str]]]:
+    """Let each term of a group's member also match the group's other members."""
+    applied: dict[str, list[str]] = {}
+    for group in groups:
+        members = {member: form for member in group if (form := _form_of(member))}
+        for own in dict.fromkeys(members.values()):
+            others = {member: form for member, form in members.items() if form != own}
+            for indexes in _places_of(own, terms) if others else ():
+                typed = text[terms[indexes[0]].place[0] : terms[indexes[-1]].place[1]]
+                applied[typed] = list(dict.fromkeys([*applied.get(typed, []), *others]))
+                for index in indexes:
+                    forms = tuple(dict.fromkeys([*terms[index].forms, *others.values()]))
+                    terms[index] = replace(terms[index], forms=forms)
+    return terms, applied
+
+
+def _places_of(form: Form, terms: list[Term]) -> list[list[int]]:
+    if form.of_joints:
+        return [[index] for index, term in enumerate(terms) if term.forms[0] == form]
+    words = [index for index, term in enumerate(terms) if term.is_word]
+    runs = (words[start : start + len(form.keys)] for start in range(len(words)))
+    return [run for run in runs if tuple(terms[i].forms[0].keys[0] for i in run) == form.keys]
+
+
+@lru_cache(maxsize=10_000)
+def _form_of(member: str) -> Form | None:
+    terms = list(_terms(compose(member)))
+    if len(terms) == 1:
+        return terms[0].forms[0]
+    keys = tuple(token.key for token in tokens(fold(member)) if token.key)
+    return Form(keys) if keys else None
+
+
+def has_words(member: str) -> bool:
+    """Tell whether a synonym holds anything but stop words and punctuation."""
+    return _form_of(member) is not None

@@ -1,0 +1,101 @@
+"""Several collections ranked as one, so that their scores can be compared."""
+
+import heapq
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from searchapp.ranking.corpus import Corpus, LinesHolding
+from searchapp.ranking.documents import Shape
+from searchapp.sources import paths
+from searchapp.sources.matchers import ExactMatcher
+from searchapp.sources.matching import lines_in_files
+from searchapp.sources.ranked.shelf import Shelf
+from searchapp.sources.scope import Scope
+from searchapp.text import Phrase
+
+# Enough to choose a Source's best passages from, without reading a common word to the end.
+_LINES_OF_A_SOURCE = 30
+_BATCH_FILES = 1_000
+
+
+class Library(Corpus):
+    def __init__(self, shelves: Sequence[Shelf], deadline: float) -> None:
+        self._shelves = shelves
+        self._deadline = deadline
+        self._starts = [0, *accumulate(len(shelf.present) for shelf in shelves)][:-1]
+        self.present = np.concatenate([shelf.present for shelf in shelves])
+        self._is_ordered = np.concatenate([np.arange(len(s.present)) < s.ordered for s in shelves])
+        self.lengths, self.title_lengths = np.concatenate([shelf.lengths for shelf in shelves]).T
+
+    def source(self, document: int) -> tuple[Scope, bytes]:
+        index = bisect_right(self._starts, document) - 1
+        shelf = self._shelves[index]
+        return shelf.scope, shelf.path(document - self._starts[index])
+
+    def postings(self, key: str) -> NDArray[np.void]:
+        found = [shelf.postings(key) for shelf in self._shelves]
+        if len(found) == 1:
+            return found[0]
+        joined = np.concatenate(found)
+        joined["document"] += np.repeat(self._starts, list(map(len, found))).astype(np.uint32)
+        return joined
+
+    def shapes(self, documents: Sequence[int]) -> list[Shape | None]:
+        found: dict[int, Shape] = {}
+        for shelf, start in zip(self._shelves, self._starts, strict=True):
+            if own := [d - start for d in documents if 0 <= d - start < len(shelf.present)]:
+                found |= {start + number: shape for number, shape in shelf.shapes(own).items()}
+        return [found.get(document) for document in documents]
+
+    def may_hold(self, phrases: Sequence[Phrase]) -> NDArray[np.bool_]:
+        return np.concatenate([shelf.may_hold(phrases) for shelf in self._shelves])
+
+    def holding(
+        self, phrases: Sequence[Phrase], documents: Iterable[int], wanted: int
+    ) -> Iterator[tuple[int, LinesHolding]]:
+        remaining, size = iter(documents), wanted + wanted // 4
+        while batch := list(islice(remaining, size)):
+            lines = self._lines_holding(phrases, batch)
+            yield from ((d, lines[d]) for d in batch if d in lines and all(lines[d]))
+            size = min(size * 4, _BATCH_FILES)
+
+    def tie_break(self, document: int) -> tuple[str, bytes]:
+        scope, path = self.source(document)
+        return scope.collection.name, paths.order(path)
+
+    def in_order(self, ascending: NDArray[np.int64]) -> Iterable[int]:
+        """Most are numbered in path order, which spares sorting all that hold a stop word."""
+        ordered = self._is_ordered[ascending]
+        others = super().in_order(ascending[~ordered])
+        return heapq.merge(ascending[ordered].tolist(), others, key=self.tie_break)
+
+    def admits(self, document: int) -> bool:
+        scope, path = self.source(document)
+        return scope.globs.admits(path)
+
+    def spellings(self, lengths: range) -> Iterator[str]:
+        for shelf in self._shelves:
+            yield from shelf.spellings(lengths)
+
+    def _lines_holding(
+        self, phrases: Sequence[Phrase], batch: list[int]
+    ) -> dict[int, LinesHolding]:
+        by_scope: defaultdict[Scope, dict[bytes, int]] = defaultdict(dict)
+        for document in batch:
+            scope, path = self.source(document)
+            by_scope[scope][path] = document
+        matcher = ExactMatcher(*phrases)
+        if matcher.is_precise:
+            matcher.arguments.append(f"--max-count={_LINES_OF_A_SOURCE}")
+        found: defaultdict[int, LinesHolding] = defaultdict(lambda: [[] for _ in phrases])
+        for scope, documents in by_scope.items():
+            for line in lines_in_files(scope, documents, matcher, self._deadline):
+                for phrase, numbers in zip(phrases, found[documents[line.path]], strict=True):
+                    if len(numbers) < _LINES_OF_A_SOURCE and phrase.occurs_in(line.text):
+                        numbers.append(line.number)
+        return found

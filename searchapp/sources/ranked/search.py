@@ -1,0 +1,159 @@
+"""One page of ranked passages, each read from its file as it is now."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+from searchapp import limits
+from searchapp.answers import Answer, Coverage, fit
+from searchapp.citation import cite_source, digest_of
+from searchapp.query import Paging
+from searchapp.ranking import pages
+from searchapp.ranking.highlights import Highlighter
+from searchapp.ranking.order import Ranked, Ranking
+from searchapp.ranking.question import Question
+from searchapp.ranking.spelling import did_you_mean
+from searchapp.sources import paths
+from searchapp.sources.collection import Collection
+from searchapp.sources.globs import Globs
+from searchapp.sources.index import keepers
+from searchapp.sources.index.store import IndexFault
+from searchapp.sources.lines import LineReader
+from searchapp.sources.ranked.library import Library
+from searchapp.sources.ranked.shelf import Shelf
+from searchapp.sources.results import SourceHit
+from searchapp.sources.ripgrep import DeadlineReached
+from searchapp.sources.rule import NotASource
+from searchapp.sources.scope import Scope, scopes, until_deadline
+from searchapp.sources.search import CURSOR_KIND
+from searchapp.sources.skipped import skipped_counts
+from searchapp.sources.slots import slots
+
+PASSAGES_OF_A_SOURCE = 3
+_SECONDS_KEPT_FOR_HITS = 0.5
+
+
+def rank_sources(
+    collections: Sequence[Collection],
+    question: Question,
+    globs: Globs,
+    paging: Paging,
+    context: int = 0,
+) -> Answer[SourceHit]:
+    return slots.answer(
+        partial(_with_or_without_index, collections, question, globs, paging, context)
+    )
+
+
+def _with_or_without_index(
+    collections: Sequence[Collection],
+    question: Question,
+    globs: Globs,
+    paging: Paging,
+    context: int,
+) -> Answer[SourceHit]:
+    deadline = time.monotonic() + limits.SEARCH_SECONDS - _SECONDS_KEPT_FOR_HITS
+    coverage = Coverage("scan")
+    searched = scopes(collections, globs, coverage, keepers.snapshot_for_ranking)
+    with suppress(IndexFault):
+        return _search(searched, coverage, question, paging, context, deadline)
+    for scope in searched:
+        if scope.snapshot and scope.snapshot.store.damaged:
+            keepers.ask_for_update(scope.collection, replace=scope.snapshot.store.build)
+    coverage = Coverage("scan")
+    searched = scopes(collections, globs, coverage, None)
+    return _search(searched, coverage, question, paging, context, deadline)
+
+
+def _search(
+    searched: list[Scope],
+    coverage: Coverage,
+    question: Question,
+    paging: Paging,
+    context: int,
+    deadline: float,
+) -> Answer[SourceHit]:
+    offset = pages.offset_in(paging, CURSOR_KIND)
+    shelves = list(
+        until_deadline((Shelf(scope, question.whole, deadline) for scope in searched), coverage)
+    )
+    if not shelves:
+        coverage.extras |= pages.ranked_extras(question, False, []) | {"skipped": None}
+        return Answer([], coverage, None, None if coverage.has("deadline") else 0)
+    library = Library(shelves, deadline)
+    ranking = Ranking(question, library, PASSAGES_OF_A_SOURCE)
+    page = pages.ranked_page(until_deadline(_in_time(ranking, deadline), coverage), paging, offset)
+    highlighter = Highlighter(question)
+    hits = {
+        place: hit
+        for place, ranked in page.items
+        if (hit := _hit(*library.source(ranked.document), ranked, highlighter, context, paging))
+    }
+    fitting = fit(hits.values(), paging.max_bytes, coverage)
+    _add_extras(coverage, question, ranking, library, searched)
+    if not fitting:
+        coverage.extras["skipped"] = skipped_counts(searched)
+    cursor = None
+    if len(fitting) < len(hits):
+        cursor = pages.cursor_at(list(hits)[len(fitting) - 1], CURSOR_KIND)
+    elif page.more:
+        cursor = pages.cursor_at(page.items[-1][0], CURSOR_KIND)
+    return Answer(fitting, coverage, cursor, None if coverage.has("deadline") else page.total)
+
+
+def _in_time(ranking: Iterable[Ranked], deadline: float) -> Iterator[Ranked]:
+    for ranked in ranking:
+        yield ranked
+        if time.monotonic() >= deadline:
+            raise DeadlineReached
+
+
+def _add_extras(
+    coverage: Coverage,
+    question: Question,
+    ranking: Ranking,
+    library: Library,
+    searched: list[Scope],
+) -> None:
+    # Without every index, nothing is known to be missing.
+    missing = pages.missing_terms(question, ranking) if all(s.snapshot for s in searched) else []
+    coverage.extras |= pages.ranked_extras(question, ranking.exact_match, missing)
+    coverage.extras["did_you_mean"] = did_you_mean(
+        question, missing, library.spellings, lambda key: len(library.postings(key))
+    )
+
+
+def _hit(
+    scope: Scope,
+    path: bytes,
+    ranked: Ranked,
+    highlighter: Highlighter,
+    context: int,
+    paging: Paging,
+) -> SourceHit | None:
+    """Give None if the lines went away after they were ranked."""
+    try:
+        file = scope.rule.open(path)
+    except NotASource:
+        return None
+    with file:
+        reader = LineReader(file)
+        reader.skip_to(ranked.first - context)
+        before = reader.take_contexts(ranked.first - reader.number, limits.HIT_CHARACTERS)
+        lines = reader.take_whole(ranked.last - ranked.first + 1)
+        after = reader.take_contexts(context, limits.HIT_CHARACTERS)
+    if not lines:
+        return None
+    name, last = scope.collection.name, ranked.first + len(lines) - 1
+    return SourceHit(
+        collection=name,
+        source_path=paths.to_source_path(path),
+        line_number=ranked.first,
+        end_line_number=last,
+        citation=cite_source(name, path, ranked.first, last, digest_of(lines)),
+        before=before,
+        after=after,
+        rank=pages.Rank.of(ranked, explain=paging.explain),
+        **vars(highlighter.shown(lines, is_exact=ranked.is_exact)),
+    )

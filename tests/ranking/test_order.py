@@ -1,0 +1,187 @@
+import pytest
+
+from searchapp.errors import InvalidInput
+from searchapp.query import Paging
+from tests.support.files import marked
+
+UNDO = [("undo", "roll back", "rollback", "revert")]
+
+
+def extras(answer):
+    return answer.coverage.extras
+
+
+def test_a_question_finds_the_passage_with_its_heading_marks_and_citation(holding):
+    guide = (
+        "# Guide\n\nIntro.\n\n## Pods\n\n### Restarts\n\nA pod that restarted twice is paused.\n"
+    )
+    folder = holding({"guide.md": guide, "other.md": "Pods run containers."})
+    hit = folder.ask("Why are my pods restarting?").results[0]
+    assert (hit.source_path, hit.line_number, hit.end_line_number) == ("guide.md", 5, 9)
+    assert marked(hit) == ["Pods", "Restarts", "pod", "restarted"]
+    assert hit.as_json()["heading"] == "Guide > Pods > Restarts"
+    assert hit.as_json()["match"] == "words"
+    reading = folder.read("guide.md", start=5, end=9)
+    assert (reading.text, reading.citation, reading.url) == (hit.text, hit.citation, hit.url)
+
+
+def test_passages_with_the_whole_query_come_first_whatever_the_others_score(holding):
+    stuffed = "# Limit restart\n\n" + "restart the limit, limit restarts. " * 9
+    folder = holding({"restart-limit.md": stuffed, "z.log": "noise " * 150 + "Restart Limit hit"})
+    answer = folder.ask("restart limit")
+    assert [(hit.source_path, hit.rank.is_exact) for hit in answer.results] == [
+        ("z.log", True),
+        ("restart-limit.md", False),
+    ]
+    assert marked(answer.results[0]) == ["Restart Limit"]
+    assert extras(answer)["exact_match"]
+    assert not extras(folder.ask("restarting limits"))["exact_match"]
+
+
+@pytest.mark.parametrize(
+    ("identifier", "lookalike"),
+    [
+        ("DEP-1042", "DEP-10420 dep 1042"),
+        ("max_connections", "max connections, max-connections"),
+        ("--force", "force, brute-force, -force"),
+        ("10.0.0.1", "10.0.0.12 and 10.0.1.0.0"),
+        ("kube-system/coredns", "kube-system, system/coredns"),
+    ],
+)
+def test_an_identifier_is_one_strong_term(holding, identifier, lookalike):
+    question = f"how do I raise {identifier} on the primary database server?"
+    wordy = f"# Raise it\n\nRaise the primary database server. {lookalike}\n"
+    folder = holding({"a.md": wordy, "b.md": f"See ({identifier}).", "c.md": "x", "d.md": "y"})
+    answer = folder.ask(question)
+    assert [hit.source_path for hit in answer.results] == ["b.md", "a.md"]
+    assert marked(answer.results[0]) == [identifier]
+    (folder.root / "b.md").unlink()
+    assert extras(folder.ask(question))["missing_terms"] == [identifier]
+
+
+def test_an_identifier_that_markdown_escapes_is_found(holding):
+    hit = holding({"a.md": r"Set max\_connections\."}).ask("what is max_connections").results[0]
+    assert marked(hit) == [r"max\_connections"]
+
+
+def test_an_unknown_code_never_returns_its_sibling(holding):
+    answer = holding({"a.md": "DEP-1042: restart limit exceeded, 9999 times"}).ask("DEP-9999")
+    assert (answer.results, answer.count, answer.coverage.status) == ([], 0, "complete")
+    assert extras(answer)["missing_terms"] == ["DEP-9999"]
+    assert extras(answer)["did_you_mean"] is None
+
+
+@pytest.mark.parametrize("query", ['"limit exceeded" quota', "quota “limit exceeded”"])
+def test_quoted_words_are_required_as_written(holding, query):
+    far = "# Quota\n\nquota quota\n\n# Errors\n\nLimit exceeded.\n"
+    folder = holding({"a.md": "quota limits exceeded", "b.md": "limit exceeded", "c.md": far})
+    hits = folder.ask(query).results
+    assert [hit.source_path for hit in hits] == ["c.md", "b.md"]
+    assert all("limit exceeded" in hit.text.lower() for hit in hits)
+
+
+def test_a_query_that_is_one_quote_is_exact_search(holding):
+    folder = holding({"a.md": "to be or not", "b.md": "not to be"})
+    assert [hit.rank.is_exact for hit in folder.ask('"be or not"').results] == [True]
+    with pytest.raises(InvalidInput, match="at most 20"):
+        folder.ask(" ".join(f'"{n}"' for n in range(21)))
+
+
+@pytest.mark.parametrize(
+    "query", ["ashLoop", "再起動", "起", "to be", "=>", "  ", "e", '"', "café"]
+)
+def test_whatever_exact_finds_ranked_finds(holding, query):
+    text = 'CrashLoopBackOff "to be" =>\n\n  \n\nサーバーを再起動する cafe\u0301\n'
+    folder = holding({"a.md": text, "b.txt": text.encode("utf-16"), "c.md": "0"})
+    answer = folder.ask(query)
+    assert {hit.source_path for hit in answer.results if hit.rank.is_exact} == {"a.md", "b.txt"}
+    assert all(hit.spans for hit in answer.results)
+    assert extras(answer)["missing_terms"] == []
+
+
+def test_a_question_without_spaces_is_ranked_by_pairs_of_characters(holding):
+    folder = holding({"a.md": "数据库备份每天运行", "b.md": "重启服务器之前先通知值班人员"})
+    assert folder.best("如何重启服务器") == ["b.md"]
+
+
+def test_one_source_does_not_crowd_out_the_rest(holding):
+    many = "".join(f"# Part {n}\n\ndisk full, disk full\n\n" for n in range(30))
+    folder = holding({"many.md": many, "one.md": "the disk full alert", "words.md": "full disk"})
+    found = [hit.source_path for hit in folder.ask("disk full").results]
+    assert sorted(found) == ["many.md"] * 3 + ["one.md", "words.md"]
+
+
+def test_words_that_stand_together_win(holding):
+    apart = "replica one two three four five six seven lag"
+    together = "one two three four five six seven replica lag"
+    assert holding({"a.md": apart, "b.md": together}).best("replicas lagging") == ["b.md", "a.md"]
+
+
+@pytest.mark.parametrize("query", ["disk", "disks are full", '"disk" full'])
+def test_pages_give_every_passage_once_in_falling_order(holding, query):
+    files = {
+        f"{n}.md": f"# A\n\n{'disk ' * (n % 7 + 1)}{'pad ' * n}\n\n# B\n\n{'full disk' * (n % 2)}"
+        for n in range(130)
+    }
+    folder = holding(files)
+    whole = folder.ask(query).results
+    assert {hit.source_path for hit in whole} == set(files)
+    scores = [hit.rank.score for hit in whole]
+    assert scores == sorted(scores, reverse=True)
+    assert [sum(hit.rank.parts.values()) for hit in whole] == pytest.approx(scores, abs=0.001)
+    paged, cursor = [], None
+    while True:
+        answer = folder.ask(query, paging=Paging(33, cursor, count=True, explain=True))
+        assert answer.count == len(whole)
+        paged += answer.results
+        if not (cursor := answer.cursor):
+            break
+    assert paged == whole
+
+
+def test_a_glob_narrows_hits_and_missing_terms(holding):
+    folder = holding({"a/x.md": "disk quota", "b/x.md": "disk"})
+    answer = folder.ask("quota for disks", globs=["b/"])
+    assert [hit.source_path for hit in answer.results] == ["b/x.md"]
+    assert extras(answer)["missing_terms"] == ["quota"]
+
+
+@pytest.mark.parametrize("query", ["undo it", "how to roll back", "Reverting"])
+def test_synonyms_find_each_other_and_are_shown(holding, query):
+    files = {"a.md": "Rollback steps", "b.md": "We rolled back.", "c.md": "undo", "d.md": "revert"}
+    answer = holding(files | {"e.md": "back up the payroll"}).ask(query, synonyms=UNDO)
+    assert {hit.source_path for hit in answer.results[:4]} == set(files)
+    assert all(hit.spans for hit in answer.results)
+    ((typed, others),) = extras(answer)["synonyms"].items()
+    assert typed in query
+    assert len(others) == 3
+
+
+def test_a_synonym_counts_for_less_and_is_never_exact(holding):
+    folder = holding({"a.md": "revert", "b.md": "undoing", "c.md": "roll the dice back"})
+    assert folder.best("please undo", synonyms=UNDO) == ["b.md", "a.md"]
+    assert folder.best('"undo"', synonyms=UNDO) == ["b.md"]
+
+
+def test_a_misspelt_word_gets_a_suggestion_from_the_collection(holding):
+    folder = holding({"a.md": "Kubernetes certificates", "b.md": "certificated", "c.md": "zebra"})
+    answer = folder.ask("Renew kuberentes Certifcates?")
+    assert extras(answer)["missing_terms"] == ["Renew", "kuberentes", "Certifcates"]
+    assert extras(answer)["did_you_mean"] == "Renew kubernetes certificates?"
+    assert extras(folder.ask("zebar"))["did_you_mean"] == "zebra"
+    (folder.root / "c.md").unlink()
+    assert extras(folder.ask("zebar"))["did_you_mean"] is None
+
+
+def test_a_long_line_is_clipped_around_its_best_words_and_cited_whole(holding):
+    folder = holding({"a.md": "intro\ndisk " + "pad " * 2000 + "disk quota " + "pad " * 500})
+    hit = folder.ask("quota of disks").results[0]
+    assert (hit.line_number, hit.end_line_number, hit.clipped) == (2, 2, True)
+    assert marked(hit) == ["disk", "quota"]
+    assert hit.citation == folder.read("a.md", line=2).citation
+
+
+def test_an_empty_exact_answer_to_several_words_suggests_ranked(folder):
+    folder.write({"a.md": "disk"})
+    assert extras(folder.search("full disk"))["suggestion"]["mode"] == "ranked"
+    assert "suggestion" not in extras(folder.search("full"))

@@ -1,0 +1,66 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from searchapp import limits
+from searchapp.ranking.documents import analyse
+from searchapp.ranking.outline import Markup, heading_path, headings_of, markup_of
+
+PROSE = "word " * 110
+
+
+def passages(text, markup=Markup.MARKDOWN):
+    lines = text.split("\n")
+    ranges = analyse(lines, markup).shape.passages
+    return [
+        "\n".join(lines[first - 1 : last]) for first, last in ranges[["first", "last"]].tolist()
+    ]
+
+
+def test_a_code_block_stays_whole_and_its_comments_are_no_headings():
+    code = "```sh\n" + "# step\n\nrun the next long command now\n" * 12 + "```"
+    assert passages(f"{PROSE}\n\nRun this:\n\n{code}\n\nDone.") == [
+        f"{PROSE}\n\nRun this:\n\n{code}",
+        "Done.",
+    ]
+
+
+def test_a_list_item_stays_whole():
+    items = [f"{n}. {PROSE}\n\n   {PROSE}\n   - nested" for n in (1, 2)]
+    assert passages("\n".join(items)) == items
+
+
+def test_a_block_that_does_not_fit_is_cut_at_line_ends():
+    cut = passages("```\n" + "a line of the log\n" * 400 + "```")
+    assert len(cut) > 3
+    assert "\n".join(cut).count("a line of the log") == 400
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "path"),
+    [
+        ("a.md", "# A #\n## B <a name='b'></a>\n### C\n## D\\.\nx", "A > D."),
+        ("a.md", "A\n===\n\nB\n---\n\n- item\n---\nx", "A > B"),
+        ("a.md", "---\ntitle: 'A'\n# no\n---\n## B\n~~~\n# no\n~~~\n#no", "A > B"),
+        ("a.rst", "=====\nA\n=====\n\nB\n~~~\nx", "A > B"),
+        ("a.adoc", "= A\n\n== B\nx", "A > B"),
+        ("a.sh", "# comment\nx", ""),
+    ],
+)
+def test_headings(name, text, path):
+    lines = text.split("\n")
+    assert heading_path(list(headings_of(lines, markup_of(name))), len(lines)) == path
+
+
+PIECES = ["", " ", "# h", "```", "~~~", "- x", "  y", "---", "a: b", "z" * 900, "z" * 1100, "==="]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=40), st.sampled_from(Markup))
+def test_every_line_with_text_is_in_exactly_one_passage_that_fits(lines, markup):
+    ranges = analyse(lines, markup).shape.passages[["first", "last"]].tolist()
+    covered = [n for first, last in ranges for n in range(first, last + 1) if lines[n - 1].strip()]
+    assert covered == [n for n, line in enumerate(lines, 1) if line.strip()]
+    for first, last in ranges:
+        passage = lines[first - 1 : last]
+        assert len("\n".join(passage)) <= limits.PASSAGE_CHARACTERS
+        assert first == last or max(map(len, passage)) <= limits.HIT_CHARACTERS
