@@ -1,9 +1,12 @@
 from django.contrib import admin
-from django.urls import include, path
+from django.urls import include, path, re_path
+
+from searchapp.mcp.view import mcp
 
 urlpatterns = [
     path("", include("searchapp.pages.urls")),
     path("", include("searchapp.api.urls")),
+    re_path(r"^mcp/?$", mcp),
     path("admin/", admin.site.urls),
 ]
 

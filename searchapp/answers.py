@@ -90,7 +90,7 @@ def fit(results: Iterable[R], max_bytes: int, coverage: Coverage) -> list[R]:
     for result in results:
         max_bytes -= len(_as_text(result.as_json()).encode())
         if max_bytes < 0 and taken:
-            detail = "This page stops early at the size limit of an answer; follow `next`."
+            detail = "This page stops early at the size limit of an answer. Its cursor goes on."
             coverage.problems.append(Problem("answer_size", detail))
             break
         taken.append(result)

@@ -15,6 +15,7 @@ from searchapp.errors import InvalidInput, NotFound
 from searchapp.models import SourceCollection
 from searchapp.query import require_text
 from searchapp.sources.collection import Collection
+from searchapp.sources.read import is_source
 from searchapp.text import split_lines
 
 
@@ -66,6 +67,23 @@ def collection_for(caller: Caller, name: str) -> Collection:
         return collections_for(caller, [name])[0]
     except InvalidInput as error:
         raise NotFound(str(error)) from None
+
+
+def source_named(caller: Caller, source_path: str) -> tuple[str, str]:
+    """Find the one collection that holds a path, which may start with the collection's name."""
+    collections = collections_for(caller)
+    start, _, rest = source_path.partition("/")
+    plain = [(collection, source_path) for collection in collections]
+    prefixed = [(collection, rest) for collection in collections if collection.name == start]
+    found = [(c.name, path) for c, path in plain if is_source(c, path)]
+    found = found or [(c.name, path) for c, path in prefixed if is_source(c, path)]
+    if len(found) > 1:
+        names = ", ".join(name for name, _ in found)
+        raise InvalidInput("collection", f"Several collections hold this path. Name one: {names}.")
+    if not found and len(collections) != 1:
+        raise NotFound(f"No collection has a Source {source_path}.")
+    # With one collection, reading the path says why it is not a Source.
+    return found[0] if found else (collections[0].name, source_path)
 
 
 def checked_root(folder: str) -> str:

@@ -1,13 +1,25 @@
-"""The written form of a Citation."""
+"""The written form of a Citation: making one, reading one, and finding those in a document."""
 
 import hashlib
+import re
 import unicodedata
 from collections.abc import Iterable
-from urllib.parse import quote
+from dataclasses import dataclass
+from urllib.parse import quote, unquote_to_bytes
 
+from searchapp import limits
 from searchapp.text import compose
 
 DIGEST_DIGITS = 12
+
+_CITATION = re.compile(
+    r"(?:note:(?P<note>[0-9a-fA-F-]{1,36})|(?P<collection>[-a-zA-Z0-9_]+)/(?P<path>[^#]+))"
+    r"#L(?P<first>[0-9]{1,12})(?:-L(?P<last>[0-9]{1,12}))?@(?P<digest>[0-9a-fA-F]{12})"
+)
+# Looser, so that a mangled Citation is reported rather than passed over.
+_IN_A_DOCUMENT = re.compile(
+    r"(?<![-\w%./~:])(?P<citation>[-\w%./~:]+#L[0-9]+(?:-L?[0-9]+)?@[0-9A-Za-z]+)(?P<after>_*)"
+)
 
 
 class Digest:
@@ -51,3 +63,57 @@ def cite_source(collection: str, path: bytes, first: int, last: int, digest: Dig
 
 def cite_note(key: int | str, first: int, last: int, digest: Digest | str) -> str:
     return f"note:{key}{line_anchor(first, last)}@{digest}"
+
+
+@dataclass(frozen=True)
+class Citation:
+    """`collection` is None for a note, whose id is then the `path`."""
+
+    collection: str | None
+    path: bytes
+    first: int
+    last: int
+    digest: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Citation":
+        """Raise ValueError, saying what is wrong."""
+        found = _CITATION.fullmatch(text.strip())
+        if not found:
+            raise ValueError(
+                "A Citation is COLLECTION/PATH#L14@DIGEST, COLLECTION/PATH#L12-L16@DIGEST or "
+                "note:ID#L3@DIGEST, where DIGEST is 12 hex digits."
+            )
+        first, last = int(found["first"]), int(found["last"] or found["first"])
+        if last < first or (first == 0 and not found["note"]):
+            raise ValueError("Its lines must count from 1, and the last not come before the first.")
+        if last - first >= limits.CITED_LINES:
+            raise ValueError(f"A Citation covers at most {limits.CITED_LINES:,} lines.")
+        path = unquote_to_bytes((found["note"] or found["path"]).encode(errors="replace"))
+        if b"\0" in path or {b"", b".", b".."} & set(path.split(b"/")):
+            raise ValueError("Its path must be relative to the collection's root, with no `..`.")
+        return cls(found["collection"], path, first, last, found["digest"].lower())
+
+    @property
+    def length(self) -> int:
+        return self.last - self.first + 1
+
+    def at(self, first: int, path: bytes | None = None) -> "Citation":
+        return Citation(
+            self.collection, path or self.path, first, first + self.length - 1, self.digest
+        )
+
+    def __str__(self) -> str:
+        if self.collection is None:
+            return cite_note(self.path.decode(), self.first, self.last, self.digest)
+        return cite_source(self.collection, self.path, self.first, self.last, self.digest)
+
+
+def citations_in(document: str) -> list[str]:
+    """List each once, in order. Markdown's escapes and emphasis are not part of one."""
+    found = []
+    for match in _IN_A_DOCUMENT.finditer(re.sub(r"\\(?=[-_.#~])", "", document)):
+        text = match["citation"].removeprefix(match["after"])
+        # A label may stand right before it, as in "Source:runbooks/a.md".
+        found.append(re.sub(r"^.*:(?<!note:)|^.*(?=note:)", "", text))
+    return list(dict.fromkeys(found))

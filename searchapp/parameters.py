@@ -14,9 +14,10 @@ from searchapp import cursors, limits
 from searchapp.errors import InvalidInput
 from searchapp.federation import LAYERS, Search
 from searchapp.notes.filters import ORDERINGS
-from searchapp.query import Mode, Paging, Query
+from searchapp.query import Mode, Paging, Query, require_text
+from searchapp.reading import Place, Unit
 from searchapp.sources.globs import Globs
-from searchapp.sources.read import Place
+from searchapp.verification.verdicts import Claim
 from searchapp.web.query import Freshness, SafeSearch, WebQuery
 
 T = TypeVar("T")
@@ -49,8 +50,8 @@ class Choice(serializers.ChoiceField):
 
 
 class Repeatable(serializers.ListField):
-    def __init__(self, child: Any, *, commas: bool = False) -> None:
-        super().__init__(child=child, default=list, max_length=_REPEATS)
+    def __init__(self, child: Any, help_text: str = "", *, commas: bool = False) -> None:
+        super().__init__(child=child, default=list, max_length=_REPEATS, help_text=help_text)
         self._commas = commas
 
     def run_child_validation(self, data: Any) -> list[Any]:
@@ -105,25 +106,30 @@ class _Limit(serializers.Serializer[Any]):
 
 
 class _Paging(_Limit):
-    cursor = Text(required=False, max_length=32_768)
+    cursor = Text(required=False, max_length=32_768, help_text="The `cursor` of the last answer.")
 
 
 class _QueryText(serializers.Serializer[Any]):
     # The Query's own type names each of its faults better than a field can.
-    q = Text(allow_blank=True, max_length=None, error_messages={"required": "A Query is required."})
+    q = Text(
+        allow_blank=True,
+        max_length=None,
+        error_messages={"required": "A Query is required."},
+        help_text="The Query, on one line.",
+    )
 
 
 class _Query(_QueryText, _Paging):
-    mode = Choice(get_args(Mode), default="exact")
+    mode = Choice(get_args(Mode), default="exact", help_text="A question, a substring or a regex.")
     case = Choice(("insensitive", "sensitive"), default="insensitive")
-    word = serializers.BooleanField(default=False)
-    count = serializers.BooleanField(default=False)
-    explain = serializers.BooleanField(default=False)
+    word = serializers.BooleanField(default=False, help_text="Match whole words only.")
+    count = serializers.BooleanField(default=False, help_text="Count every hit, which is slower.")
+    explain = serializers.BooleanField(default=False, help_text="Show the parts of ranked scores.")
 
 
 class _SourceScope(serializers.Serializer[Any]):
-    collection = Repeatable(Text())
-    glob = Repeatable(Text(allow_blank=True))
+    collection = Repeatable(Text(), "Only these collections.")
+    glob = Repeatable(Text(allow_blank=True), "Only paths that match one, such as `docs/*.md`.")
 
 
 class _SourceOptions(_SourceScope):
@@ -133,8 +139,8 @@ class _SourceOptions(_SourceScope):
 
 
 class _NoteOptions(serializers.Serializer[Any]):
-    status = Repeatable(Text(), commas=True)
-    tag = Repeatable(Text())
+    status = Repeatable(Text(), "Notes with any of these.", commas=True)
+    tag = Repeatable(Text(), "Notes with all of these.")
 
 
 class _WebOptions(serializers.Serializer[Any]):
@@ -210,7 +216,7 @@ class WebSearchParameters(_QueryText, _Limit, _WebOptions, Parameters[WebQuery])
 
 
 class FilesParameters(_SourceScope, _Paging, Parameters[tuple[list[str], Globs, Paging, bool]]):
-    skipped = serializers.BooleanField(default=False)
+    skipped = serializers.BooleanField(default=False, help_text="List what is not a Source.")
 
     def build(self, values: Values) -> tuple[list[str], Globs, Paging, bool]:
         return values["collection"], Globs(values["glob"]), _paging(values), values["skipped"]
@@ -224,6 +230,7 @@ class ReadParameters(Parameters[tuple[str, str, Place]]):
     start = serializers.IntegerField(required=False)
     end = serializers.IntegerField(required=False)
     column = serializers.IntegerField(required=False)
+    unit = Choice(get_args(Unit), required=False)
 
     def build(self, values: Values) -> tuple[str, str, Place]:
         return values.pop("collection"), values.pop("path"), Place(**values)
@@ -251,3 +258,29 @@ class NoteListParameters(_NoteOptions, _Paging, Parameters[tuple[Values, list[st
 class NoParameters(Parameters[None]):
     def build(self, values: Values) -> None:
         return None
+
+
+def parse_claims(body: Any) -> list[Claim]:
+    """Read `{"citations": [...]}`, whose members are Citations or `{"citation", "quote"}`."""
+    if not isinstance(body, dict) or not isinstance(body.get("citations"), list):
+        raise InvalidInput(
+            "citations", 'Send {"citations": [{"citation": "...", "quote": "..."}]}.'
+        )
+    for name in body.keys() - {"citations"}:
+        raise InvalidInput(ascii(name)[1:-1], "There is no such field. There is: citations.")
+    return [_claim(number, member) for number, member in enumerate(body["citations"], 1)]
+
+
+def _claim(number: int, member: Any) -> Claim:
+    fields = member if isinstance(member, dict) else {"citation": member}
+    citation, quote = fields.get("citation"), fields.get("quote")
+    is_text = isinstance(citation, str) and isinstance(quote, str | None)
+    if not is_text or fields.keys() - {"citation", "quote"}:
+        message = f"Item {number} must have a `citation`, and may have a `quote`, both of text."
+        raise InvalidInput("citations", message)
+    claim = Claim(str(citation), quote or "")
+    if max(map(len, claim)) > limits.QUOTE_CHARACTERS:
+        message = f"Item {number} is over the limit of {limits.QUOTE_CHARACTERS:,} characters."
+        raise InvalidInput("citations", message)
+    require_text("citations", (claim.citation + claim.quote).replace("\0", ""))
+    return claim

@@ -8,7 +8,9 @@ from urllib.parse import urlencode
 from django.conf import settings
 
 from searchapp.answers import JSON, Answer
+from searchapp.notes.read import NoteReading
 from searchapp.sources.results import Reading
+from searchapp.verification.verdicts import Verdict
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,28 @@ def search_json(query: str, answers: Mapping[str, Answer[Any]], asked: Asked) ->
 
 
 def reading_json(reading: Reading, asked: Asked) -> JSON:
-    place = dict.fromkeys(("line", "context", "start", "end", "column"))
-    following = asked.again(**place | reading.go_on) if reading.go_on else None
-    return with_public_url(reading.as_json()) | {"next": following}
+    place = dict.fromkeys(("line", "context", "start", "end", "column", "unit"))
+    return _read(reading, asked.again(**place | reading.go_on) if reading.go_on else None)
+
+
+def note_reading_json(reading: NoteReading) -> JSON:
+    whole = f"{settings.HLD_PUBLIC_URL}/api/notes/{reading.note.key}/"
+    return _read(reading, whole if reading.go_on else None)
+
+
+def verdicts_json(answer: Answer[Verdict]) -> JSON:
+    results = [verdict.as_json() | {"current": _current(verdict)} for verdict in answer.results]
+    return {"results": results, "coverage": answer.coverage.as_json()}
+
+
+def _current(verdict: Verdict) -> JSON | None:
+    current = verdict.current
+    if isinstance(current, Reading):
+        source = {"collection": current.collection, "path": current.source_path}
+        return reading_json(current, Asked("/api/sources/read/", source))
+    return note_reading_json(current) if current else None
+
+
+def _read(reading: Reading | NoteReading, following: str | None) -> JSON:
+    go_on = {"go_on": reading.go_on} if reading.go_on else {}
+    return with_public_url(reading.as_json()) | {"next": following} | go_on

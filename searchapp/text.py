@@ -4,7 +4,7 @@ import codecs
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -179,3 +179,13 @@ def excerpt(line: str, spans: Iterable[Span], width: int = limits.HIT_CHARACTERS
             break
         shown.append((start - offset, min(end - offset, width)))
     return Excerpt(line[offset : offset + width], shown, offset + 1, len(line) > width)
+
+
+def lines_with_spans(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, list[Span]]]:
+    """Cut a hit's text into lines, each with its share of the spans."""
+    start = 0
+    for line in text.split("\n"):
+        end = start + len(line)
+        inside = (span for span in spans if span[0] < end and span[1] > start)
+        yield line, [(max(a, start) - start, min(b, end) - start) for a, b in inside]
+        start = end + 1

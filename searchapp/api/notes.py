@@ -2,12 +2,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from searchapp import parameters
 from searchapp.api.base import Endpoint
+from searchapp.api.schema import documented
 from searchapp.errors import InvalidInput
 from searchapp.models import Door, FleetNote
 from searchapp.models.note import validate_body_size
@@ -18,6 +20,9 @@ from searchapp.payloads import with_public_url
 
 # What a client reads it may send back, so these are passed over rather than refused.
 _READ_ONLY = {"id", "date_created", "date_updated", "extra", "origin", "version", "url"}
+_IF_MATCH = OpenApiParameter(
+    "If-Match", str, OpenApiParameter.HEADER, description="The ETag of the version that was read."
+)
 
 
 class NoteSerializer(serializers.Serializer[FleetNote]):
@@ -64,11 +69,13 @@ class _NoteEndpoint(Endpoint):
 class NotesView(_NoteEndpoint):
     """List notes, or create one."""
 
+    @documented("list_notes", "Notes", [parameters.NoteListParameters])
     def get(self, request: Request) -> Response:
         conditions, ordering, paging = self.parse(parameters.NoteListParameters)
         notes = filter_notes(self.caller.notes(), **conditions)
         return self.answer(list_notes(notes, ordering, paging))
 
+    @documented("create_note", "Note", body="NoteValues", status=201)
     def post(self, request: Request) -> Response:
         self.parse(parameters.NoParameters)
         note = store.add_note(self.author, FleetNote(**self.values()))
@@ -80,15 +87,19 @@ class NotesView(_NoteEndpoint):
 class NoteView(_NoteEndpoint):
     """Read, change or delete one note."""
 
+    @documented("read_note", "Note", refusals=[404])
     def get(self, request: Request, key: str) -> Response:
         return self.whole(self._note(key))
 
+    @documented("replace_note", "Note", [_IF_MATCH], body="NoteValues", refusals=[404, 412])
     def put(self, request: Request, key: str) -> Response:
         return self._update(key, partial=False)
 
+    @documented("change_note", "Note", [_IF_MATCH], body="NoteChanges", refusals=[404, 412])
     def patch(self, request: Request, key: str) -> Response:
         return self._update(key, partial=True)
 
+    @documented("delete_note", None, [_IF_MATCH], status=204, refusals=[403, 404, 412])
     def delete(self, request: Request, key: str) -> Response:
         store.delete_note(self.author, self._note(key), self._based_on())
         return Response(status=204)

@@ -3,6 +3,7 @@ from rest_framework.response import Response
 
 from searchapp import parameters
 from searchapp.api.base import Endpoint, retry_after
+from searchapp.api.schema import BUSY, documented
 from searchapp.federation import run_search
 from searchapp.payloads import search_json
 from searchapp.web.search import search_web
@@ -11,6 +12,7 @@ from searchapp.web.search import search_web
 class SearchView(Endpoint):
     """Search several layers at once."""
 
+    @documented("search", "Search", [parameters.SearchParameters])
     def get(self, request: Request) -> Response:
         search = self.parse(parameters.SearchParameters)
         answers = run_search(self.caller, search)
@@ -19,8 +21,11 @@ class SearchView(Endpoint):
 
 
 class SourceSearchView(Endpoint):
-    """Search Sources: one hit for each matching line."""
+    """Search Sources: one hit for each matching line, or ranked passages."""
 
+    @documented(
+        "search_sources", "SourceHits", [parameters.SourceSearchParameters], unavailable=BUSY
+    )
     def get(self, request: Request) -> Response:
         search = self.parse(parameters.SourceSearchParameters)
         return self.answer(run_search(self.caller, search)["sources"])
@@ -29,6 +34,7 @@ class SourceSearchView(Endpoint):
 class NoteSearchView(Endpoint):
     """Search notes: one hit for each matching note."""
 
+    @documented("search_notes", "NoteHits", [parameters.NoteSearchParameters])
     def get(self, request: Request) -> Response:
         search = self.parse(parameters.NoteSearchParameters)
         return self.answer(run_search(self.caller, search)["notes"])
@@ -37,6 +43,13 @@ class NoteSearchView(Endpoint):
 class WebSearchView(Endpoint):
     """Search the web."""
 
+    @documented(
+        "search_web",
+        "WebHits",
+        [parameters.WebSearchParameters],
+        refusals=[429],
+        unavailable="No provider answered.",
+    )
     def get(self, request: Request) -> Response:
         answer = search_web(self.caller, self.parse(parameters.WebSearchParameters))
         return self.answer(answer, 503 if answer.coverage.status == "unavailable" else 200)

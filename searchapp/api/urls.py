@@ -1,6 +1,6 @@
 from django.urls import path, re_path
 
-from searchapp.api import health, items, notes, search, sources
+from searchapp.api import citations, docs, health, items, notes, search, sources
 
 urlpatterns = [
     path("api/search/", search.SearchView.as_view()),
@@ -12,6 +12,8 @@ urlpatterns = [
     path("api/notes/search/", search.NoteSearchView.as_view()),
     path("api/notes/<str:key>/", notes.NoteView.as_view()),
     path("api/web/search/", search.WebSearchView.as_view()),
+    path("api/citations/verify/", citations.VerifyView.as_view()),
+    path("api/schema/", docs.SchemaView.as_view(), name="schema"),
     re_path(r"^items/(?P<collection>[^/]+)(?:/(?P<key>[^/]+))?/?$", items.items),
     path("healthz", health.health),
 ]

@@ -6,10 +6,16 @@ import os
 import re
 import sys
 import time
+from argparse import RawDescriptionHelpFormatter
 from collections.abc import Iterable
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import (
+    BaseCommand,
+    CommandError,
+    CommandParser,
+    DjangoHelpFormatter,
+)
 
 from searchapp import cursors
 from searchapp.answers import JSON, Answer
@@ -20,6 +26,9 @@ from searchapp.management.schema import prepare_schema
 NOTHING_FOUND = 1
 ERROR = 2
 
+# Control characters but the tab, and those that reorder the text after them.
+_ACTIVE = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_EXIT_STATUS = "exit status: 0 found or done, 1 nothing found or a check failed, 2 error"
 # Django's own options would bury ours in --help.
 _DJANGO_OPTIONS = {
     *("--version", "--verbosity", "--settings", "--pythonpath"),
@@ -28,20 +37,37 @@ _DJANGO_OPTIONS = {
 
 
 def fail(message: str) -> CommandError:
-    return CommandError(message, returncode=ERROR)
+    return CommandError(printable(message), returncode=ERROR)
 
 
 def printable(text: str) -> str:
     """Show control characters instead of letting a terminal act on them."""
-    return re.sub(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)
+    return re.sub(_ACTIVE, lambda found: _escaped(ord(found[0])), text)
+
+
+def _escaped(code: int) -> str:
+    return f"\\x{code:02x}" if code <= 0xFF else f"\\u{code:04x}"
+
+
+class _Help(RawDescriptionHelpFormatter, DjangoHelpFormatter):
+    pass
 
 
 class HLDCommand(BaseCommand):
     requires_system_checks = []
     suppressed_base_arguments = _DJANGO_OPTIONS
+    examples: tuple[str, ...] = ()
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
-        return super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
+        examples = "".join(f"  {example}\n" for example in self.examples)
+        return super().create_parser(
+            prog_name,
+            subcommand,
+            allow_abbrev=False,
+            epilog=(f"examples:\n{examples}\n" if examples else "") + _EXIT_STATUS,
+            formatter_class=_Help,
+            **kwargs,
+        )
 
     def run_from_argv(self, argv: list[str]) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -73,6 +99,7 @@ class HLDCommand(BaseCommand):
 
     def remark(self, line: str) -> None:
         """Print what is for the person, not for the pipe."""
+        self.stdout.flush()
         self.stderr.write(printable(line), style_func=str)
 
     def progress(self, line: str) -> None:

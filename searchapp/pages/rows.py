@@ -8,7 +8,7 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
 from searchapp.sources.results import SourceHit
-from searchapp.text import Span
+from searchapp.text import Span, lines_with_spans
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,8 @@ class SourceGroup:
 
 
 def rows_of(first: int, text: str, spans: Sequence[Span]) -> Iterator[Row]:
-    """Cut a hit's text into lines, each with its share of the spans."""
-    start = 0
-    for number, line in enumerate(text.split("\n"), first):
-        end = start + len(line)
-        own = [
-            (max(a, start) - start, min(b, end) - start) for a, b in spans if a < end and b > start
-        ]
+    for number, (line, own) in enumerate(lines_with_spans(text, spans), first):
         yield Row(number, line, own)
-        start = end + 1
 
 
 def group_by_source(hits: Iterable[SourceHit]) -> list[SourceGroup]:

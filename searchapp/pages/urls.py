@@ -2,7 +2,7 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path, register_converter
 from django.urls.converters import PathConverter
 
-from searchapp.pages import search, viewer
+from searchapp.pages import api_docs, search, viewer
 
 
 class SourcePathConverter(PathConverter):
@@ -17,6 +17,7 @@ urlpatterns = [
     path("web/", search.web, name="web"),
     path("sources/<slug:collection>/<source_path:source_path>", viewer.source, name="source"),
     path("notes/<str:key>/", viewer.note, name="note"),
+    path("api/docs/", api_docs.api_docs, name="api_docs"),
     path("login/", LoginView.as_view(template_name="login.html"), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
 ]

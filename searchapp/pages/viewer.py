@@ -9,7 +9,8 @@ from searchapp.notes.store import find_note
 from searchapp.pages.auth import page
 from searchapp.pages.rows import Row
 from searchapp.parameters import ViewerParameters
-from searchapp.sources.read import open_source, past_the_end
+from searchapp.reading import past_the_end
+from searchapp.sources.read import open_source
 from searchapp.sources.results import VIEWER_PAGE_LINES
 from searchapp.text import split_lines
 

@@ -14,12 +14,13 @@ from searchapp.answers import Coverage
 from searchapp.data_folder import data_folder
 from searchapp.errors import InvalidInput, NotFound
 from searchapp.query import Query
+from searchapp.reading import DEFAULT_CONTEXT, Place
 from searchapp.sources.collection import Collection
 from searchapp.sources.globs import Globs
 from searchapp.sources.listing import source_entries
 from searchapp.sources.matchers import matcher_for
 from searchapp.sources.matching import matching_lines
-from searchapp.sources.read import DEFAULT_CONTEXT, Place, read_source
+from searchapp.sources.read import read_source
 from searchapp.sources.ripgrep import DeadlineReached
 from searchapp.sources.scope import Scope
 

@@ -69,6 +69,11 @@ class LineReader:
         self.number += len(lines)
         return lines
 
+    def rest(self, width: int) -> Iterator[str]:
+        """Give the start of each line from here on."""
+        while not self.at_end():
+            yield self.take(width)[0]
+
     def _pieces(self) -> Iterator[str]:
         first = self._stream.readline(_CHUNK)
         if len(first) < _CHUNK or first.endswith(b"\n"):

@@ -75,6 +75,10 @@ class Reading(Evidence):
     """`go_on` holds the parameters of the read that continues one which reached a limit."""
 
     go_on: dict[str, int] | None = None
+    heading: str | None = None
+
+    def as_json(self) -> JSON:
+        return super().as_json() | ({} if self.heading is None else {"heading": self.heading})
 
     def numbered_lines(self) -> list[str]:
         """Give the text and its context as "14: text", ending a clipped line with an ellipsis."""

@@ -20,7 +20,8 @@ def test_search_files_and_read_work_from_the_first_command_on(hldsearch, folder)
 
 
 def test_json_is_what_the_api_answers(hldsearch, folder):
-    server = hldsearch.serve(folder.write({"a.md": "é one\né two"}).root, "--public-read")
+    folder.write({"a.md": "é one\né two"})
+    server = hldsearch.serve(folder.root, "--public-read", HLD_INDEX="off")
     assert hldsearch.json("search", "é") == server.http.get("/api/search/?q=é").json()
     read = server.http.get("/api/sources/read/?collection=runbooks&path=a.md&line=1&context=0")
     assert hldsearch.json("read", "runbooks", "a.md", "--line=1", "--context=0") == read.json()

@@ -2,11 +2,12 @@ import os
 
 from searchapp.query import Paging, Query
 from searchapp.ranking.question import read_question
+from searchapp.reading import Place
 from searchapp.sources.collection import Collection
 from searchapp.sources.globs import Globs
 from searchapp.sources.listing import list_files
 from searchapp.sources.ranked.search import rank_sources
-from searchapp.sources.read import Place, read_source
+from searchapp.sources.read import read_source
 from searchapp.sources.search import search_sources
 
 

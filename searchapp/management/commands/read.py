@@ -12,12 +12,14 @@ from searchapp.sources.read import read_source
 
 class Command(HLDCommand):
     help = "Print lines of a Source, with their Citation."
+    examples = ("hldsearch read runbooks docs/rollback.md --line 17 --unit section",)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("collection", metavar="COLLECTION")
         parser.add_argument("path", metavar="PATH")
         parser.add_argument("--line", type=int, help="one line, with context")
         parser.add_argument("--context", type=int, help="lines around --line (default: 2)")
+        parser.add_argument("--unit", help="`section` gives the whole section around --line")
         parser.add_argument("--start", type=int, help="the first line of a range")
         parser.add_argument("--end", type=int, help="the last line of a range")
         parser.add_argument("--column", type=int, help="where to go on inside a huge line")

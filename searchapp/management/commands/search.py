@@ -1,34 +1,32 @@
+from collections.abc import Iterator
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from searchapp.access import OPERATOR
+from searchapp.answers import Answer
 from searchapp.catalog import collections_for
 from searchapp.federation import run_search
 from searchapp.management.base import HLDCommand, exit_as_grep_does, given
+from searchapp.management.display import Display
 from searchapp.management.indexing import index_for_ranking
-from searchapp.notes.hits import NoteHit
 from searchapp.parameters import SearchParameters
 from searchapp.payloads import Asked, search_json
-from searchapp.sources.results import SourceHit
-from searchapp.web.provider import WebHit
+from searchapp.ranking.summary import summarise
 
 _PARAMETERS = (
-    "q",
-    "layers",
-    "mode",
-    "collection",
-    "glob",
-    "case",
-    "word",
-    "limit",
-    "cursor",
-    "explain",
+    *("q", "layers", "mode", "collection", "glob", "case", "word", "context"),
+    *("tag", "status", "limit", "cursor", "count", "explain"),
 )
 
 
 class Command(HLDCommand):
     help = "Search Sources, notes and the web."
+    examples = (
+        "hldsearch search DEP-1042",
+        "hldsearch search --mode ranked 'how do I roll back?'",
+        "hldsearch search --mode regex 'DEP-\\d+' --glob '*.md' --context 2",
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("q", metavar="QUERY", help="put -- before one that is also an option")
@@ -38,6 +36,10 @@ class Command(HLDCommand):
         parser.add_argument("--glob", action="append", help="only these paths; repeatable")
         parser.add_argument("--case", help="insensitive (default) or sensitive")
         parser.add_argument("--word", action="store_true", help="match whole words only")
+        parser.add_argument("--context", type=int, help="lines around each hit in a Source")
+        parser.add_argument("--tag", action="append", help="only notes with it; repeatable")
+        parser.add_argument("--status", action="append", help="only notes with it; repeatable")
+        parser.add_argument("--count", action="store_true", help="also count every hit")
         parser.add_argument("--limit", type=int, help="hits for each layer (default: 20)")
         parser.add_argument("--cursor", help="go on from an earlier answer")
         parser.add_argument("--explain", action="store_true", help="show the parts of each score")
@@ -60,9 +62,12 @@ class Command(HLDCommand):
         if options["json"]:
             self.say_json(search_json(options["q"], answers, Asked("/api/search/", parameters)))
         else:
+            display = Display(self)
             for answer in answers.values():
-                for hit in answer.results:
-                    self.say(_line(hit))
+                display.hits(answer)
+            for line in _advice(answers, count=options["count"]):
+                self.remark(line)
+            for answer in answers.values():
                 self.remark_on(answer)
         # That notes have no regex search is no error in a search that did not ask for them.
         exit_as_grep_does(
@@ -72,9 +77,19 @@ class Command(HLDCommand):
         )
 
 
-def _line(hit: SourceHit | NoteHit | WebHit) -> str:
-    if isinstance(hit, SourceHit):
-        return f"{hit.collection}/{hit.source_path}:{hit.line_number}:{hit.text}"
-    if isinstance(hit, NoteHit):
-        return f"note:{hit.id}:{hit.line_number}:{hit.shown.text}"
-    return f"{hit.url} {hit.title}"
+def _advice(answers: dict[str, Answer[Any]], *, count: bool) -> Iterator[str]:
+    found = any(answer.results for answer in answers.values())
+    summary = summarise(answers.values())
+    if summary.exact_match is False and found:
+        yield "Nothing holds the whole Query as typed. These have some of its words."
+    if summary.missing_terms:
+        yield f"Found nowhere: {', '.join(summary.missing_terms)}"
+    if summary.did_you_mean:
+        yield f"Did you mean: {summary.did_you_mean}"
+    for typed, others in summary.synonyms.items():
+        yield f"{typed} also finds: {', '.join(others)}"
+    if not found and any("suggestion" in answer.coverage.extras for answer in answers.values()):
+        yield "No line holds these words just as typed. Try --mode ranked."
+    for layer, answer in answers.items():
+        if count and answer.count is not None:
+            yield f"Hits in {layer}: {answer.count:,}"

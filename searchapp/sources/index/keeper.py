@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 import time
+from pathlib import Path
 
 from searchapp.sources.collection import Collection
 from searchapp.sources.index.backlog import Backlog
@@ -23,6 +24,7 @@ QUIET_SECONDS = STAMP_SECONDS
 SWEEP_SECONDS = 300.0
 _SECONDS_A_BUILD_IS_KEPT = 24 * 3600
 _SECONDS_AFTER_AN_ERROR = 30
+_SECONDS_FOR_A_FIRST_BUILD = 2.0
 # Beyond these, judging the unsure files one by one is slower than a scan.
 _LEAST_UNSURE_FILES = 200
 _SHARE_OF_UNSURE_FILES = 0.1
@@ -46,6 +48,7 @@ class Keeper:
         self._ledger: Ledger | None = None
         self._unwatched = None if watch else "HLD_INDEX is off."
         self._sweep_at = time.monotonic() + SWEEP_SECONDS if watch else math.inf
+        self._patient_until = math.inf
         self._stopping = threading.Event()
         self._wake = threading.Event()
         self._thread = threading.Thread(target=self._run, name=collection.name, daemon=True)
@@ -70,6 +73,17 @@ class Keeper:
                     "unreadable or too large."
                 )
             return ledger.snapshot()
+
+    def first_build(self) -> Path | None:
+        """Ask for a build. The first Queries wait a moment, which is enough for a small folder."""
+        self.backlog.ask(None)
+        self._wake.set()
+        self._patient_until = min(
+            self._patient_until, time.monotonic() + _SECONDS_FOR_A_FIRST_BUILD
+        )
+        while not (build := self._home.newest_build()) and time.monotonic() < self._patient_until:
+            time.sleep(_SECONDS_FOR_A_FIRST_BUILD / 100)
+        return build
 
     def _work_in_hand(self) -> str:
         if self._ledger and self._ledger.store.damaged:

@@ -52,8 +52,9 @@ def snapshot_for_ranking(collection: Collection) -> Snapshot | None:
     if snapshot := snapshot_of(collection):
         return snapshot
     build = Home(collection).newest_build() if collection.data_folder else None
+    if build is None and (keeper := keeper_of(collection)):
+        build = keeper.first_build()
     if build is None:
-        ask_for_update(collection)
         return None
     try:
         ledger = Ledger(collection, Store(build), None)

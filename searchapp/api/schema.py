@@ -1,0 +1,91 @@
+"""Describing the API's views to drf-spectacular."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
+
+from searchapp import schemas
+from searchapp.answers import JSON
+from searchapp.api.examples import EXAMPLES
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+BUSY = "The server is busy. Retry-After says how long to wait."
+
+SHAPES = {
+    "Search": schemas.SEARCH,
+    "SourceHits": schemas.SOURCE_HITS,
+    "NoteHits": schemas.NOTE_HITS,
+    "WebHits": schemas.WEB_HITS,
+    "Files": schemas.FILES,
+    "Collections": schemas.COLLECTIONS,
+    "Reading": schemas.READING,
+    "Note": schemas.NOTE,
+    "Notes": schemas.NOTES,
+    "NoteValues": schemas.NOTE_VALUES,
+    "NoteChanges": schemas.NOTE_CHANGES,
+    "Claims": schemas.CLAIMS,
+    "Verdicts": schemas.VERDICTS,
+    "Refusal": schemas.REFUSAL,
+    "BadInput": schemas.BAD_INPUT,
+    "Items": schemas.ITEMS,
+    "ItemsError": schemas.ITEMS_ERROR,
+}
+_REFUSALS = {
+    401: "The token is missing, not valid, or revoked.",
+    403: "The caller may not do this, or the note is mirrored and so read-only.",
+    404: "It is missing, forbidden, or not a Source.",
+    412: "The note has changed since the version in If-Match.",
+    415: "The body is not JSON.",
+    429: "Too many web searches. Retry-After says how long to wait.",
+}
+
+
+def reference(shape: str) -> JSON:
+    return {"$ref": f"#/components/schemas/{shape}"}
+
+
+def documented(
+    name: str,
+    answer: str | None,
+    parameters: Sequence[Any] = (),
+    *,
+    body: str | None = None,
+    status: int = 200,
+    refusals: Sequence[int] = (),
+    unavailable: str | None = None,
+) -> Callable[[View], View]:
+    """`answer` and `body` name shapes. `unavailable` says when the answer comes with a 503."""
+    responses = {
+        status: _response(answer, "Done."),
+        400: _response("BadInput", "A bad value or an unknown parameter, under its name."),
+    }
+    for code in (401, *refusals, *([403, 415] if body else [])):
+        responses[code] = _response("Refusal", _REFUSALS[code])
+    if unavailable:
+        responses[503] = OpenApiResponse(reference(str(answer)), unavailable)
+    sent = [OpenApiExample("Example", EXAMPLES[body], request_only=True)] if body else []
+    return extend_schema(
+        operation_id=name,
+        parameters=list(parameters),
+        request={"application/json": reference(body)} if body else None,
+        responses=responses,
+        examples=sent,
+    )
+
+
+def _response(shape: str | None, description: str) -> OpenApiResponse:
+    examples = [OpenApiExample("Example", EXAMPLES[shape])] if shape in EXAMPLES else []
+    return OpenApiResponse(reference(shape) if shape else None, description, examples)
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = "searchapp.api.auth.BearerAuthentication"
+    name = "token"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> JSON:
+        description = "Make one with `hldsearch token create USER`."
+        return {"type": "http", "scheme": "bearer", "description": description}

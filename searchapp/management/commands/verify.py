@@ -1,0 +1,81 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from searchapp import limits
+from searchapp.access import OPERATOR
+from searchapp.answers import Answer, Coverage
+from searchapp.citation import citations_in
+from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
+from searchapp.management.display import Display, Style
+from searchapp.payloads import verdicts_json
+from searchapp.text import decode_file
+from searchapp.verification.verdicts import Claim, Verdict, verify
+
+_LINES_SHOWN = 10
+
+
+class Command(HLDCommand):
+    help = "Check that the lines which Citations name still stand."
+    examples = ("hldsearch verify --file postmortem.md",)
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("citations", nargs="*", metavar="CITATION")
+        parser.add_argument("--file", help="check every Citation in a document; - reads the input")
+        parser.add_argument("--quote", default="", help="text that one CITATION should hold")
+        parser.add_argument("--strict", action="store_true", help="fail on `moved` too")
+        parser.add_argument("--json", action="store_true", help="print what the API would answer")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        citations = [*options["citations"], *(_in_file(options["file"]) if options["file"] else ())]
+        if not citations and not options["file"]:
+            raise fail("Give a CITATION, or a document with --file.")
+        if options["quote"] and len(citations) != 1:
+            raise fail("--quote goes with exactly one Citation.")
+        answer = _verify_all([Claim(citation, options["quote"]) for citation in citations])
+        verdicts = answer.results
+        holding = [v for v in verdicts if v.holds and not (options["strict"] and v.new_citation)]
+        if options["json"]:
+            self.say_json(verdicts_json(answer))
+        else:
+            for verdict in verdicts:
+                self._show(verdict)
+            self.remark_on(answer)
+            summary = f"Citations that hold: {len(holding)} of {len(verdicts)}."
+            self.remark(summary if verdicts else f"There is no Citation in {options['file']}.")
+        if not verdicts or len(holding) < len(verdicts):
+            sys.exit(NOTHING_FOUND)
+
+    def _show(self, verdict: Verdict) -> None:
+        display = Display(self)
+        state = (f"{verdict.state:<10}", Style.GOOD if verdict.holds else Style.BAD)
+        moved = f" -> {verdict.new_citation}" if verdict.new_citation else ""
+        display.line(state, f" {verdict.citation}{moved}")
+        more = [verdict.reason] if verdict.reason else verdict.candidates
+        if verdict.current and not verdict.holds:
+            lines = verdict.current.text.split("\n")[:_LINES_SHOWN]
+            numbered = enumerate(lines, verdict.current.line_number)
+            more = [*more, *(f"{n}: {line[: limits.HIT_CHARACTERS]}" for n, line in numbered)]
+        for line in more:
+            display.line(f"{'':<13}{line}")
+
+
+def _in_file(name: str) -> list[str]:
+    try:
+        data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+    except OSError as error:
+        raise fail(f"Cannot read {name}: {error.strerror}.") from None
+    return citations_in(decode_file(data))
+
+
+def _verify_all(claims: list[Claim]) -> Answer[Verdict]:
+    verdicts: list[Verdict] = []
+    coverage = Coverage(None)
+    for start in range(0, len(claims), limits.CITATIONS):
+        answer = verify(OPERATOR, claims[start : start + limits.CITATIONS])
+        verdicts += answer.results
+        for problem in answer.coverage.problems:
+            coverage.missed(problem)
+    return Answer(verdicts, coverage)

@@ -1,0 +1,132 @@
+"""Printing hits: as grep does for a pipe, and grouped and in colour for a terminal."""
+
+import os
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import Any
+
+from searchapp.answers import Answer
+from searchapp.management.base import HLDCommand, printable
+from searchapp.notes.hits import NoteHit
+from searchapp.sources.results import SourceHit
+from searchapp.text import Span, lines_with_spans
+from searchapp.web.provider import WebHit
+
+
+class Style(StrEnum):
+    PLACE = "1;35"
+    NUMBER = "32"
+    MATCH = "1;31"
+    QUIET = "2"
+    GOOD = "1;32"
+    BAD = "1;33"
+
+
+Piece = str | tuple[str, Style]
+
+
+class Display:
+    def __init__(self, command: HLDCommand) -> None:
+        self._command = command
+        self._on_terminal = command.stdout.isatty()
+        plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+        self._in_colour = self._on_terminal and not plain
+        self._group: object = None
+        self._last_line = 0
+
+    def line(self, *pieces: Piece) -> None:
+        if not self._in_colour:
+            self._command.say("".join(p if isinstance(p, str) else p[0] for p in pieces))
+            return
+        styled = (
+            printable(p) if isinstance(p, str) else f"\x1b[{p[1]}m{printable(p[0])}\x1b[0m"
+            for p in pieces
+        )
+        self._command.stdout.write("".join(styled) + "\n")
+
+    def hits(self, answer: Answer[Any]) -> None:
+        matched = {
+            (hit.collection, hit.source_path, number)
+            for hit in answer.results
+            if isinstance(hit, SourceHit)
+            for number in range(hit.line_number, hit.end_line_number + 1)
+        }
+        for hit in answer.results:
+            if isinstance(hit, SourceHit):
+                self._source(hit, matched)
+            elif isinstance(hit, NoteHit):
+                self._note(hit)
+            else:
+                self._web(hit)
+
+    def _source(self, hit: SourceHit, matched: set[tuple[str, str, int]]) -> None:
+        place = f"{hit.collection}/{hit.source_path}"
+        self._start(place, hit, "")
+
+        def context(first: int, lines: list[str]) -> None:
+            for number, text in enumerate(lines, first):
+                is_new = hit.rank or number > self._last_line
+                if is_new and (hit.collection, hit.source_path, number) not in matched:
+                    self._numbered(place, number, "-", [text])
+
+        context(hit.line_number - len(hit.before), hit.before)
+        self._text(place, hit.line_number, hit.text, hit.spans)
+        following = range(hit.end_line_number + 1, hit.end_line_number + 1 + len(hit.after))
+        next_hit = next(
+            (n for n in following if (hit.collection, hit.source_path, n) in matched), 0
+        )
+        context(following.start, hit.after[: next_hit - following.start] if next_hit else hit.after)
+        self._end(hit)
+
+    def _note(self, hit: NoteHit) -> None:
+        self._start(f"note:{hit.id}", hit, "" if hit.rank else hit.subject or "")
+        self._text(f"note:{hit.id}", hit.line_number, hit.shown.text, hit.shown.spans)
+        self._end(hit)
+
+    def _web(self, hit: WebHit) -> None:
+        if self._on_terminal:
+            self._heading(hit, (hit.title, Style.PLACE))
+            self.line((hit.url, Style.NUMBER))
+            self.line(hit.snippet)
+        else:
+            self.line(f"{hit.url} {hit.title}")
+
+    def _start(self, place: str, hit: SourceHit | NoteHit, about: str) -> None:
+        """Each passage is a group of its own, and the lines of one Source are one."""
+        group = hit.citation if hit.rank else place
+        if group == self._group:
+            return
+        about = hit.rank.heading if hit.rank else about
+        self._heading(group, (place, Style.PLACE), *([f"  {about}"] if about else []))
+
+    def _heading(self, group: object, *pieces: Piece) -> None:
+        if self._on_terminal:
+            if self._group is not None:
+                self.line()
+            self.line(*pieces)
+        self._group, self._last_line = group, 0
+
+    def _end(self, hit: SourceHit | NoteHit) -> None:
+        if hit.rank and self._on_terminal:
+            self.line((str(hit.citation), Style.QUIET))
+        if hit.rank and hit.rank.parts is not None:
+            parts = ", ".join(f"{name} {part:.2f}" for name, part in hit.rank.parts.items())
+            self._command.remark(f"score {hit.rank.score:.2f}: {parts}")
+
+    def _text(self, place: str, first: int, text: str, spans: list[Span]) -> None:
+        for number, (line, own) in enumerate(lines_with_spans(text, spans), first):
+            self._numbered(place, number, ":", _marked(line, own))
+
+    def _numbered(self, place: str, number: int, mark: str, pieces: Iterable[Piece]) -> None:
+        prefix = "" if self._on_terminal else place + mark
+        self.line(prefix, (str(number), Style.NUMBER), mark, *pieces)
+        self._last_line = number
+
+
+def _marked(line: str, spans: list[Span]) -> Iterator[Piece]:
+    position = 0
+    for start, end in spans:
+        yield line[position:start]
+        yield line[start:end], Style.MATCH
+        position = end
+    yield line[position:]

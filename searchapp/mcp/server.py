@@ -1,0 +1,120 @@
+"""The tools as a server of the MCP SDK.
+
+Its low-level server is used because the high-level one drops unknown arguments, and reads a text
+such as `null` as JSON.
+"""
+
+import json
+import logging
+from collections.abc import Awaitable, Callable
+from functools import cache, partial
+from importlib.metadata import version
+from typing import Any
+
+from mcp import types
+from mcp.server.lowlevel import Server
+from pydantic import ValidationError
+
+from searchapp.access import Caller
+from searchapp.answers import JSON
+from searchapp.errors import InvalidInput, NotFound
+from searchapp.mcp.tools import TOOLS, Tool
+from searchapp.web.state import Throttled
+
+logger = logging.getLogger(__name__)
+
+# Runs a call off the event loop, where Django's ORM may be used.
+Runner = Callable[[Callable[[Caller], types.CallToolResult]], Awaitable[types.CallToolResult]]
+
+_VERSION = version("hldsearch")
+_INSTRUCTIONS = (
+    "The team's runbooks, scripts and fleet notes. Work in a loop: discover (list_collections, "
+    "glob_sources), search, read (read_source, read_note), and cite. Quote text exactly, each "
+    "quote with its `citation`, and call verify_citations before you rely on an earlier one. "
+    "`coverage` says what was not searched."
+)
+_WHERE_TO_LOOK = "search gives paths and ids that exist; so do list_collections and glob_sources."
+
+
+def make_server(run: Runner) -> Server[Any]:
+    async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=_described())
+
+    async def call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
+        return await run(partial(_call, call.name, call.arguments or {}))
+
+    return Server(
+        "hldsearch",
+        version=_VERSION,
+        title="HLD Search",
+        instructions=_INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def refusal(message: str) -> types.CallToolResult:
+    text = message.encode(errors="backslashreplace").decode()
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+
+
+@cache
+def _described() -> list[types.Tool]:
+    return [
+        types.Tool(
+            name=name,
+            description=" ".join((tool.__doc__ or "").split()),
+            input_schema=_arguments(tool),
+            output_schema=tool.answer,
+            annotations=types.ToolAnnotations(
+                read_only_hint=True, destructive_hint=False, open_world_hint=tool.reaches_outside
+            ),
+        )
+        for name, tool in TOOLS.items()
+    ]
+
+
+def _arguments(tool: type[Tool]) -> JSON:
+    """Leave out what only repeats a name or the description, since an agent pays for each word."""
+    schema = tool.model_json_schema()
+    for described in (schema, *schema["properties"].values()):
+        described.pop("title", None)
+    schema.pop("description")
+    return schema
+
+
+def _call(name: str, arguments: JSON, caller: Caller) -> types.CallToolResult:
+    if name not in TOOLS:
+        return refusal(f"There is no tool {name!r}. There are: {', '.join(TOOLS)}.")
+    tool = TOOLS[name]
+    try:
+        answer = tool.model_validate(arguments).run(caller)
+    except ValidationError as error:
+        return refusal(_first_fault(tool, error))
+    except InvalidInput as error:
+        return refusal(_in_our_terms(tool, f"`{error.parameter}`: {error}"))
+    except NotFound as error:
+        return refusal(f"{error} {_WHERE_TO_LOOK}")
+    except Throttled as error:
+        return refusal(str(error))
+    except Exception:
+        logger.exception("The tool %s failed.", name)
+        return refusal(f"{name} failed. The server's log has the cause.")
+    text = json.dumps(answer, ensure_ascii=False, separators=(",", ":"))
+    return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=answer)
+
+
+def _first_fault(tool: type[Tool], error: ValidationError) -> str:
+    # An unknown argument goes first, since it is often a required one under the wrong name.
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    argument = fault["loc"][0] if fault["loc"] else "arguments"
+    if fault["type"] == "extra_forbidden":
+        known = ", ".join(tool.model_fields) or "none"
+        return f"There is no argument `{argument}`. There are: {known}."
+    return f"`{argument}`: {fault['msg']}."
+
+
+def _in_our_terms(tool: type[Tool], message: str) -> str:
+    for theirs, ours in tool.renamed.items():
+        message = message.replace(f"`{theirs}`", f"`{ours}`")
+    return message

@@ -1,0 +1,14 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from searchapp.access import Caller
+from searchapp.pages.auth import POLICY, page
+
+
+@page
+def api_docs(request: HttpRequest, caller: Caller) -> HttpResponse:
+    response = render(request, "api_docs.html")
+    # Swagger UI draws its icons from data URLs, and styles some elements inline.
+    looser = "img-src 'self' data:; style-src 'self' 'unsafe-inline'"
+    response["Content-Security-Policy"] = f"{POLICY}; {looser}"
+    return response

@@ -1,0 +1,159 @@
+"""Giving each Citation its state."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from searchapp import limits
+from searchapp.access import Caller
+from searchapp.answers import JSON, Answer, Coverage, Problem
+from searchapp.citation import Citation
+from searchapp.errors import InvalidInput, NotFound
+from searchapp.notes.read import NoteReading
+from searchapp.sources.results import Reading
+from searchapp.text import compose
+from searchapp.verification.places import OutOfTime, Standing, anywhere, in_place
+from searchapp.verification.targets import Target, target_of
+
+State = Literal["unchanged", "moved", "ambiguous", "changed", "gone", "misquoted", "invalid"]
+
+_CANDIDATES = 10
+_DETAILS: dict[State, str] = {
+    "unchanged": "These lines stand where they did.",
+    "moved": "The same lines now stand elsewhere. Use the new Citation.",
+    "ambiguous": "The same lines now stand in several other places.",
+    "changed": "These lines are no longer there as they were written.",
+    "gone": "There is no such Source or note, or you may not see it.",
+    "misquoted": "The lines stand, but the quote is not in them.",
+}
+_NOT_FINISHED = "These lines are not where they were, and time ran out while looking elsewhere."
+
+
+class Claim(NamedTuple):
+    citation: str
+    quote: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`current` is where the lines are now, or else what stands in their old place."""
+
+    citation: str
+    state: State
+    current: Reading | NoteReading | None = None
+    candidates: list[str] = field(default_factory=list)
+    new_citation: str | None = None
+    reason: str | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.state in ("unchanged", "moved")
+
+    @property
+    def detail(self) -> str:
+        return self.reason or _DETAILS[self.state]
+
+    def as_json(self) -> JSON:
+        optional = {"new_citation": self.new_citation, "candidates": self.candidates}
+        return {
+            "citation": self.citation,
+            "state": self.state,
+            "detail": self.detail,
+        } | {name: value for name, value in optional.items() if value}
+
+
+def verify(
+    caller: Caller, claims: Sequence[Claim], max_bytes: int = limits.ANSWER_BYTES // 2
+) -> Answer[Verdict]:
+    """The Citations share the time of one search, and `max_bytes` of current text."""
+    if len(claims) > limits.CITATIONS:
+        raise InvalidInput("citations", f"At most {limits.CITATIONS} can be verified at once.")
+    judge = _Judge(caller, min(max_bytes // max(len(claims), 1), limits.READ_BYTES))
+    return Answer([judge.verdict(claim) for claim in claims], judge.coverage, count=len(claims))
+
+
+class _Judge:
+    def __init__(self, caller: Caller, bytes_each: int) -> None:
+        self.coverage = Coverage(None)
+        self._caller = caller
+        self._bytes_each = bytes_each
+        self._deadline = time.monotonic() + limits.SEARCH_SECONDS
+
+    def verdict(self, claim: Claim) -> Verdict:
+        try:
+            citation = Citation.parse(claim.citation)
+        except ValueError as error:
+            return Verdict(claim.citation, "invalid", reason=str(error))
+        with suppress(NotFound):
+            target = target_of(self._caller, citation, self.coverage)
+            with suppress(NotFound):
+                return self._in_its_source(claim, citation, target)
+            # Only when the Source is gone: an old copy must not vouch for lines that were edited.
+            with suppress(OutOfTime):
+                if found := list(islice(self._renamed(claim, citation, target), _CANDIDATES)):
+                    return self._standing(claim, target, found, "moved")
+        return Verdict(claim.citation, "gone")
+
+    def _in_its_source(self, claim: Claim, citation: Citation, target: Target) -> Verdict:
+        with target.opened(citation) as reader:
+            if standing := in_place(citation, reader):
+                return self._standing(claim, target, [standing], "unchanged")
+        try:
+            found = list(islice(self._anywhere(citation, target), _CANDIDATES))
+        except OutOfTime:
+            current = self._current(target, citation)
+            return Verdict(claim.citation, "changed", current, reason=_NOT_FINISHED)
+        if found:
+            return self._standing(claim, target, found, "moved")
+        return Verdict(claim.citation, "changed", self._current(target, citation))
+
+    def _renamed(self, claim: Claim, citation: Citation, target: Target) -> Iterator[Standing]:
+        if not claim.quote.strip():
+            return
+        self._check_the_time()
+        for elsewhere in target.renamed(citation, claim.quote):
+            with suppress(NotFound):
+                yield from self._anywhere(elsewhere, target)
+
+    def _anywhere(self, citation: Citation, target: Target) -> Iterator[Standing]:
+        with target.opened(citation) as reader:
+            try:
+                yield from anywhere(citation, reader, self._deadline)
+            except OutOfTime:
+                self._check_the_time()
+
+    def _check_the_time(self) -> None:
+        if time.monotonic() < self._deadline:
+            return
+        if not self.coverage.has("deadline"):
+            detail = "Time ran out, so lines that are `changed` or `gone` may only have moved."
+            self.coverage.missed(Problem("deadline", detail))
+        raise OutOfTime
+
+    def _standing(
+        self, claim: Claim, target: Target, found: list[Standing], state: State
+    ) -> Verdict:
+        if _spaced(claim.quote) not in _spaced(found[0].text):
+            state = "misquoted"
+        if len(found) > 1:
+            state = "ambiguous" if state == "moved" else state
+            return Verdict(claim.citation, state, candidates=[str(f.citation) for f in found])
+        now = found[0].citation
+        current = self._current(target, now)
+        return Verdict(
+            claim.citation, state, current, new_citation=str(now) if state == "moved" else None
+        )
+
+    def _current(self, target: Target, citation: Citation) -> Reading | NoteReading | None:
+        """Give None if the text now ends before the place."""
+        with suppress(InvalidInput, NotFound):
+            reading = target.read(citation, self._bytes_each)
+            return reading if reading.citation else None
+        return None
+
+
+def _spaced(text: str) -> str:
+    return " ".join(compose(text).split())
