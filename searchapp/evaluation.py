@@ -68,6 +68,9 @@ def _case(place: str, value: Any) -> Case:
     sources, evidence = value.get("expected_sources"), value.get("expected_evidence")
     if not isinstance(sources, list) or not sources or {type(path) for path in sources} != {str}:
         raise InvalidInput("set", f"{place} needs `expected_sources`, a list of paths.")
+    for name in value.keys() - {"expected_sources", "expected_evidence"}:
+        if name.startswith("expected_ev"):
+            raise InvalidInput("set", f"{place} has `{name}`, which should be `expected_evidence`.")
     if not isinstance(evidence, str | None):
         raise InvalidInput("set", f"{place} has an `expected_evidence` that is not text.")
     return Case(place, value["query"], sources, evidence if evidence and evidence.strip() else None)

@@ -24,6 +24,9 @@ class Query:
         if len(self.text) > limits.QUERY_CHARACTERS:
             message = f"A Query may have at most {limits.QUERY_CHARACTERS:,} characters."
             raise InvalidInput("q", message)
+        if self.mode == "ranked":
+            # A question may well be pasted with line breaks.
+            object.__setattr__(self, "text", re.sub(r"[\r\n]+", " ", self.text))
         if "\n" in self.text or "\r" in self.text:
             message = "The Query holds a line break, but matches are single lines. Search for one."
             raise InvalidInput("q", message)

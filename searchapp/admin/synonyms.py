@@ -3,7 +3,7 @@ from django.contrib import admin
 
 from searchapp import limits
 from searchapp.models import SynonymGroup
-from searchapp.ranking.question import has_words
+from searchapp.ranking.question import can_be_sought
 
 
 class SynonymForm(forms.ModelForm[SynonymGroup]):
@@ -14,9 +14,10 @@ class SynonymForm(forms.ModelForm[SynonymGroup]):
                 f"Give from 2 to {limits.SYNONYMS_OF_A_GROUP} words or phrases, with commas."
             )
         for member in group.members:
-            if not has_words(member):
+            if not can_be_sought(member):
                 raise forms.ValidationError(
-                    f"“{member}” is only punctuation or words too common to be ranked by."
+                    f"“{member}” cannot be sought, since ranking passes over punctuation and words "
+                    "as common as “the”, “in” and “on”."
                 )
         return str(group)
 

@@ -4,7 +4,6 @@ It knows substrings, not words, so a stem is sought by the letters that all its 
 """
 
 import operator
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -25,8 +24,6 @@ from searchapp.trigrams import Required, all_of, any_of
 _NOTES_OF_A_TERM = 1_000
 _BATCH_NOTES = 100
 _PIECES_OF_A_FORM = 4
-# The endings that the stemmer writes in place of others: retry is retri, and hoping is hope.
-_REWRITTEN_ENDING = re.compile(r"(?<=..)[ie]$")
 
 
 class _Condition(NamedTuple):
@@ -49,7 +46,8 @@ class Likeliest:
         quoted = [_holding(phrase.text) for phrase in question.required]
         exact = self._newest(_holding(question.whole.text))
         scores: defaultdict[int, float] = defaultdict(float)
-        terms = {forms: _any(map(_form, forms)) for forms in question.weights()}
+        # The word as typed too, since a few stems are irregular: dying is die.
+        terms = {t.forms: _any([*map(_form, t.forms), _holding(t.typed)]) for t in question.terms}
         for forms, weight in question.weights().items():
             found = self._newest(_all([terms[forms], *quoted]))
             self.holders[forms] = self._estimate(found)
@@ -92,13 +90,7 @@ class Likeliest:
 
 
 def _form(form: Form) -> _Condition:
-    if form.of_joints:
-        # The punctuation between an identifier's parts may be escaped.
-        pieces = {piece for key in form.keys for piece in re.findall(r"[^\W_]+", key)}
-    else:
-        pieces = {_REWRITTEN_ENDING.sub("", key) for key in form.keys}
-    longest = sorted(pieces or form.keys, key=lambda piece: (-len(piece), piece))
-    return _all(map(_holding, longest[:_PIECES_OF_A_FORM]))
+    return _all(map(_holding, form.pieces()[:_PIECES_OF_A_FORM]))
 
 
 def _holding(text: str) -> _Condition:

@@ -9,6 +9,11 @@ from searchapp.ranking.question import Form, Question
 from searchapp.ranking.words import TOKENS_OF_CHUNK, spaced
 from searchapp.text import Excerpt, Span, excerpt, fold, spans_as_written
 
+_READ_WHOLE_CHARACTERS = 20_000
+_PIECES_SOUGHT = 10
+_PLACES_OF_A_PIECE = 5
+_AROUND = 1_000
+
 
 class Highlighter:
     def __init__(self, question: Question) -> None:
@@ -28,12 +33,29 @@ class Highlighter:
         )
         width = limits.HIT_CHARACTERS if len(lines) == 1 else limits.PASSAGE_CHARACTERS
         if not is_exact:
-            words = _merged(spans_as_written(text, _merged(self._word_spans(fold(text)))))
+            words = _merged(spans_as_written(text, _merged(self._some_word_spans(fold(text)))))
             start = spans[0][0] if spans else _densest(words, width)
             spans = _merged([*spans, *words])
             if len(text) > width:
                 spans = [span for span in spans if span[1] > start]
         return excerpt(text, spans, width)
+
+    def _some_word_spans(self, folded: str) -> Iterator[Span]:
+        """In a huge line, read only around the first few places where each term may stand."""
+        if len(folded) <= _READ_WHOLE_CHARACTERS:
+            yield from self._word_spans(folded)
+            return
+        forms = {form for term in self._question.terms for form in term.forms}
+        for piece in sorted({form.pieces()[0] for form in forms})[:_PIECES_SOUGHT]:
+            end = 0
+            for _ in range(_PLACES_OF_A_PIECE):
+                if (place := folded.find(piece, end)) < 0:
+                    break
+                start, end = max(place - _AROUND, 0), place + _AROUND
+                for first, last in self._word_spans(folded[start:end]):
+                    # A word at the edge may have been cut.
+                    if (first or not start) and start + last < end:
+                        yield start + first, start + last
 
     def _word_spans(self, folded: str) -> Iterator[Span]:
         words: list[tuple[str, int, int]] = []

@@ -10,12 +10,14 @@ from typing import NamedTuple
 from searchapp import limits
 from searchapp.errors import InvalidInput
 from searchapp.query import Query
-from searchapp.ranking.words import Token, tokens
+from searchapp.ranking.words import Token, pieces_of, tokens
 from searchapp.text import Phrase, Span, compose, fold
 
 _QUOTED = re.compile(r'["“„]([^"“”„]*)["”“]')
 # These are as likely to be prose as a name, so their words count too.
-_PROSE_COMPOUND = re.compile(r"[^\W\d_]+(-+[^\W\d_]+)+|[^\W\d_]+(/[^\W\d_]+)+|\d+[-./:]\d+")
+_PROSE_COMPOUND = re.compile(
+    r"[^\W\d_]+([-\u2010\u2011]+[^\W\d_]+)+|[^\W\d_]+(/[^\W\d_]+)+|\d+[-./:]\d+"
+)
 _ABBREVIATION = re.compile(r"[a-z](\.[a-z])+")
 _LEAST_IDENTIFIER_WEIGHT = 2
 
@@ -25,6 +27,11 @@ class Form(NamedTuple):
 
     keys: tuple[str, ...]
     of_joints: bool = False
+
+    def pieces(self) -> list[str]:
+        """List texts that stand wherever this form does, the longest first."""
+        pieces = {piece for key in self.keys for piece in pieces_of(key, is_joint=self.of_joints)}
+        return sorted(pieces, key=lambda piece: (-len(piece), piece))
 
 
 Forms = tuple[Form, ...]
@@ -53,6 +60,9 @@ class Question:
     required: list[Phrase]
     terms: list[Term]
     synonyms: dict[str, list[str]]
+
+    def unquoted(self) -> str:
+        return _QUOTED.sub(r"\1", self.text)
 
     def weights(self) -> Counter[Forms]:
         return Counter(term.forms for term in self.terms)
@@ -132,12 +142,14 @@ def _places_of(form: Form, terms: list[Term]) -> list[list[int]]:
 @lru_cache(maxsize=10_000)
 def _form_of(member: str) -> Form | None:
     terms = list(_terms(compose(member)))
-    if len(terms) == 1:
-        return terms[0].forms[0]
-    keys = tuple(token.key for token in tokens(fold(member)) if token.key)
-    return Form(keys) if keys else None
+    found = list(tokens(fold(member)))
+    keys = tuple(token.key for token in found if token.key)
+    if terms and not terms[-1].is_word and (len(terms) == 1 or len(keys) < 2):
+        return terms[-1].forms[0]
+    # Without its stop word, "log in" would stand for every log.
+    return Form(keys) if len(keys) >= min(max(len(found), 1), 2) else None
 
 
-def has_words(member: str) -> bool:
-    """Tell whether a synonym holds anything but stop words and punctuation."""
+def can_be_sought(member: str) -> bool:
+    """Tell whether enough of a synonym is left without its stop words and punctuation."""
     return _form_of(member) is not None

@@ -1,6 +1,6 @@
 """What the ranked answers of several layers say together, for a person."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +17,7 @@ class Summary:
     synonyms: dict[str, list[str]] = field(default_factory=dict)
 
 
-def summarise(answers: Iterable[Answer[Any]]) -> Summary:
+def summarise(answers: Collection[Answer[Any]]) -> Summary:
     """A term is missing, and worth correcting, only if every layer lacks it."""
     ranked = [a.coverage.extras for a in answers if "exact_match" in a.coverage.extras]
     if not ranked:
@@ -25,6 +25,7 @@ def summarise(answers: Iterable[Answer[Any]]) -> Summary:
     first = ranked[0]
     missing = [t for t in first["missing_terms"] if all(t in r["missing_terms"] for r in ranked)]
     suggested = first.get("did_you_mean")
-    mends = suggested and any(term not in suggested.split() for term in missing)
+    is_empty = not any(answer.results for answer in answers)
+    mends = suggested and (is_empty or any(term not in suggested for term in missing))
     exact_match = any(extras["exact_match"] for extras in ranked)
     return Summary(exact_match, missing, suggested if mends else None, first["synonyms"])

@@ -27,11 +27,14 @@ _UNSPACED = (
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
 # Markdown may escape the punctuation, as in `max\_connections`.
 _TOKEN = re.compile(
-    rf"(?P<tie>(?:\\?[-_./:@=]){{0,3}})"
+    rf"(?P<tie>(?:\\?[-\u2010\u2011_./:@=]){{0,3}})"
     rf"(?:(?P<unspaced>[{_UNSPACED}]+)|(?P<word>(?:[^\W_{_UNSPACED}]|[{_MARKS}])+))"
 )
+_PLAIN_TIES = str.maketrans("\u2010\u2011", "--", "\\")
 _SEPARATORS = b"!\"#$%&'()*+,;<>?[]^`{|}~"
 _AS_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+# What the stemmer writes for other letters: retri (retry), hope (hoping), scalabl (scalability).
+_REWRITTEN_ENDING = re.compile(r"(?<=..)(?:[ie]|(?<=b)le?)$")
 _KEY_CHARACTERS = 64
 _REMEMBERED_CHARACTERS = 200
 _stemmer = Stemmer.Stemmer("english", 0)
@@ -59,7 +62,7 @@ def tokens(folded: str) -> Iterator[Token]:
             for pair in range(start, max(end - 1, start + 1)):
                 yield Token(folded[pair : min(pair + 2, end)], pair, min(pair + 2, end))
             continue
-        word, tie = word[:_KEY_CHARACTERS], tie.replace("\\", "")
+        word, tie = word[:_KEY_CHARACTERS], tie and tie.translate(_PLAIN_TIES)
         if tie and found.start() == previous_end:
             yield Token(key_of(word), start, end, previous + tie + word, previous_start)
         elif tie in ("-", "--") and word[0].isalpha():
@@ -98,6 +101,14 @@ def key_of(word: str) -> str | None:
     if word in STOP_WORDS:
         return None
     return str(_stemmer.stemWord(word)) if word.isascii() and word.isalpha() else word
+
+
+def pieces_of(key: str, *, is_joint: bool = False) -> list[str]:
+    """List texts that stand in every word with a key, for those who can only seek substrings."""
+    if is_joint:
+        # The punctuation between an identifier's parts may be escaped.
+        return re.findall(r"[^\W_]+", key) or [key]
+    return [_REWRITTEN_ENDING.sub("", key) if key.isascii() else key]
 
 
 def is_spellable(word: str) -> bool:

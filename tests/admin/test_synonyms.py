@@ -13,7 +13,12 @@ def test_a_group_is_tidied_and_applies_at_once(admin_client):
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"), [("undo", "from 2 to 20"), ("undo, the", "too common")]
+    ("words", "cause"),
+    [
+        ("undo", "from 2 to 20"),
+        ("undo, the", "cannot be sought"),
+        ("login, log in", "“log in” cannot"),
+    ],
 )
 def test_a_group_that_could_not_work_is_refused(admin_client, words, cause):
     assert cause in admin_client.post(ADD, {"words": words}).text

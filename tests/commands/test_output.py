@@ -49,7 +49,8 @@ def test_a_terminal_gets_groups_and_colour_but_no_control_character_of_a_file(co
     assert "one \x1b[1;31mneedle\x1b[0m\n" in shown
     plain = re.sub(r"\x1b\[[0-9;]+m", "", shown)
     assert plain == (
-        "docs/a.md\n3:one needle\n4:needle two\n\ndocs/b\\x1b[2J.md\n1:\\x1b]0;x\\x07needle\\u202e\n"
+        "docs/a.md\n3:one needle\n4:needle two\n\n"
+        "docs/b\\x1b[2J.md\n1:\\x1b]0;x\\x07needle\\u202e\n"
     )
     assert on_a_terminal(command, "search", "needle", NO_COLOR="1") == plain
     for arguments in [["files"], ["read", "docs", "b\x1b[2J.md"], ["read", "docs", "\x1b[2J"]]:

@@ -93,3 +93,12 @@ def test_drafts_do_not_show_even_as_known_words(db, settings):
     note("Draft", "takeover")
     answer = Client().get("/api/notes/search/", {"q": "takeovers", "mode": "ranked"}).json()
     assert (answer["results"], answer["coverage"]["missing_terms"]) == ([], ["takeovers"])
+
+
+@pytest.mark.parametrize(
+    ("written", "asked"),
+    [("scalability", "scalable"), ("retry", "retries"), ("hoping", "hopes"), ("dying", "dying")],
+)
+def test_a_word_is_found_although_its_stem_is_spelt_otherwise(ask, written, asked):
+    note("Found", written)
+    assert subjects(ask(f"what about {asked}?")) == ["Found"]

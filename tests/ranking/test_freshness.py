@@ -12,7 +12,7 @@ from searchapp.query import Paging, Query
 from searchapp.ranking.question import read_question
 from searchapp.sources.globs import Globs
 from searchapp.sources.index import keeper, keepers, mounts
-from searchapp.sources.index.writer import update_index
+from searchapp.sources.index.writer import find_damage, update_index
 from searchapp.sources.ranked.search import rank_sources
 from tests.support.index import IndexedFolder
 from tests.support.process import wait_until
@@ -84,3 +84,17 @@ def test_collections_are_ranked_as_one(holding):
     assert [(f"{hit.collection}/{hit.source_path}", hit.rank.score) for hit in hits] == [
         (hit.source_path, hit.rank.score) for hit in together.ask("quotas of disks").results
     ]
+
+
+@pytest.mark.parametrize("noticed_by", ["a Query", "a check"])
+def test_damage_inside_the_words_is_mended_by_the_next_update(holding, noticed_by):
+    folder = holding({f"{n}.md": f"disk {n} " * 99 for n in range(200)})
+    words = folder.home.newest_build() / "words.sqlite3"
+    data = words.read_bytes()
+    words.write_bytes(data[:8192] + bytes(len(data) - 8192))
+    if noticed_by == "a Query":
+        assert folder.ask("disks").coverage.has("index_not_ready")
+    else:
+        find_damage(folder.collection)
+    update_index(folder.collection)
+    assert len(folder.best("disks")) == 200

@@ -185,3 +185,31 @@ def test_an_empty_exact_answer_to_several_words_suggests_ranked(folder):
     folder.write({"a.md": "disk"})
     assert extras(folder.search("full disk"))["suggestion"]["mode"] == "ranked"
     assert "suggestion" not in extras(folder.search("full"))
+
+
+def test_a_huge_line_is_marked_where_its_words_are(holding):
+    folder = holding({"a.json": "numbats " + "pad," * 50_000 + "numbat deployed," * 20_000})
+    hit = folder.ask("deploy a numbat").results[0]
+    assert (hit.column > 190_000, marked(hit)[:2]) == (True, ["numbat", "deployed"])
+
+
+def test_the_best_exact_passage_may_be_far_down(holding):
+    parts = "".join(f"# Part {n}\n\nSee wombat, among many other words.\n\n" for n in range(90))
+    answer = holding({"a.md": parts + "# Wombat\n\nA wombat is a wombat."}).ask("wombat")
+    assert answer.results[0].rank.heading == "Wombat"
+
+
+def test_a_pasted_error_with_a_quoted_name_suggests_dropping_the_quotes(holding):
+    folder = holding({"a.md": "exceeded quota"})
+    suggested = extras(folder.ask('pods "web-7f9":\nexceeded quota'))["did_you_mean"]
+    assert (suggested, folder.best(suggested)) == ("pods web-7f9: exceeded quota", ["a.md"])
+
+
+def test_a_typographic_hyphen_ties_an_identifier_too(holding):
+    folder = holding({"a.md": "DEP-1042"})
+    assert (folder.best("DEP\u20111042"), folder.best("DEP\u20119999")) == (["a.md"], [])
+
+
+def test_a_synonym_never_shrinks_to_an_unrelated_word(holding):
+    folder = holding({"a.md": "the logs", "b.md": "a log-in page"})
+    assert folder.best("login", synonyms=[("login", "log in", "log-in")]) == ["b.md"]

@@ -12,7 +12,7 @@ from searchapp.management.base import HLDCommand, fail
 from searchapp.management.indexing import update_with_progress
 from searchapp.sources.collection import Collection
 from searchapp.sources.index.home import Home
-from searchapp.sources.index.writer import IndexNotWritten
+from searchapp.sources.index.writer import IndexNotWritten, find_damage
 
 
 class Command(HLDCommand):
@@ -40,6 +40,7 @@ class Command(HLDCommand):
 
     def _update(self, collection: Collection, *, rebuild: bool) -> None:
         name, home, started = collection.name, Home(collection), time.monotonic()
+        find_damage(collection)
         read = update_with_progress(self, collection, rebuild=rebuild)
         size = filesizeformat(home.size()).replace("\xa0", " ")
         seconds = time.monotonic() - started

@@ -33,7 +33,7 @@ class Backlog:
         self._update: Update | None = None
         self._handed_over: list[bytes] = []
         self._retry_at = self._retry_seconds = 0.0
-        self._asked: list[Path | None] = []
+        self._asked = False
         self._written_at = -math.inf
 
     def holds(self, path: bytes, heard_at: float) -> bool:
@@ -68,15 +68,15 @@ class Backlog:
         """Tell whether it was started: a failure, or another writer, puts it off."""
         return self._start(None, replace)
 
-    def ask(self, replace: Path | None) -> None:
+    def ask(self) -> None:
         """Note, from any thread, that a Query found the index behind its files or damaged."""
-        self._asked = [replace]
+        self._asked = True
 
     def write_if_asked(self) -> None:
         # A file that never stops changing must not start a process for every Query.
         is_time = time.monotonic() >= self._written_at + SECONDS_BETWEEN_ASKED_WRITES
-        if self._asked and is_time and self.write_all(self._asked[0]):
-            self._asked, self._written_at = [], time.monotonic()
+        if self._asked and is_time and self.write_all():
+            self._asked, self._written_at = False, time.monotonic()
 
     def stop(self) -> None:
         if self._update:

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from searchapp.sources.collection import Collection
+from searchapp.sources.index import schema
 from searchapp.sources.index.backlog import Backlog
 from searchapp.sources.index.contents import STAMP_SECONDS
 from searchapp.sources.index.home import Home
@@ -76,7 +77,7 @@ class Keeper:
 
     def first_build(self) -> Path | None:
         """Ask for a build. The first Queries wait a moment, which is enough for a small folder."""
-        self.backlog.ask(None)
+        self.backlog.ask()
         self._wake.set()
         self._patient_until = min(
             self._patient_until, time.monotonic() + _SECONDS_FOR_A_FIRST_BUILD
@@ -130,6 +131,8 @@ class Keeper:
     def _surveyed_ledger(self) -> Ledger | None:
         with self._lock:
             ledger = self._drained_ledger()
+        if ledger and not schema.is_whole(ledger.store.build):
+            ledger.store.damaged = True
         if not ledger or ledger.store.build != self._home.newest_build() or ledger.store.damaged:
             ledger = self._ledger_of_newest_build(ledger)
         if ledger and ledger.unsurveyed:

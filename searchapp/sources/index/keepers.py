@@ -11,7 +11,7 @@ from searchapp.sources.index.home import Home, indexes_folder
 from searchapp.sources.index.keeper import Keeper, NotReady
 from searchapp.sources.index.ledger import Ledger
 from searchapp.sources.index.snapshot import Snapshot
-from searchapp.sources.index.store import IndexBusy, IndexFault, Store
+from searchapp.sources.index.store import IndexFault, Store
 
 _keepers: dict[Collection, Keeper] = {}
 _changing = threading.Lock()
@@ -59,17 +59,17 @@ def snapshot_for_ranking(collection: Collection) -> Snapshot | None:
     try:
         ledger = Ledger(collection, Store(build), None)
         ledger.survey()
-    except IndexFault as fault:
-        ask_for_update(collection, None if isinstance(fault, IndexBusy) else build)
+    except IndexFault:
+        ask_for_update(collection)
         return None
     if ledger.changed:
         ask_for_update(collection)
     return ledger.snapshot()
 
 
-def ask_for_update(collection: Collection, replace: Path | None = None) -> None:
+def ask_for_update(collection: Collection) -> None:
     if keeper := keeper_of(collection):
-        keeper.backlog.ask(replace)
+        keeper.backlog.ask()
 
 
 def remove_other_indexes(data_folder: Path, names: Callable[[], set[str]]) -> None:

@@ -6,12 +6,14 @@ of the first build come in path order, which lets a common word stop after one p
 
 import os
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 from searchapp import trigrams
 
 SUBSTRINGS = "substrings.sqlite3"
 _WORDS = "words.sqlite3"
+_DAMAGED = "damaged"
 _PAGE_BYTES = 4096
 
 TABLES = f"""
@@ -59,9 +61,17 @@ def connect(build: Path, *, seconds: float, create: bool = False) -> sqlite3.Con
 
 def is_whole(build: Path) -> bool:
     """SQLite notices missing pages, but reads the lost end of the last one as zeros."""
+    if os.access(f"{build}/{_DAMAGED}", os.F_OK):
+        return False
     try:
         return not any(
             os.stat(f"{build}/{name}").st_size % _PAGE_BYTES for name in (SUBSTRINGS, _WORDS)
         )
     except OSError:
         return False
+
+
+def mark_damaged(build: Path) -> None:
+    """Tell every process, since the one that met the damage may not be one that rebuilds."""
+    with suppress(OSError):
+        (build / _DAMAGED).touch()

@@ -65,6 +65,7 @@ class Store:
 
     def damage(self) -> IndexFault:
         self.damaged = True
+        schema.mark_damaged(self.build)
         return IndexFault("The index is damaged.")
 
     def _fault(self, error: sqlite3.Error) -> IndexFault:
@@ -77,6 +78,10 @@ class Store:
         found = self.rows("SELECT *, (SELECT coalesce(max(number), -1) FROM versions) FROM build")
         is_the_same = [row[:-1] for row in found] == self._identity and found[0][-1] >= known - 1
         if self.damaged or not is_the_same or not schema.is_whole(self.build):
+            raise self.damage()
+
+    def check_every_page(self) -> None:
+        if self.rows("PRAGMA quick_check(1)") != [("ok",)]:
             raise self.damage()
 
     def load_new_versions(self) -> None:

@@ -184,3 +184,10 @@ def _read(
             continue
         yield path, contents
         progress(done, len(paths))
+
+
+def find_damage(collection: Collection) -> None:
+    """Read every page, so that the next update replaces a build which is damaged."""
+    if build := Home(collection).newest_build():
+        with suppress(IndexFault):
+            Store(build).check_every_page()

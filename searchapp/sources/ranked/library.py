@@ -19,7 +19,7 @@ from searchapp.sources.scope import Scope
 from searchapp.text import Phrase
 
 # Enough to choose a Source's best passages from, without reading a common word to the end.
-_LINES_OF_A_SOURCE = 30
+_LINES_OF_A_SOURCE = 500
 _BATCH_FILES = 1_000
 
 
@@ -95,7 +95,11 @@ class Library(Corpus):
         found: defaultdict[int, LinesHolding] = defaultdict(lambda: [[] for _ in phrases])
         for scope, documents in by_scope.items():
             for line in lines_in_files(scope, documents, matcher, self._deadline):
-                for phrase, numbers in zip(phrases, found[documents[line.path]], strict=True):
+                lines = found[documents[line.path]]
+                if matcher.is_precise and line.text.isascii():
+                    lines[0].append(line.number)
+                    continue
+                for phrase, numbers in zip(phrases, lines, strict=True):
                     if len(numbers) < _LINES_OF_A_SOURCE and phrase.occurs_in(line.text):
                         numbers.append(line.number)
         return found

@@ -59,8 +59,7 @@ def _with_or_without_index(
     with suppress(IndexFault):
         return _search(searched, coverage, question, paging, context, deadline)
     for scope in searched:
-        if scope.snapshot and scope.snapshot.store.damaged:
-            keepers.ask_for_update(scope.collection, replace=scope.snapshot.store.build)
+        keepers.ask_for_update(scope.collection)
     coverage = Coverage("scan")
     searched = scopes(collections, globs, coverage, None)
     return _search(searched, coverage, question, paging, context, deadline)
@@ -92,6 +91,9 @@ def _search(
     }
     fitting = fit(hits.values(), paging.max_bytes, coverage)
     _add_extras(coverage, question, ranking, library, searched)
+    if not fitting and question.required and not offset:
+        # A pasted error message often quotes a name that no runbook holds.
+        coverage.extras["did_you_mean"] = question.unquoted()
     if not fitting:
         coverage.extras["skipped"] = skipped_counts(searched)
     cursor = None

@@ -3,8 +3,6 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +17,12 @@ from searchapp.sources.index.contents import Contents, read_contents
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.index.substrings import required_for
 from searchapp.sources.matchers import ExactMatcher
+from searchapp.sources.ranked.changed import analysed
 from searchapp.sources.scope import Scope
 from searchapp.text import Phrase
 
-# A changed file that the index lacks is read by the Query itself, within these bounds.
-_BYTES_READ_AT_ONCE = 2_000_000
+# A changed file that the index lacks is read by the Query itself, for up to this long.
 _SECONDS_FOR_CHANGED_FILES = 2.0
-_CHANGED_FILES_REMEMBERED = 256
 
 
 class Shelf:
@@ -44,8 +41,8 @@ class Shelf:
             self._look_at_unsure_files(snapshot)
         else:
             self._scan(deadline)
-        analysed = [self._analysed.get(self._indexed + n) for n in range(len(self._others))]
-        known = np.array([(1, d.length, d.title_length) if d else (0, 0, 0) for d in analysed], int)
+        others = [self._analysed.get(self._indexed + n) for n in range(len(self._others))]
+        known = np.array([(1, d.length, d.title_length) if d else (0, 0, 0) for d in others], int)
         known = known.reshape(-1, 3)
         indexed = snapshot.lengths if snapshot else np.zeros((0, 2), int)
         self.present = np.concatenate([self._current, known[:, 0] > 0])
@@ -114,7 +111,7 @@ class Shelf:
                 if version and version[0] < self._indexed:
                     self._current[version[0]] = True
                     continue
-            if document := _analysed(path, contents):
+            if document := analysed(self.scope.collection.name, path, contents):
                 self._analysed[self._indexed + len(self._others)] = document
             elif self.scope.globs.admits(path):
                 self._report_unranked(path, contents)
@@ -128,28 +125,11 @@ class Shelf:
         self.scope.missed(reason, f"{name} {why}, so it was only searched for exact text.", path)
 
     def _read(self, path: bytes) -> Document | None:
-        return None if self._snapshot else _analysed(path, self._contents(path))
+        if self._snapshot:
+            return None
+        return analysed(self.scope.collection.name, path, self._contents(path))
 
     def _contents(self, path: bytes) -> Contents | None:
         with suppress(OSError):
             return read_contents(self.scope.rule, path)
         return None
-
-
-@dataclass(frozen=True)
-class _Version:
-    path: bytes
-    digest: bytes
-    # Emptied once it is read, so that the cache does not hold the file.
-    data: list[bytes] = field(compare=False)
-
-
-def _analysed(path: bytes, contents: Contents | None) -> Document | None:
-    if not contents or contents.data is None or contents.size > _BYTES_READ_AT_ONCE:
-        return None
-    return _remembered(_Version(path, contents.digest, [contents.data]))
-
-
-@lru_cache(maxsize=_CHANGED_FILES_REMEMBERED)
-def _remembered(version: _Version) -> Document:
-    return vocabulary.document_of(version.path, version.data.pop())
