@@ -63,6 +63,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "searchapp.pages.policy.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -95,6 +96,9 @@ STATICFILES_DIRS = [_ASSETS / "static"]
 # Served from where they are installed, so there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
 
+# No other site is told the address of a page, which holds the Query.
+SECURE_REFERRER_POLICY = "same-origin"
+CSRF_FAILURE_VIEW = "searchapp.pages.errors.form_expired"
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "search"
 AUTH_PASSWORD_VALIDATORS = [

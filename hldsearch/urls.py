@@ -11,4 +11,5 @@ urlpatterns = [
 ]
 
 handler400 = "searchapp.pages.errors.bad_request"
+handler403 = "searchapp.pages.errors.forbidden"
 handler404 = "searchapp.pages.errors.not_found"

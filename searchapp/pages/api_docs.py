@@ -2,7 +2,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from searchapp.access import Caller
-from searchapp.pages.auth import POLICY, page
+from searchapp.pages.auth import page
+from searchapp.pages.policy import POLICY
 
 
 @page

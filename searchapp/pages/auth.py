@@ -10,8 +10,6 @@ from searchapp.access import BadToken, Caller, bearer_secret
 from searchapp.errors import InvalidInput, NotFound
 from searchapp.pages.errors import error_page
 
-POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
-
 View = Callable[..., HttpResponseBase]
 
 
@@ -33,7 +31,6 @@ def page(view: View) -> View:
             response = error_page(request, 400, f"Bad {error.parameter}", str(error))
         except NotFound as error:
             response = error_page(request, 404, "Not found", str(error))
-        response.setdefault("Content-Security-Policy", POLICY)
         return response
 
     return checked

@@ -22,3 +22,15 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return error_page(request, 404, "Not found", "There is nothing at this address.")
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return error_page(request, 403, "Not allowed", "Your account may not do this.")
+
+
+def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
+    detail = (
+        "The form had expired, or came from another site. Go back, reload it and try again. "
+        "Behind a proxy, the server needs HLD_PUBLIC_URL."
+    )
+    return error_page(request, 403, "Not sent", detail)

@@ -1,90 +1,79 @@
-"""The results page."""
+"""The results page, and the part of it that follows typing."""
 
 from collections.abc import Iterator
 from concurrent.futures import Future
-from typing import Any, get_args
+from typing import Any
 
-from django.conf import settings
-from django.http import (
-    HttpRequest,
-    HttpResponse,
-    HttpResponseBase,
-    QueryDict,
-    StreamingHttpResponse,
-)
-from django.shortcuts import render
+from django.db.models.functions import Coalesce
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.template.loader import render_to_string
 
 from searchapp.access import Caller
 from searchapp.answers import Answer
-from searchapp.catalog import list_collections
 from searchapp.errors import InvalidInput
-from searchapp.federation import LAYERS, start_search
-from searchapp.notes.records import parse_date
 from searchapp.pages.auth import page
-from searchapp.pages.rows import Row, group_by_source
-from searchapp.parameters import SearchParameters, require_utf_8
-from searchapp.payloads import Asked
-from searchapp.query import Mode
+from searchapp.pages.form import Form
+from searchapp.pages.lists import filtered_lists
+from searchapp.pages.results import Results, results_of
+from searchapp.pages.rows import Row
+from searchapp.parameters import require_utf_8
 from searchapp.text import Phrase
 from searchapp.web.search import PROVIDERS
 
-_CONTEXT_LINES = "2"
-_RECENT_NOTES = 5
+_RECENT_NOTES = 8
+# Sorting all of a large mirror by date would hold up the home page.
+_NEWEST_NOTES_LOOKED_AT = 500
 _WEB_SECTION = "<!-- web section -->"
 
 
 @page
 def search(request: HttpRequest, caller: Caller) -> HttpResponseBase:
-    return _results(request, caller, _filled_in(request.GET))
+    return _respond(request, caller, Form(request, caller), "search.html")
 
 
 @page
 def web(request: HttpRequest, caller: Caller) -> HttpResponseBase:
-    parameters = _filled_in(request.GET)
-    parameters.setdefault("layers", "web")
-    return _results(request, caller, parameters)
+    return _respond(request, caller, Form(request, caller, ["web"]), "search.html")
 
 
-def _filled_in(sent: QueryDict) -> QueryDict:
-    """A form sends its empty fields too, and links pick up tracking parameters on their way."""
-    known = SearchParameters().fields
-    parameters = QueryDict(mutable=True)
-    for name, values in sent.lists():
-        if name in known and any(values):
-            parameters.setlist(name, list(filter(None, values)))
-    return parameters
+@page
+def live(request: HttpRequest, caller: Caller) -> HttpResponseBase:
+    """This never asks the web, which costs money and would be sent every half-typed word."""
+    form = Form(request, caller)
+    return _respond(request, caller, form, "results/all.html", with_web=False)
 
 
-def _results(request: HttpRequest, caller: Caller, parameters: QueryDict) -> HttpResponseBase:
-    parameters.setdefault("mode", "ranked")
-    context = _form(caller, parameters)
-    if not parameters.get("q"):
-        recent = caller.notes().only("uuid", "subject", "status").order_by("-id")[:_RECENT_NOTES]
-        return render(request, "home.html", context | {"recent_notes": recent})
-    asked = Asked("/", dict(parameters.lists()))
-    if parameters["mode"] != "ranked":
-        parameters.setdefault("context", _CONTEXT_LINES)
+def _respond(
+    request: HttpRequest, caller: Caller, form: Form, template: str, *, with_web: bool = True
+) -> HttpResponseBase:
+    status = 200
     try:
         require_utf_8(request)
-        parsed = SearchParameters.parse(parameters)
-        futures = start_search(caller, parsed)
-        web_future = futures.pop("web", None)
-        sections = {
-            layer: _section(layer, future.result(), asked) for layer, future in futures.items()
-        }
+        results = _results(form, caller, with_web)
     except InvalidInput as error:
-        return render(request, "search.html", context | {"error": error}, status=400)
-    context |= sections | {
-        "layers": parsed.layers,
-        "web_url": asked.again(layers="web", cursor=None),
-    }
-    html = render_to_string("search.html", context, request)
-    if web_future is None:
-        return HttpResponse(html)
-    # The header asks nginx to pass the first part on without waiting for the rest.
-    parts = _then_the_web(html, web_future, parsed.query.phrase)
-    return StreamingHttpResponse(parts, headers={"X-Accel-Buffering": "no"})
+        as_text = form.url(literal="1") if error.parameter in form.typed.filters else None
+        results, status = Results({"error": error, "as_text_url": as_text}), 400
+    html = render_to_string(template, form.context() | results.context, request)
+    response: HttpResponseBase = HttpResponse(html, status=status)
+    if results.web and results.search:
+        parts = _then_the_web(html, results.web, results.search.query.phrase)
+        # The header asks nginx to pass the first part on without waiting for the rest.
+        response = StreamingHttpResponse(parts, headers={"X-Accel-Buffering": "no"})
+    form.remember_layers(response)
+    return response
+
+
+def _results(form: Form, caller: Caller, with_web: bool) -> Results:
+    if form.typed.text:
+        return results_of(form, caller, with_web=with_web)
+    if form.typed.filters:
+        return Results(filtered_lists(form, caller))
+    newest = caller.notes().order_by("-id").values("id")[:_NEWEST_NOTES_LOOKED_AT]
+    recent = caller.notes().filter(id__in=newest).only("uuid", "subject", "status", "tags")
+    by_date = Coalesce("date_updated", "date_created").desc(nulls_last=True)
+    return Results(
+        {"is_home": True, "recent_notes": recent.order_by(by_date, "-id")[:_RECENT_NOTES]}
+    )
 
 
 def _then_the_web(html: str, web_future: Future[Answer[Any]], phrase: Phrase) -> Iterator[str]:
@@ -98,30 +87,3 @@ def _then_the_web(html: str, web_future: Future[Answer[Any]], phrase: Phrase) ->
         "shown": [(hit, Row(0, hit.snippet, phrase.spans(hit.snippet))) for hit in answer.results],
     }
     yield render_to_string("results/web.html", context) + after
-
-
-def _form(caller: Caller, parameters: QueryDict) -> dict[str, Any]:
-    chosen = ",".join(parameters.getlist("layers") or settings.HLD_DEFAULT_LAYERS).split(",")
-    return {
-        "form": parameters,
-        "layers": chosen,
-        "all_layers": LAYERS,
-        "modes": get_args(Mode),
-        "collections": list_collections(caller).results,
-        "chosen_collections": parameters.getlist("collection") or [""],
-        "globs": parameters.getlist("glob") or [""],
-        "note_filters": [(name, v) for name in ("tag", "status") for v in parameters.getlist(name)],
-    }
-
-
-def _section(layer: str, answer: Answer[Any], asked: Asked) -> dict[str, Any]:
-    if layer == "sources":
-        shown: list[Any] = group_by_source(answer.results)
-    else:
-        shown = [
-            (hit, Row(hit.line_number, hit.shown.text, hit.shown.spans)) for hit in answer.results
-        ]
-    next_url = asked.again(cursor=answer.cursor, layers=layer) if answer.cursor else None
-    synced = answer.coverage.extras.get("synced_at")
-    synced_at = parse_date(synced) if synced else None
-    return {"answer": answer, "shown": shown, "next_url": next_url, "synced_at": synced_at}

@@ -2,7 +2,7 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path, register_converter
 from django.urls.converters import PathConverter
 
-from searchapp.pages import api_docs, search, viewer
+from searchapp.pages import api_docs, browser, lists, notes, search, verify, viewer
 
 
 class SourcePathConverter(PathConverter):
@@ -15,9 +15,15 @@ register_converter(SourcePathConverter, "source_path")
 urlpatterns = [
     path("", search.search, name="search"),
     path("web/", search.web, name="web"),
-    path("sources/<slug:collection>/<source_path:source_path>", viewer.source, name="source"),
-    path("notes/<str:key>/", viewer.note, name="note"),
+    path("live/", search.live, name="live"),
+    path("files/", lists.files, name="files"),
+    path("sources/<slug:name>/", viewer.source, name="collection"),
+    path("sources/<slug:name>/<source_path:source_path>", viewer.source, name="source"),
+    path("notes/<str:key>/", notes.note, name="note"),
+    path("verify/", verify.verify_page, name="verify"),
     path("api/docs/", api_docs.api_docs, name="api_docs"),
     path("login/", LoginView.as_view(template_name="login.html"), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
+    path("opensearch.xml", browser.opensearch, name="opensearch"),
+    path("favicon.ico", browser.favicon),
 ]

@@ -1,18 +1,25 @@
-"""Pages that show one Source or one note."""
+"""The page of one Source: its lines, a page at a time, or its Markdown rendered."""
+
+from dataclasses import replace
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
 from searchapp.access import Caller
 from searchapp.catalog import collection_for
-from searchapp.notes.store import find_note
+from searchapp.pages import markdown, syntax
 from searchapp.pages.auth import page
+from searchapp.pages.citing import cited
+from searchapp.pages.folders import crumbs, folder_page
 from searchapp.pages.rows import Row
 from searchapp.parameters import ViewerParameters
-from searchapp.reading import past_the_end
-from searchapp.sources.read import open_source
-from searchapp.sources.results import VIEWER_PAGE_LINES
-from searchapp.text import split_lines
+from searchapp.ranking.outline import Markup, markup_of
+from searchapp.reading import Place, past_the_end
+from searchapp.sources.folders import is_folder
+from searchapp.sources.lines import LineReader
+from searchapp.sources.read import open_source, read_source
+from searchapp.sources.results import VIEWER_PAGE_LINES, viewer_url
 
 _LINE_CHARACTERS = 20_000
 _PAGE_CHARACTERS = 1_000_000
@@ -20,41 +27,70 @@ _LINE_CHARACTERS_ON_A_FULL_PAGE = 1_000
 
 
 @page
-def source(request: HttpRequest, caller: Caller, collection: str, source_path: str) -> HttpResponse:
+def source(request: HttpRequest, caller: Caller, name: str, source_path: str = "") -> HttpResponse:
+    collection = collection_for(caller, name)
+    if not source_path or source_path.endswith("/"):
+        return folder_page(request, collection, source_path)
+    if is_folder(collection, source_path):
+        return redirect(viewer_url(name, f"{source_path}/"))
+    if "cite" in request.GET:
+        return cited(
+            request, lambda a, b: read_source(collection, source_path, Place(start=a, end=b))
+        )
     place = ViewerParameters.parse(
         {n: request.GET[n] for n in ("line", "column") if n in request.GET}
     )
+    is_markdown = markup_of(source_path) is Markup.MARKDOWN
+    context = {
+        "source_path": source_path,
+        "crumbs": crumbs(name, source_path),
+        "is_markdown": is_markdown,
+    }
+    if is_markdown and request.GET.get("view") == "rendered":
+        with open_source(collection, source_path) as (_, reader):
+            if (lines := _whole(reader)) is not None:
+                blocks = markdown.render(lines, root=f"/sources/{name}")
+                return render(
+                    request, "source.html", context | {"blocks": blocks, "rendered": True}
+                )
+        context["too_large_to_render"] = True
+    with open_source(collection, source_path) as (_, reader):
+        return render(request, "source.html", context | _page_of_lines(reader, source_path, place))
+
+
+def _whole(reader: LineReader) -> list[str] | None:
+    lines, room = [], markdown.RENDERED_CHARACTERS
+    for line in reader.rest(room):
+        lines.append(line)
+        if (room := room - len(line) - 1) < 0:
+            return None
+    return lines
+
+
+def _page_of_lines(reader: LineReader, source_path: str, place: Place) -> dict[str, Any]:
     first = (place.first - 1) // VIEWER_PAGE_LINES * VIEWER_PAGE_LINES + 1
     rows: list[Row] = []
     room = _PAGE_CHARACTERS
-    with open_source(collection_for(caller, collection), source_path) as (_, reader):
-        reader.skip_to(first)
-        while len(rows) < VIEWER_PAGE_LINES and not reader.at_end():
-            number = reader.number
-            offset = place.column - 1 if number == place.line else 0
-            roomy = room > 0 or number == place.line
-            text, length = reader.take(
-                _LINE_CHARACTERS if roomy else _LINE_CHARACTERS_ON_A_FULL_PAGE, offset
-            )
-            room -= len(text)
-            end = offset + len(text)
-            rest = f"?line={number}&column={end + 1}#L{number}" if end < length else None
-            rows.append(Row(number, text, url=f"#L{number}", cut_before=offset > 0, rest_url=rest))
-        if place.first > max(reader.number - 1, 1):
-            raise past_the_end("line", reader)
-        context = {
-            "collection": collection,
-            "source_path": source_path,
-            "rows": rows,
-            "earlier": first - 1,
-            "later": None if reader.at_end() else reader.number,
-        }
-    return render(request, "source.html", context)
-
-
-@page
-def note(request: HttpRequest, caller: Caller, key: str) -> HttpResponse:
-    found = find_note(caller.notes(), key)
-    lines = enumerate(split_lines(found.body or ""), 1)
-    rows = [Row(number, text, url=f"#L{number}") for number, text in lines]
-    return render(request, "note.html", {"note": found, "rows": rows})
+    reader.skip_to(first)
+    while len(rows) < VIEWER_PAGE_LINES and not reader.at_end():
+        number = reader.number
+        offset = place.column - 1 if number == place.line else 0
+        roomy = room > 0 or number == place.line
+        text, length = reader.take(
+            _LINE_CHARACTERS if roomy else _LINE_CHARACTERS_ON_A_FULL_PAGE, offset
+        )
+        room -= len(text)
+        end = offset + len(text)
+        rest = f"?line={number}&column={end + 1}#L{number}" if end < length else None
+        rows.append(Row(number, text, url=f"#L{number}", cut_before=offset > 0, rest_url=rest))
+    if place.first > max(reader.number - 1, 1):
+        raise past_the_end("line", reader)
+    texts = [row.text for row in rows]
+    colours = syntax.coloured(texts, syntax.lexer_for_file(source_path, texts[0] if texts else ""))
+    return {
+        "rows": [replace(row, coloured=html) for row, html in zip(rows, colours, strict=True)],
+        "first": first,
+        "last": reader.number - 1,
+        "earlier": first - 1,
+        "later": None if reader.at_end() else reader.number,
+    }

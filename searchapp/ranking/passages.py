@@ -8,6 +8,8 @@ from searchapp.ranking.outline import Cut
 
 # About a hundred words. A passage ends at the first good place after that.
 _ENOUGH_CHARACTERS = 650
+# A stray last sentence would outscore the passage that it only rounds off.
+_LEAST_REMAINDER_CHARACTERS = 250
 # Counting a short line as this long bounds the lines of a passage too.
 _LEAST_OF_A_LINE = 25
 
@@ -35,7 +37,10 @@ class _Cutter:
         for section in self._sections():
             start = end = section[0]
             for _, piece_end in self._fitting_pieces(*section, Cut.BLOCK):
-                is_full = self._between(start, end) >= _ENOUGH_CHARACTERS
+                is_full = (
+                    self._between(start, end) >= _ENOUGH_CHARACTERS
+                    and self._between(end, section[1]) >= _LEAST_REMAINDER_CHARACTERS
+                )
                 if is_full or self._between(start, piece_end) > limits.PASSAGE_CHARACTERS:
                     yield start, end
                     start = end

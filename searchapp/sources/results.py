@@ -94,6 +94,14 @@ class ListedFile:
     skip: Skip | None = None
     is_folder: bool = False
 
+    @property
+    def name(self) -> str:
+        return self.source_path.rpartition("/")[2] + "/" * self.is_folder
+
+    @property
+    def url(self) -> str:
+        return viewer_url(self.collection, self.source_path) + "/" * self.is_folder
+
     def as_json(self) -> JSON:
         listed = {"collection": self.collection, "source_path": self.source_path}
         if self.skip is None:

@@ -111,14 +111,14 @@ class SourceRule:
                 yield entry
                 continue
             try:
-                inside = self._entries_in(entry.path)
+                inside = self.entries_in(entry.path)
             except OSError as error:
                 if error.errno not in GONE:
                     yield Entry(entry.path, True, Skip.UNREADABLE)
             else:
                 pending += [e for e in reversed(inside) if not e.is_folder or enter(e.path)]
 
-    def _entries_in(self, folder: bytes) -> list[Entry]:
+    def entries_in(self, folder: bytes) -> list[Entry]:
         entries = []
         with os.scandir(self.collection.full_path(folder)) as found:
             for item in sorted(found, key=lambda item: item.name):

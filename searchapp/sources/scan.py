@@ -1,12 +1,9 @@
 """Finding files without the index: a threaded ripgrep goes through a collection's folders."""
 
-import errno
-import os
-import stat
 from collections.abc import Sequence
 
 from searchapp.sources import paths
-from searchapp.sources.collection import Collection
+from searchapp.sources.folders import is_real_folder
 from searchapp.sources.ripgrep import DeadlineReached, Ripgrep
 from searchapp.sources.scope import Scope
 
@@ -40,16 +37,5 @@ def _pruning(scope: Scope) -> list[str]:
 
 
 def _starting_folders(scope: Scope) -> list[bytes]:
-    return [path for path in scope.globs.starting_paths() if _may_start_at(scope.collection, path)]
-
-
-def _may_start_at(collection: Collection, path: bytes) -> bool:
     # ripgrep follows a symlink, and waits on a FIFO, that is named on its command line.
-    while path:
-        try:
-            if not stat.S_ISDIR(os.lstat(collection.full_path(path)).st_mode):
-                return False
-        except OSError as error:
-            return error.errno == errno.EACCES
-        path = path.rpartition(b"/")[0]
-    return True
+    return [path for path in scope.globs.starting_paths() if is_real_folder(scope.collection, path)]

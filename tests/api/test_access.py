@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.contrib.auth.models import Group, Permission
 from django.test import Client
@@ -100,7 +102,8 @@ def test_a_restricted_collection_looks_like_one_that_does_not_exist(api, url):
     restricted = api.get(url)
     SourceCollection.objects.all().delete()
     absent = api.get(url)
-    assert (restricted.status_code, restricted.text) == (absent.status_code, absent.text)
+    assert restricted.status_code == absent.status_code
+    assert len({re.sub(r"\d+&nbsp;ms", "", each.text) for each in (restricted, absent)}) == 1
 
 
 def test_members_and_superusers_see_a_restricted_collection(api, alice, admin_client):

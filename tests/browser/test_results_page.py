@@ -1,35 +1,143 @@
-import shutil
 import threading
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support.stand_in import Reply, StandIn
-from tests.support.web_pages import FROM_DUCKDUCKGO
+from tests.support.web_pages import FROM_DUCKDUCKGO, brave_results
+
+MARKUP = "<img src=x onerror=alert(1)>"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "These tests need Chromium on PATH."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+def box(page):
+    return page.get_by_label("Query")
 
 
-def test_a_hit_opens_its_source_at_its_line(browser, hldsearch, folder):
-    folder.write({"long #1.log": "filler\n" * 2500 + "the needle\n" + "filler\n" * 500})
-    server = hldsearch.serve(folder.root)
-    page = browser.new_page()
-    page.goto(f"{server.url}/?q=needle&mode=exact")
-    page.get_by_label("User").fill("admin")
-    page.get_by_label("Password").fill(server.password)
-    page.keyboard.press("Enter")
+def copied(page, button):
+    page.get_by_role("button", name=button).last.click()
+    expect(page.locator("#toast")).to_have_text("Copied.")
+    page.locator("#toast").evaluate("toast => toast.textContent = ''")
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def test_from_a_search_to_a_line_to_a_copied_citation(signed_in, hldsearch, folder):
+    folder.write({"long #1.log": "filler\n" * 2500 + "\nthe needle\n" + "filler\n" * 500})
+    page = signed_in(hldsearch.serve(folder.root))
+    page.get_by_label("Mode").select_option("exact")
+    box(page).fill("needle")
+    expect(page.locator("mark")).to_have_text("needle")
+    assert copied(page, "Copy Citation") == folder.read("long #1.log", line=2502).citation
+    page.get_by_role("button", name="More context").click()
+    expect(page.locator(".line")).to_have_count(18)
+
     page.locator("mark").click()
     expect(page.locator(".chosen")).to_contain_text("the needle")
     expect(page.locator(".chosen")).to_be_in_viewport()
+    page.locator("#L2503 .number").click()
+    page.locator("#L2500 .number").click(modifiers=["Shift"])
+    page.keyboard.press("Shift+ArrowDown")
+    expect(page.locator(".chosen .number")).to_have_text(["2501", "2502", "2503"])
+    citation = folder.read("long #1.log", start=2501, end=2503).citation
+    assert copied(page, "Copy Citation") == citation
+    assert "> the needle\n" in copied(page, "Copy quote")
+    assert copied(page, "Copy link").endswith("/long%20%231.log?line=2501#L2501-L2503")
 
-    page.goto(f"{server.url}/sources/runbooks/long%20%231.log#L2500-L2502")
+    folder.write({"long #1.log": "other\n" * 3000})
+    page.locator("#L2502 .number").click()
+    page.get_by_role("button", name="Copy Citation").click()
+    expect(page.locator("#toast")).to_contain_text("have changed")
+    page.goto("/sources/runbooks/long%20%231.log#L2500-L2502")
     expect(page.locator(".chosen .number")).to_have_text(["2500", "2501", "2502"])
+
+
+def test_results_follow_typing_and_a_late_reply_never_replaces_a_newer_one(signed_in, hldsearch):
+    page = signed_in(hldsearch.serve("--demo"))
+    held = []
+    page.route("**/live/?q=pgbouncer*", lambda route: held.append(route))
+    with page.expect_request("**/live/?q=pgbouncer*"):
+        box(page).fill("pgbouncer")
+    box(page).fill("DEP-1042")
+    expect(page.locator("mark").first).to_have_text("DEP-1042")
+    held[0].fulfill(body="<mark>late</mark>")
+    page.get_by_label("Notes").uncheck()
+    expect(page.locator("#notes")).to_have_count(0)
+    expect(page.locator("mark").first).to_have_text("DEP-1042")
+    assert page.url.endswith("/?q=DEP-1042&layers=sources")
+
+    with page.expect_navigation():
+        box(page).press("Enter")
+    box(page).fill("rollback")
+    expect(page.locator("#sources h3").first).to_contain_text("rollback")
+    page.go_back()
+    expect(box(page)).to_have_value("DEP-1042")
+    expect(page.locator("mark").first).to_have_text("DEP-1042")
+    page.goto("/")
+    expect(page.get_by_label("Notes")).not_to_be_checked()
+
+
+def test_the_keyboard_alone_will_do(signed_in, hldsearch):
+    page = signed_in(hldsearch.serve("--demo"))
+    page.goto("/?q=DEP-1042")
+    for key in ("ArrowDown", "ArrowDown", "ArrowUp"):
+        page.keyboard.press(key)
+    expect(page.locator(".result").first).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(box(page)).to_be_focused()
+    page.keyboard.press("Escape")
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog")).to_be_visible()
+    for key in ("Escape", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    page.wait_for_url("**/sources/**")
+    page.keyboard.press("Escape")
+    expect(page.locator(".chosen")).to_have_count(0)
+    page.keyboard.press("/")
+    expect(box(page)).to_be_focused()
+
+
+def test_a_note_edited_in_the_admin_is_found(signed_in, hldsearch):
+    page = signed_in(hldsearch.serve("--demo"))
+    page.goto("/notes/1000000001/")
+    page.get_by_role("link", name="Edit").click()
+    page.get_by_label("Body").fill("The **wombat** was restarted.")
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.get_by_role("link", name="View site").click()
+    box(page).fill("restart wombats")
+    page.locator("#notes .result").first.click()
+    expect(page.locator(".chosen strong")).to_have_text("wombat")
+
+
+def test_markup_stays_text(signed_in, hldsearch, folder):
+    folder.write({f"{MARKUP}.md": f"# {MARKUP}\n" + "\n" * 4 + f"{MARKUP} far"})
+    with StandIn() as brave:
+        brave.replies(brave_results((MARKUP.replace("<", "&lt;"), "https://a.example/", "x")))
+        server = hldsearch.serve(folder.root, HLD_BRAVE_URL=brave.url, BRAVE_SEARCH_API_KEY="key")
+        note = {"subject": MARKUP, "body": MARKUP, "tags": [MARKUP]}
+        url = server.http.post(
+            "/api/notes/", json=note, headers=hldsearch.bearer("--write")
+        ).json()["url"]
+        page = signed_in(server)
+        page.goto("/?q=onerror&mode=exact&layers=sources,notes,web")
+    for title in ("#sources h3", "#sources .result >> nth=0", "#notes h3", "#web h3"):
+        expect(page.locator(title)).to_contain_text(MARKUP)
+    box(page).fill("far")
+    expect(page.locator("mark")).to_have_text(["far"])
+    page.get_by_role("button", name="More context").click()
+    expect(page.locator(".line.context").first).to_contain_text(MARKUP)
+    expect(page.locator("main img")).to_have_count(0)
+    for address in (url, f"/sources/runbooks/{MARKUP}.md?view=rendered"):
+        page.goto(address)
+        expect(page.locator(".rendered")).to_contain_text(MARKUP)
+        expect(page.locator("main img")).to_have_count(0)
+
+
+def test_searching_and_reading_need_no_javascript(signed_in, hldsearch):
+    page = signed_in(hldsearch.serve("--demo"), java_script_enabled=False)
+    box(page).fill("What does DEP-1042 mean?")
+    box(page).press("Enter")
+    expect(page.get_by_role("button", name="More context").first).to_be_hidden()
+    page.locator("mark").first.click()
+    expect(page.locator("#L14")).to_contain_text("restart limit exceeded")
 
 
 @pytest.mark.parametrize("javascript", [True, False])

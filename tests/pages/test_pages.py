@@ -1,26 +1,10 @@
 import pytest
-from selectolax.lexbor import LexborHTMLParser
 
 from searchapp.models import FleetNote
+from tests.pages.conftest import texts
 from tests.support.web_pages import brave_results
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture
-def visit(client, alice):
-    client.force_login(alice)
-
-    def visit(url, status=200, **parameters):
-        response = client.get(url, parameters or None)
-        assert response.status_code == status
-        return LexborHTMLParser(response.getvalue().decode())
-
-    return visit
-
-
-def texts(page, selector):
-    return [node.text().strip() for node in page.css(selector)]
 
 
 def test_matches_are_marked_in_their_context_with_no_line_twice(visit, runbooks):
@@ -36,7 +20,7 @@ def test_matches_are_marked_in_their_context_with_no_line_twice(visit, runbooks)
 def test_a_hit_opens_its_source_at_its_line(visit, runbooks, name, lines, indent):
     runbooks.write({name: "filler\n" * lines + "w" * indent + "needle\n"})
     url, anchor = (
-        visit("/", q="needle", mode="exact").css_first("a.number").attributes["href"].split("#")
+        visit("/", q="needle", mode="exact").css_first(".result").attributes["href"].split("#")
     )
     assert anchor == f"L{lines + 1}"
     assert texts(visit(url), f"#{anchor} .text")[0].endswith("needle")
@@ -55,7 +39,12 @@ def test_text_from_files_notes_and_the_web_stays_text(visit, runbooks, brave):
         visit("/", 400, q="x", collection=MARKUP),
         visit(f"/sources/runbooks/{MARKUP}.md"),
         visit(f"/sources/runbooks/{MARKUP}", 404),
+        visit(f"/sources/runbooks/{MARKUP}.md?view=rendered"),
+        visit("/sources/runbooks/"),
+        visit("/live/", q="path:*"),
+        visit("/verify/", citation=MARKUP),
         visit(f"/notes/{note.id}/"),
+        visit(f"/notes/{note.id}/?view=lines"),
     ]:
         assert not page.css("[onerror]")
         assert MARKUP in page.body.text()
@@ -70,7 +59,7 @@ def test_an_error_keeps_the_query_in_the_box(visit, runbooks):
 def test_a_layer_that_was_not_searched_never_says_no_results(visit, runbooks):
     runbooks.root.rmdir()
     page = visit("/", q="x", layers="sources,web")
-    assert "does not exist" in page.css_first("#sources").text()
+    assert "does not exist" in page.css_first(".problem").text()
     assert "Not searched" in page.css_first("#web").text()
     assert "No results" not in page.body.text()
 

@@ -19,9 +19,9 @@ def passages(text, markup=Markup.MARKDOWN):
 
 def test_a_code_block_stays_whole_and_its_comments_are_no_headings():
     code = "```sh\n" + "# step\n\nrun the next long command now\n" * 12 + "```"
-    assert passages(f"{PROSE}\n\nRun this:\n\n{code}\n\nDone.") == [
+    assert passages(f"{PROSE}\n\nRun this:\n\n{code}\n\n{PROSE}\n\nDone.") == [
         f"{PROSE}\n\nRun this:\n\n{code}",
-        "Done.",
+        f"{PROSE}\n\nDone.",
     ]
 
 

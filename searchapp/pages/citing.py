@@ -1,0 +1,40 @@
+"""What the viewer's buttons copy for the chosen lines."""
+
+import re
+from collections.abc import Callable
+
+from django.conf import settings
+from django.http import HttpRequest, JsonResponse
+
+from searchapp.errors import InvalidInput, NotFound
+from searchapp.notes.read import NoteReading
+from searchapp.sources.results import Reading
+
+
+def cited(request: HttpRequest, read: Callable[[int, int], Reading | NoteReading]) -> JsonResponse:
+    """Answer `?cite=12-16`."""
+    try:
+        chosen = re.fullmatch(r"([0-9]{1,12})-([0-9]{1,12})", request.GET["cite"])
+        if not chosen:
+            raise InvalidInput("cite", "Give the first and the last line, as 12-16.")
+        reading = read(int(chosen[1]), int(chosen[2]))
+        if not reading.citation or (reading.go_on and "column" not in reading.go_on):
+            raise InvalidInput("cite", "That is more than one Citation covers. Choose fewer lines.")
+    except (InvalidInput, NotFound) as error:
+        return JsonResponse({"detail": str(error)}, status=400)
+    origin = settings.HLD_PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
+    link = origin + reading.url
+    text = reading.text + "…" * reading.clipped
+    copied = {
+        "link": link,
+        "citation": reading.citation,
+        "quote": _quote(text, reading.citation, link),
+    }
+    return JsonResponse(copied | {"text": reading.text, "clipped": reading.clipped})
+
+
+def _quote(text: str, citation: str, link: str) -> str:
+    """The lines are fenced, so that they stay exactly as written wherever they are pasted."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    lines = [fence, *text.split("\n"), fence, f"[`{citation}`](<{link}>)"]
+    return "".join(f"> {line}\n" for line in lines)

@@ -1,0 +1,96 @@
+"""The search form: what the URL asks for, with the filters in the box and the remembered layers."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, get_args
+from urllib.parse import urlencode
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponseBase, QueryDict
+
+from searchapp.access import Caller
+from searchapp.catalog import list_collections
+from searchapp.federation import LAYERS
+from searchapp.pages.inline_filters import Typed, split_filters
+from searchapp.parameters import SearchParameters
+from searchapp.query import Mode
+
+_COOKIE = "layers"
+_COOKIE_SECONDS = 365 * 24 * 3600
+_CONTEXT_LINES = "1"
+# `literal` turns the filters in the box off. `once` marks layers that are not a lasting choice.
+_KNOWN = {*SearchParameters().fields, "literal", "once"}
+_FILTERS_OF = {"sources": {"collection", "glob"}, "notes": {"tag", "status"}}
+
+
+class Form:
+    def __init__(self, request: HttpRequest, caller: Caller, layers: Sequence[str] = ()) -> None:
+        """`layers` are those of a page that has its own."""
+        self._request = request
+        self._caller = caller
+        self._has_own_layers = bool(layers)
+        # A form sends its empty fields too, and links pick up tracking parameters on their way.
+        self.sent = QueryDict(mutable=True)
+        for name, values in request.GET.lists():
+            if name in _KNOWN and any(values):
+                self.sent.setlist(name, list(filter(None, values)))
+        self.query = self.sent.get("q", "")
+        self.mode = self.sent.get("mode", "ranked")
+        self.typed = Typed(self.query, {}) if "literal" in self.sent else split_filters(self.query)
+        remembered = [
+            layer for layer in LAYERS if layer in request.COOKIES.get(_COOKIE, "").split("+")
+        ]
+        asked = ",".join(self.sent.getlist("layers")).split(",") if "layers" in self.sent else []
+        self.chosen_layers = asked or list(layers) or remembered or settings.HLD_DEFAULT_LAYERS
+
+    @cached_property
+    def layers(self) -> list[str]:
+        """A filter in the box says where to look, so a local layer with none is left out."""
+        named = [layer for layer, own in _FILTERS_OF.items() if own & self.typed.filters.keys()]
+        layers = self.chosen_layers
+        if named and "once" not in self.sent:
+            layers = [*named, *(layer for layer in layers if layer not in _FILTERS_OF)]
+        # That notes have no regex search is said quietly, unless they alone were asked for.
+        if self.mode == "regex" and "sources" in layers:
+            layers = [layer for layer in layers if layer != "notes"]
+        return layers
+
+    def parameters(self, layers: Sequence[str]) -> QueryDict:
+        """Give what the API would be asked."""
+        parameters = self.sent.copy()
+        for name in ("literal", "once"):
+            parameters.pop(name, None)
+        parameters["q"], parameters["mode"] = self.typed.text, self.mode
+        parameters.setlist("layers", list(layers))
+        for name, values in self.typed.filters.items():
+            parameters.setlist(name, [*parameters.getlist(name), *values])
+        if self.mode != "ranked":
+            parameters.setdefault("context", _CONTEXT_LINES)
+        return parameters
+
+    def url(self, **changes: Any) -> str:
+        """Link to this search with some changes, from its first page unless they hold a cursor."""
+        once = {"once": "1"} if "layers" in changes else {}
+        parameters = dict(self.sent.lists()) | {"cursor": None} | changes | once
+        kept = {name: value for name, value in parameters.items() if value is not None}
+        return f"{'/web/' if self._has_own_layers else '/'}?{urlencode(kept, doseq=True)}"
+
+    def remember_layers(self, response: HttpResponseBase) -> None:
+        # A link from a chat must not turn the web on for all the searches that follow.
+        is_from_here = self._request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
+        is_a_choice = "layers" in self.sent and "once" not in self.sent and not self._has_own_layers
+        if is_from_here and is_a_choice and set(self.chosen_layers) <= set(LAYERS):
+            value = "+".join(dict.fromkeys(self.chosen_layers))
+            response.set_cookie(_COOKIE, value, _COOKIE_SECONDS, httponly=True, samesite="Lax")
+
+    def context(self) -> dict[str, Any]:
+        sent = self.sent
+        return {
+            "form": self,
+            "all_layers": LAYERS,
+            "modes": get_args(Mode),
+            "collections": list_collections(self._caller).results,
+            "chosen_collections": sent.getlist("collection") or [""],
+            "globs": sent.getlist("glob") or [""],
+            "note_filters": [(name, v) for name in ("tag", "status") for v in sent.getlist(name)],
+        }

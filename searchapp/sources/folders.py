@@ -1,0 +1,63 @@
+"""What stands directly in one folder of a collection."""
+
+import os
+import stat
+from contextlib import suppress
+from typing import NamedTuple
+
+from searchapp.errors import NotFound
+from searchapp.sources import paths
+from searchapp.sources.collection import Collection
+from searchapp.sources.results import ListedFile
+from searchapp.sources.rule import Entry, SourceRule
+
+_ENTRIES = 1_000
+
+
+class Listing(NamedTuple):
+    entries: list[ListedFile]
+    more: bool
+
+
+def is_folder(collection: Collection, source_path: str) -> bool:
+    with suppress(NotFound):
+        return bool(_folder(SourceRule(collection), source_path))
+    return False
+
+
+def list_folder(collection: Collection, source_path: str, after: str = "") -> Listing:
+    """Give a page of entries in order, those that are skipped too. `after` names the last given."""
+    if fault := collection.root_fault():
+        raise NotFound(f"The folder of {collection.name} {fault}.")
+    rule = SourceRule(collection)
+    folder = _folder(rule, source_path) if source_path else b""
+    start = paths.from_source_path(collection.root, after) if after else b""
+    try:
+        entries = [entry for entry in rule.entries_in(folder) if entry.path > start]
+    except OSError as error:
+        raise NotFound(f"The folder {source_path} cannot be read: {error.strerror}.") from None
+    return Listing([_listed(rule, entry) for entry in entries[:_ENTRIES]], len(entries) > _ENTRIES)
+
+
+def _folder(rule: SourceRule, source_path: str) -> bytes:
+    path = paths.from_source_path(rule.collection.root, source_path)
+    if rule.skip_by_path(path, is_folder=True) or not is_real_folder(rule.collection, path):
+        raise NotFound(f"There is no folder {source_path} among the Sources.")
+    return path
+
+
+def is_real_folder(collection: Collection, path: bytes) -> bool:
+    """Tell whether a folder is reached through no symlink. One that is shut counts as real."""
+    while path:
+        try:
+            if not stat.S_ISDIR(os.lstat(collection.full_path(path)).st_mode):
+                return False
+        except OSError as error:
+            return isinstance(error, PermissionError)
+        path = path.rpartition(b"/")[0]
+    return True
+
+
+def _listed(rule: SourceRule, entry: Entry) -> ListedFile:
+    skip = entry.skip or (None if entry.is_folder else rule.why_skipped(entry.path))
+    return ListedFile(rule.collection.name, paths.to_source_path(entry.path), skip, entry.is_folder)

@@ -1,0 +1,12 @@
+from urllib.parse import urlencode
+
+from django import template
+
+from searchapp.pages.inline_filters import as_filter
+
+register = template.Library()
+
+
+@register.filter
+def tag_url(tag: str) -> str:
+    return "/?" + urlencode({"q": as_filter("tag", tag)})

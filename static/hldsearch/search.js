@@ -1,0 +1,75 @@
+// Local results follow typing. The URL always holds the state, and only a submit asks the web.
+import { showMoreContext } from "./context.js";
+
+const PAUSE_MILLISECONDS = 120;
+const form = document.getElementById("search");
+const results = document.getElementById("results");
+const withoutFragment = () => location.pathname + location.search;
+
+let timer;
+let request;
+let shown = withoutFragment();
+// All the typing between two visited pages is one step of the history.
+let hasOwnStep = false;
+
+function parameters() {
+  const filled = [...new FormData(form)].filter(([name, value]) => value && `${name}=${value}` !== "mode=ranked");
+  return new URLSearchParams(filled);
+}
+
+function cancel() {
+  clearTimeout(timer);
+  request?.abort();
+}
+
+async function refresh() {
+  const { signal } = (request = new AbortController());
+  const asked = parameters();
+  history[hasOwnStep ? "replaceState" : "pushState"](null, "", `?${asked}`);
+  hasOwnStep = true;
+  shown = withoutFragment();
+  document.title = [asked.get("q"), "HLD Search"].filter(Boolean).join(" · ");
+  // The page of the web has its own layers, which are not to be remembered.
+  if (location.pathname !== "/") asked.set("once", "1");
+  results.setAttribute("aria-busy", "true");
+  try {
+    const response = await fetch(`${form.dataset.live}?${asked}`, { signal });
+    const html = await response.text();
+    // The newest request has aborted all older ones, so their replies are never shown.
+    if (signal.aborted) return;
+    if (response.redirected) return location.reload();
+    if (response.status > 400) throw new Error(response.statusText);
+    results.innerHTML = html;
+  } catch {
+    if (signal.aborted) return;
+    results.innerHTML = '<p class="problem" role="alert">The server did not answer, so nothing was searched. Press Enter to try again.</p>';
+  }
+  results.removeAttribute("aria-busy");
+  document.getElementById("announcer").textContent = document.getElementById("summary")?.textContent ?? "";
+}
+
+form.addEventListener("input", ({ target }) => {
+  cancel();
+  // A page whose web results are still on their way would write them into the new ones.
+  if (document.readyState === "loading") window.stop();
+  timer = setTimeout(refresh, target.matches("select, [type=checkbox]") ? 0 : PAUSE_MILLISECONDS);
+});
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  cancel();
+  location[hasOwnStep ? "replace" : "assign"](`?${parameters()}`);
+});
+
+addEventListener("popstate", () => {
+  if (withoutFragment() !== shown) location.reload();
+});
+
+results.addEventListener("click", (event) => {
+  if (event.target.matches("[data-more]")) showMoreContext(event.target.closest(".block"));
+  // Dragging over a line selects its text, and should not open it.
+  else if (event.target.closest("a.text") && !getSelection().isCollapsed) event.preventDefault();
+});
+
+// Typing may have begun before this script arrived.
+if (form.elements.q.value !== form.elements.q.defaultValue) refresh();

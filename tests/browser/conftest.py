@@ -1,0 +1,37 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert chromium, "These tests need Chromium on PATH."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+
+@pytest.fixture
+def signed_in(browser):
+    """Open a page of a server as its admin. A script error or a broken policy fails the test."""
+    complaints = []
+
+    def signed_in(server, **options):
+        clipboard = ["clipboard-read", "clipboard-write"]
+        page = browser.new_page(base_url=server.url, permissions=clipboard, **options)
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.on(
+            "console", lambda said: "Security Policy" in said.text and complaints.append(said.text)
+        )
+        page.goto("/login/")
+        page.get_by_label("User").fill("admin")
+        page.get_by_label("Password").fill(server.password)
+        page.keyboard.press("Enter")
+        page.wait_for_url("/")
+        return page
+
+    yield signed_in
+    for context in browser.contexts:
+        context.close()
+    assert not complaints

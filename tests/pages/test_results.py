@@ -1,0 +1,122 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from searchapp.catalog import as_collection
+from searchapp.models import FleetNote, SourceCollection, SyncRun
+from searchapp.pages.inline_filters import split_filters
+from searchapp.sources.index.writer import update_index
+from tests.pages.conftest import texts
+from tests.support.web_pages import brave_results
+
+
+@pytest.fixture
+def filled(runbooks):
+    runbooks.write(
+        {"a.md": "# Disks\n\n## Quota\n\nThe disk is full.\n", "b.sh": "disk", ".env": ""}
+    )
+    update_index(as_collection(SourceCollection.objects.get()))
+    FleetNote.objects.create(subject="Disk one", tags=["on call"], status="published")
+    FleetNote.objects.create(subject="Disk two")
+    return runbooks
+
+
+def link(page, label):
+    return next(a for a in page.css("a") if label in a.text()).attributes["href"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "text", "filters"),
+    [
+        ("in:a disk  full path:*.md", "disk  full", {"collection": ["a"], "glob": ["*.md"]}),
+        ('a tag:"on call" tag:b c', "a c", {"tag": ["on call", "b"]}),
+        (" error:5 http://x/in:y status: 3 ", " error:5 http://x/in:y status: 3 ", {}),
+        ('"not in:this" status:draft', '"not in:this"', {"status": ["draft"]}),
+    ],
+)
+def test_only_four_words_with_a_colon_are_filters(typed, text, filters):
+    assert split_filters(typed) == (text, filters)
+
+
+def test_a_filter_in_the_box_says_where_to_look(visit, filled):
+    page = visit("/", q="disk path:*.sh")
+    assert (texts(page, "h3"), page.css("#notes")) == (["runbooks/b.sh"], [])
+    assert page.css_first("[name=q]").attributes["value"] == "disk path:*.sh"
+    page = visit("/", q="disk status:published")
+    assert texts(page, "h3") == ["Disk one"]
+    assert texts(visit(link(page, "on call")), ".result") == ["Disk one"]
+    assert texts(visit("/", q="in:runbooks"), ".result") == ["runbooks/a.md", "runbooks/b.sh"]
+
+
+def test_what_only_looks_like_a_filter_can_be_searched_for(visit, runbooks):
+    runbooks.write({"a.log": "status:500"})
+    page = visit("/", 400, q="status:500", mode="exact")
+    assert texts(visit(link(page, "as text")), "mark") == ["status:500"]
+
+
+@pytest.mark.parametrize("mode", ["ranked", "exact", "regex"])
+def test_hits_have_their_heading_path(visit, filled, mode):
+    page = visit("/", q="is full", mode=mode)
+    assert texts(page, "#sources .result") == ["Disks > Quota"]
+    assert "Searched runbooks" in " ".join(texts(page, "#summary")[0].split())
+    assert not page.css(".problem")
+
+
+def test_a_question_is_told_what_did_not_match(visit, filled):
+    page = visit("/", q="quotta of disks")
+    assert "Nothing holds the whole Query" in texts(page, ".hint")[0]
+    assert "Found nowhere: quotta." in texts(page, ".hint")[0]
+    assert "Quota" in texts(visit(link(page, "quota of disks")), "mark")
+
+
+def test_no_results_offers_the_next_steps(visit, filled):
+    page = visit("/", q="full disk", mode="exact", glob="*.md")
+    assert texts(page, "#nothing h2") == ["No results"]
+    assert texts(visit(link(page, "words apart")), "h3")[0] == "runbooks/a.md"
+    assert "glob" not in link(page, "Drop the filters")
+    assert "layers=web" in link(page, "Search the web")
+    assert "Hidden files" in visit(link(page, "not searchable")).css_first("main li").text()
+
+
+def test_a_stale_mirror_is_loud(visit, filled, settings):
+    settings.MIND_API_URL = "http://127.0.0.1:1"
+    run = SyncRun.objects.create(outcome=SyncRun.Outcome.DONE)
+    SyncRun.objects.filter(id=run.id).update(started_at=timezone.now() - timedelta(days=1))
+    assert "not here yet" in texts(visit("/", q="disk"), ".problem:not(.mild)")[0]
+
+
+def test_typing_never_asks_the_web(brave, visit):
+    brave.replies(brave_results(("Title", "https://a.example/", "x")))
+    assert "to search the web" in visit("/live/", q="x", layers=["notes", "web"]).body.text()
+    assert brave.requests == []
+
+
+def test_layers_are_remembered_only_when_they_are_chosen_here(visit, client):
+    def ticked():
+        return [box.attributes["value"] for box in visit("/").css("[name=layers][checked]")]
+
+    client.get("/?q=x&layers=web", headers={"Sec-Fetch-Site": "cross-site"}).getvalue()
+    visit(link(visit("/", q="x"), "Search the web"))
+    assert ticked() == ["sources", "notes"]
+    visit("/", q="x", layers="notes")
+    assert ticked() == ["notes"]
+
+
+def test_a_pasted_citation_leads_to_its_verdict(visit, filled):
+    citation = filled.read("a.md", line=5).citation
+    filled.write({"a.md": "The disk is full.\n"})
+    page = visit(link(visit("/", q=citation), "still holds"))
+    assert texts(page, ".badge") + texts(page, ".text") == ["moved", "The disk is full."]
+
+
+@pytest.mark.parametrize("url", ["/", "/login/", "/nowhere", "/admin/login/"])
+def test_every_page_has_a_strict_policy_and_keeps_its_address_to_itself(client, db, url):
+    response = client.get(url)
+    assert response["Content-Security-Policy"].startswith("default-src 'self';")
+    assert response["Referrer-Policy"] == "same-origin"
+
+
+def test_a_browser_can_fetch_the_opensearch_description_by_itself(client):
+    assert 'template="http://testserver/?q={searchTerms}"' in client.get("/opensearch.xml").text
+    assert b"<svg" in client.get("/favicon.ico", follow=True).getvalue()

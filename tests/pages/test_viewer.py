@@ -1,0 +1,106 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from selectolax.lexbor import LexborHTMLParser
+
+from searchapp.citation import citations_in
+from searchapp.models import FleetNote
+from searchapp.pages import syntax
+from searchapp.sources import folders
+from tests.pages.conftest import texts
+
+GUIDE = """\
+---
+title: Guide
+---
+## Roll `back`!
+
+See [up](../b.md#set-up), [root](/c.sh#L2), [here](#roll-back) and [out](https://a.example/x).
+![chart](https://a.example/pixel.png) <img src="https://a.example/pixel.png">
+
+Run kubectl delete <pod-name> <b onclick="x()">now</b>. [x](javascript:alert(1))
+<a href="javascript:alert(1)">y</a>
+
+<script>alert(1)</script>
+"""
+
+
+def test_a_script_is_coloured(visit, runbooks):
+    runbooks.write({"deploy": "#!/usr/bin/env bash\nif true; then echo 'a<b'; fi # note\n"})
+    page = visit("/sources/runbooks/deploy")
+    assert texts(page, "#L2 .string") + texts(page, "#L2 .comment") == ["'a<b'", "# note"]
+
+
+@given(
+    st.lists(st.text("a `'\"#<&\t\r\f{}:-$\\", max_size=8), max_size=6),
+    st.sampled_from(["md", "bash", "python", "yaml", "json", "html", "console"]),
+)
+def test_colour_never_changes_the_text(lines, language):
+    for line, html in zip(lines, syntax.coloured(lines, syntax.lexer_named(language)), strict=True):
+        if html and "\r" not in line:
+            assert LexborHTMLParser(f"<pre>x{html}</pre>").css_first("pre").text() == f"x{line}"
+
+
+def test_markdown_is_rendered_safely_with_working_links(visit, runbooks):
+    runbooks.write({"d/a.md": GUIDE})
+    page = visit("/sources/runbooks/d/a.md?view=rendered").css_first(".rendered")
+    assert [a.attributes.get("href") for a in page.css("a")] == [
+        "../b.md?view=rendered#s-set-up",
+        "/sources/runbooks/c.sh#L2",
+        "#s-roll-back",
+        "https://a.example/x",
+        "https://a.example/pixel.png",
+        None,
+    ]
+    assert [heading.id for heading in page.css("h2")] == ["s-roll-back"]
+    assert not page.css("img, script, [onclick]")
+    assert "delete <pod-name> now" in page.text()
+    assert page.css_first("#L9").parent.css_first("b").text() == "now"
+
+
+def test_a_note_is_rendered_with_its_facts(visit, admin_client):
+    note = FleetNote.objects.create(subject="S", body="**one**\ntwo", tags=["db"])
+    page = visit(f"/notes/{note.id}/")
+    assert texts(page, ".rendered strong") + texts(page, ".badge") == ["one", "draft"]
+    assert "Written here" in page.body.text()
+    assert "/admin/" not in page.html
+    assert (
+        f"/admin/searchapp/fleetnote/{note.id}/change/"
+        in admin_client.get(note.get_absolute_url()).text
+    )
+
+
+def test_chosen_lines_give_a_link_a_citation_and_a_quote(visit, client, runbooks):
+    citation = (
+        runbooks.write({"a b.md": "x\n```\ny\n" * 300}).read("a b.md", start=2, end=3).citation
+    )
+    copied = client.get("/sources/runbooks/a%20b.md?cite=2-3").json()
+    link = "http://testserver/sources/runbooks/a%20b.md#L2-L3"
+    assert (copied["link"], copied["citation"]) == (link, citation)
+    assert copied["quote"] == f"> ````\n> ```\n> y\n> ````\n> [`{citation}`](<{link}>)\n"
+    assert citations_in(copied["quote"]) == [citation]
+    for refused in ("1-600", "901-902", "3-2", "x"):
+        assert client.get(f"/sources/runbooks/a%20b.md?cite={refused}").json()["detail"]
+
+
+def test_a_collection_is_browsed_as_folders(visit, runbooks, client, monkeypatch):
+    runbooks.write({"a.md": "", "d #1/b.md": "", "logo.png": b"\x89PNG\r\n"})
+    page = visit("/sources/runbooks/")
+    assert texts(page, ".result") == ["d #1/", "a.md"]
+    assert "It is a binary file." in page.body.text()
+    inner = page.css_first(".result").attributes["href"]
+    assert texts(visit(inner), ".result") == ["b.md"]
+    assert client.get(inner.removesuffix("/")).url == inner
+    assert texts(visit(inner + "b.md"), ".crumbs a") == ["runbooks", "d #1"]
+
+    monkeypatch.setattr(folders, "_ENTRIES", 1)
+    following = visit("/sources/runbooks/").css_first("[rel=next]").attributes["href"]
+    assert texts(visit(f"/sources/runbooks/{following}"), "li .result") == ["d #1/"]
+
+
+@pytest.mark.parametrize("folder_name", [".git/", "link/", "link/inner/", "../", "node_modules/"])
+def test_a_folder_that_holds_no_sources_cannot_be_browsed(visit, runbooks, tmp_path, folder_name):
+    runbooks.write({".git/config": "", "node_modules/a": ""})
+    (tmp_path / "outside/inner").mkdir(parents=True)
+    (runbooks.root / "link").symlink_to(tmp_path / "outside")
+    assert texts(visit(f"/sources/runbooks/{folder_name}", 404), "h1") == ["Not found"]
