@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run test lint format bench bench-notes test-browser test-postgres pins ripgrep
+.PHONY: run test lint format bench bench-documents bench-notes test-browser test-postgres pins ripgrep
 
 run: .venv/installed ripgrep
 	$(BIN)/hldsearch serve --demo --bind 127.0.0.1:$(PORT)
@@ -30,6 +30,10 @@ format: .venv/installed-dev
 bench: .venv/installed ripgrep
 	@test -n "$(CORPUS)" || { echo "Name a folder of documents: make bench CORPUS=folder" >&2; exit 2; }
 	$(BIN)/python -m benchmarks.sources "$(CORPUS)" $(ARGS)
+
+bench-documents: .venv/installed ripgrep
+	@test -n "$(CORPUS)" || { echo "Name a folder of PDFs: make bench-documents CORPUS=folder" >&2; exit 2; }
+	$(BIN)/python -m benchmarks.documents "$(CORPUS)"
 
 bench-notes: .venv/installed-dev
 	@test -n "$(NOTES)" || { echo "Name a JSON Lines file: make bench-notes NOTES=file" >&2; exit 2; }

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.harness import Installation, Server, installation, median_milliseconds
 from searchapp.sources import glob_sources, ripgrep
-from searchapp.sources.index.contents import STAMP_SECONDS
+from searchapp.sources.stamps import STAMP_SECONDS
 
 QUERIES = (
     *("DEP-1042", "CrashLoopBackOff", "restart limit exceeded", "connection refused"),

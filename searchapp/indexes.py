@@ -12,6 +12,7 @@ from searchapp.access import OPERATOR
 from searchapp.catalog import collections_for
 from searchapp.models import SourceCollection
 from searchapp.sources.collection import Collection
+from searchapp.sources.documents.upkeep import remove_unused_texts
 from searchapp.sources.index import keepers
 from searchapp.sources.index.home import Home
 from searchapp.sources.index.keeper import NotReady
@@ -19,6 +20,7 @@ from searchapp.sources.index.keeper import NotReady
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LOOKS = 2
+_SECONDS_BETWEEN_TIDYING = 6 * 3600
 _started = threading.Lock()
 
 
@@ -35,7 +37,7 @@ def remove_unused_indexes() -> None:
 
 def _follow_the_database() -> None:
     """Any process may change the collections. Until that is seen here, they are scanned."""
-    known = None
+    known, tidy_at = None, time.monotonic() + _SECONDS_BETWEEN_TIDYING
     while True:
         try:
             collections = collections_for(OPERATOR)
@@ -43,6 +45,9 @@ def _follow_the_database() -> None:
                 keepers.keep(collections, watch=settings.HLD_INDEX)
                 remove_unused_indexes()
                 known = collections
+            if time.monotonic() >= tidy_at:
+                tidy_at += _SECONDS_BETWEEN_TIDYING
+                remove_unused_texts(collections)
         except Error:
             # Requests report that the database is down.
             connection.close()

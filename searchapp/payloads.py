@@ -28,8 +28,9 @@ class Asked:
 
 
 def with_public_url(result: JSON) -> JSON:
-    if result.get("url", "").startswith("/"):
-        result["url"] = settings.HLD_PUBLIC_URL + result["url"]
+    for name in ("url", "original_url"):
+        if result.get(name, "").startswith("/"):
+            result[name] = settings.HLD_PUBLIC_URL + result[name]
     return result
 
 

@@ -67,6 +67,7 @@ _NOTE_HEAD = {
     "status": _or_null(_TEXT),
     "url": _TEXT,
 }
+_SOMETIMES = {"column": _WHOLE, "page": _WHOLE, "original_url": _TEXT}
 _GO_ON = {"go_on": _map(_WHOLE)}
 
 
@@ -75,7 +76,7 @@ def _answer(result: JSON) -> JSON:
     return record({"results": _list(result), **paging, "coverage": _COVERAGE})
 
 
-SOURCE_HITS = _answer(record(_EVIDENCE | _MATCH, column=_WHOLE, **_RANK))
+SOURCE_HITS = _answer(record(_EVIDENCE | _MATCH, visible_text=_FLAG, **_SOMETIMES, **_RANK))
 NOTE_HITS = _answer(record(_NOTE_HEAD | _LINES | _MATCH, **_RANK))
 WEB_HITS = _answer(record(dict.fromkeys(("title", "url", "snippet", "provider"), _TEXT)))
 LOCAL_SEARCH = record({"query": _TEXT}, sources=SOURCE_HITS, notes=NOTE_HITS)
@@ -84,8 +85,8 @@ FILES = _answer(record(_PLACE, kind=_one_of("file", "folder"), reason=_TEXT, det
 COLLECTIONS = _answer(record({"name": _TEXT, "description": _TEXT, "available": _FLAG}))
 READING = record(
     _EVIDENCE | {"citation": _or_null(_TEXT), "next": _or_null(_TEXT)},
-    column=_WHOLE,
     heading=_TEXT,
+    **_SOMETIMES,
     **_GO_ON,
 )
 NOTE_READING = record(_NOTE_HEAD | _LINES | {"citation": _TEXT, "next": _or_null(_TEXT)}, **_GO_ON)

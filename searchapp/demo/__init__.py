@@ -6,6 +6,8 @@ from pathlib import Path
 
 from searchapp.catalog import as_collection
 from searchapp.models import FleetNote, SourceCollection, SynonymGroup
+from searchapp.sources.documents.extracting import ExtractionFailed
+from searchapp.sources.documents.upkeep import extract_all
 from searchapp.sources.index.writer import IndexNotWritten, update_index
 
 QUERY = "DEP-1042"
@@ -29,5 +31,6 @@ def install() -> None:
         groups = (_HERE / "synonyms.txt").read_text().splitlines()
         SynonymGroup.objects.bulk_create(SynonymGroup(words=words) for words in groups)
     # Now rather than in the background, so that the very first Query can be ranked.
-    with suppress(IndexNotWritten):
+    with suppress(IndexNotWritten, ExtractionFailed):
+        extract_all(as_collection(stored))
         update_index(as_collection(stored))

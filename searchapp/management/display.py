@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from itertools import count
 from typing import Any
 
 from searchapp.answers import Answer
@@ -61,7 +62,7 @@ class Display:
 
     def _source(self, hit: SourceHit, matched: set[tuple[str, str, int]]) -> None:
         place = f"{hit.collection}/{hit.source_path}"
-        self._start(place, hit, "")
+        self._start(place, hit, f"page {hit.page}" if hit.page else "")
 
         def context(first: int, lines: list[str]) -> None:
             for number, text in enumerate(lines, first):
@@ -70,7 +71,7 @@ class Display:
                     self._numbered(place, number, "-", [text])
 
         context(hit.line_number - len(hit.before), hit.before)
-        self._text(place, hit.line_number, hit.text, hit.spans)
+        self._text(place, hit.numbers, hit.text, hit.spans)
         following = range(hit.end_line_number + 1, hit.end_line_number + 1 + len(hit.after))
         next_hit = next(
             (n for n in following if (hit.collection, hit.source_path, n) in matched), 0
@@ -79,8 +80,8 @@ class Display:
         self._end(hit)
 
     def _note(self, hit: NoteHit) -> None:
-        self._start(f"note:{hit.id}", hit, "" if hit.rank else hit.subject or "")
-        self._text(f"note:{hit.id}", hit.line_number, hit.shown.text, hit.shown.spans)
+        self._start(f"note:{hit.id}", hit, hit.subject or "")
+        self._text(f"note:{hit.id}", count(hit.line_number), hit.shown.text, hit.shown.spans)
         self._end(hit)
 
     def _web(self, hit: WebHit) -> None:
@@ -93,10 +94,10 @@ class Display:
 
     def _start(self, place: str, hit: SourceHit | NoteHit, about: str) -> None:
         """Each passage is a group of its own, and the lines of one Source are one."""
-        group = hit.citation if hit.rank else place
+        group = (hit.citation, hit.rank.score) if hit.rank else (place, about)
         if group == self._group:
             return
-        about = hit.rank.heading if hit.rank else about
+        about = (hit.rank and hit.rank.heading) or about
         self._heading(group, (place, Style.PLACE), *([f"  {about}"] if about else []))
 
     def _heading(self, group: object, *pieces: Piece) -> None:
@@ -113,8 +114,8 @@ class Display:
             parts = ", ".join(f"{name} {part:.2f}" for name, part in hit.rank.parts.items())
             self._command.remark(f"score {hit.rank.score:.2f}: {parts}")
 
-    def _text(self, place: str, first: int, text: str, spans: list[Span]) -> None:
-        for number, (line, own) in enumerate(lines_with_spans(text, spans), first):
+    def _text(self, place: str, numbers: Iterable[int], text: str, spans: list[Span]) -> None:
+        for number, (line, own) in zip(numbers, lines_with_spans(text, spans), strict=False):
             self._numbered(place, number, ":", _marked(line, own))
 
     def _numbered(self, place: str, number: int, mark: str, pieces: Iterable[Piece]) -> None:

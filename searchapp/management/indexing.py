@@ -1,9 +1,11 @@
-"""Writing indexes from a command, with progress."""
+"""Extracting documents and writing indexes from a command, with progress."""
 
 from collections.abc import Iterable
 
 from searchapp.management.base import HLDCommand
 from searchapp.sources.collection import Collection
+from searchapp.sources.documents.extracting import ExtractionFailed
+from searchapp.sources.documents.upkeep import extract_all
 from searchapp.sources.index.home import Home
 from searchapp.sources.index.writer import IndexNotWritten, update_index
 
@@ -27,6 +29,22 @@ def update_with_progress(command: HLDCommand, collection: Collection, *, rebuild
     finally:
         command.end_progress()
     return read
+
+
+def extract_with_progress(command: HLDCommand, collections: Iterable[Collection]) -> int:
+    """Give how many were extracted. Where that fails, answers name the documents left over."""
+    extracted = 0
+    for collection in collections:
+
+        def progress(done: int, total: int, name: str = collection.name) -> None:
+            command.progress(f"Extracting {name}: {done:,} of {total:,} documents")
+
+        try:
+            extracted += 0 if collection.root_fault() else extract_all(collection, progress)
+        except ExtractionFailed as error:
+            command.remark(f"The documents of {collection.name} could not be extracted: {error}")
+        command.end_progress()
+    return extracted
 
 
 def index_for_ranking(command: HLDCommand, collections: Iterable[Collection]) -> None:

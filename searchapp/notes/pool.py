@@ -12,7 +12,7 @@ from searchapp.answers import Coverage, Problem
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet
 from searchapp.notes.likeliest import Likeliest
-from searchapp.ranking.corpus import Corpus, LinesHolding, postings_among
+from searchapp.ranking.corpus import Corpus, LinesHolding, lines_holding, postings_among
 from searchapp.ranking.documents import Document, Shape, analyse
 from searchapp.ranking.order import Ranked
 from searchapp.ranking.outline import Markup
@@ -68,8 +68,7 @@ class Pool(Corpus):
         for document in documents:
             note = self.notes[document]
             texts = [note.subject or "", ",".join(note.tags or ()), *note.lines()[1:]]
-            lines = [[n for n, text in enumerate(texts, 1) if p.occurs_in(text)] for p in phrases]
-            if all(lines):
+            if all(lines := lines_holding(phrases, texts)):
                 yield document, lines
 
     def tie_break(self, document: int) -> int:

@@ -59,7 +59,7 @@ def shown_rows(first: int, text: str, spans: Sequence[Span], most: int) -> list[
 
 def _passages(hits: list[SourceHit]) -> list[Block]:
     return [
-        Block(hit, hit.rank.heading if hit.rank else "", {row.number: row for row in _rows(hit)})
+        Block(hit, hit.rank.heading if hit.rank else "", dict(enumerate(_rows(hit))))
         for hit in hits
     ]
 
@@ -71,7 +71,8 @@ def _lines(collection: Collection | None, hits: list[SourceHit]) -> list[Block]:
     blocks: list[Block] = []
     for hit in hits:
         context = _context(hit)
-        if not blocks or min(context) > max(blocks[-1].by_number) + 1:
+        is_apart = not blocks or min(context) > max(blocks[-1].by_number) + 1
+        if is_apart or hit.page != blocks[-1].hit.page:
             blocks.append(Block(hit, headings.get(hit.line_number, ""), {}))
         own = {row.number: row for row in _rows(hit)}
         blocks[-1].by_number = context | blocks[-1].by_number | own
@@ -80,8 +81,14 @@ def _lines(collection: Collection | None, hits: list[SourceHit]) -> list[Block]:
 
 def _rows(hit: SourceHit) -> list[Row]:
     return [
-        replace(row, url=hit.url, cut_before=hit.column > 1, cut_after=hit.clipped)
-        for row in shown_rows(hit.line_number, hit.text, hit.spans, _PASSAGE_ROWS)
+        replace(
+            row,
+            number=hit.numbers[row.number],
+            url=hit.url,
+            cut_before=hit.column > 1,
+            cut_after=hit.clipped,
+        )
+        for row in shown_rows(0, hit.text, hit.spans, _PASSAGE_ROWS)
     ]
 
 

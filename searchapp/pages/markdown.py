@@ -4,36 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
 
-import nh3
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 
-from searchapp.pages import syntax
-from searchapp.ranking.outline import Markup, markup_of
+from searchapp.pages import sanitiser, syntax
 
 RENDERED_CHARACTERS = 500_000
 
-_HEADINGS = {f"h{level}" for level in range(1, 7)}
-_TAGS = _HEADINGS | {
-    *("a", "b", "blockquote", "br", "code", "dd", "del", "details", "div", "dl", "dt", "em", "hr"),
-    *("i", "kbd", "li", "ol", "p", "pre", "s", "span", "strong", "sub", "summary", "sup", "table"),
-    *("tbody", "td", "th", "thead", "tr", "ul"),
-}
-_ATTRIBUTES = {
-    "a": {"href", "title", "name"},
-    "ol": {"start"},
-    **{cell: {"colspan", "rowspan"} for cell in ("td", "th")},
-    **{heading: {"id"} for heading in _HEADINGS},
-}
-# Keeps a document's anchors apart from the page's own.
-_ANCHOR_PREFIX = "s-"
 _TAG_START = re.compile(r"<(?!!--)/?([a-zA-Z][\w-]*)?")
 _FRONT_MATTER = re.compile(r"\A---(\n(?:.*\n){1,100}?)---$", re.MULTILINE)
 _CODE_BLOCKS_COLOURED = 200
@@ -48,24 +30,14 @@ class Block:
 
 
 def render(lines: Sequence[str], *, root: str = "", is_note: bool = False) -> list[Block]:
-    """`root` is the URL under which a link that starts with a slash lies.
-
-    A note is typed into a box, so its line breaks are kept and its tags are text.
-    """
+    """A note is typed into a box, so its line breaks are kept and its tags are text."""
     # A lone CR would start a line here that no Citation counts.
     text = _FRONT_MATTER.sub(r"```yaml\1```", "\n".join(lines).replace("\r", " "))
     parser = MarkdownIt(
         "commonmark", {"html": not is_note, "breaks": is_note}, renderer_cls=_Renderer
     )
     parser.enable(["table", "strikethrough"])
-    cleaner = nh3.Cleaner(
-        tags=_TAGS,
-        attributes=_ATTRIBUTES,
-        allowed_classes={"span": syntax.CLASS_NAMES},
-        set_tag_attribute_values={"pre": {"tabindex": "0"}, "table": {"tabindex": "0"}},
-        url_schemes={"http", "https", "mailto"},
-        attribute_filter=partial(_attribute, root),
-    )
+    cleaner = sanitiser.cleaner(root)
     blocks, first = [], 1
     for tokens in _top_level(parser.parse(text)):
         end = (tokens[0].map or [0, first])[1] + 1
@@ -75,32 +47,17 @@ def render(lines: Sequence[str], *, root: str = "", is_note: bool = False) -> li
     return blocks
 
 
+def render_html(lines: Sequence[str], *, root: str) -> list[Block]:
+    """An HTML page has no blocks that know their lines."""
+    return [Block(range(0), mark_safe(sanitiser.cleaner(root).clean("\n".join(lines))))]
+
+
 def _top_level(tokens: list[Token]) -> Iterator[list[Token]]:
     start = 0
     for index, token in enumerate(tokens):
         if token.level == 0 and token.nesting <= 0:
             yield tokens[start : index + 1]
             start = index + 1
-
-
-def _attribute(root: str, tag: str, name: str, value: str) -> str | None:
-    if name in ("id", "name"):
-        return _ANCHOR_PREFIX + value
-    if name != "href":
-        return value
-    try:
-        link = urlsplit(value)
-    except ValueError:
-        return None
-    if link.scheme or link.netloc:
-        return value
-    is_line = re.fullmatch(r"(L\d+(-L\d+)?)?", link.fragment)
-    stays_rendered = root and not link.query and markup_of(link.path) is Markup.MARKDOWN
-    return link._replace(
-        path=root + link.path if link.path.startswith("/") else link.path,
-        query="view=rendered" if stays_rendered else link.query,
-        fragment=link.fragment if is_line else _ANCHOR_PREFIX + link.fragment,
-    ).geturl()
 
 
 class _Renderer(RendererHTML):
@@ -142,7 +99,9 @@ class _Renderer(RendererHTML):
     def html_block(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         """Show other tags as text rather than drop them: `<pod-name>` is part of a command."""
         return _TAG_START.sub(
-            lambda found: found[0] if (found[1] or "").lower() in _TAGS else escape(found[0]),
+            lambda found: (
+                found[0] if (found[1] or "").lower() in sanitiser.TAGS else escape(found[0])
+            ),
             tokens[idx].content,
         )
 

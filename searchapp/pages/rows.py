@@ -21,6 +21,8 @@ class Row:
     cut_after: bool = False
     rest_url: str | None = None
     coloured: SafeString | None = None
+    # The page of a PDF that starts at this line.
+    page: int | None = None
 
     @property
     def html(self) -> SafeString:

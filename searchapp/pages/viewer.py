@@ -1,9 +1,10 @@
-"""The page of one Source: its lines, a page at a time, or its Markdown rendered."""
+"""The page of one Source: its lines, a page at a time, or rendered."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from searchapp.access import Caller
@@ -12,14 +13,19 @@ from searchapp.pages import markdown, syntax
 from searchapp.pages.auth import page
 from searchapp.pages.citing import cited
 from searchapp.pages.folders import crumbs, folder_page
+from searchapp.pages.originals import original
 from searchapp.pages.rows import Row
 from searchapp.parameters import ViewerParameters
 from searchapp.ranking.outline import Markup, markup_of
+from searchapp.ranking.visible import is_html
 from searchapp.reading import Place, past_the_end
+from searchapp.sources.documents.kinds import may_be_document
+from searchapp.sources.documents.pages import page_of
 from searchapp.sources.folders import is_folder
 from searchapp.sources.lines import LineReader
 from searchapp.sources.read import open_source, read_source
 from searchapp.sources.results import VIEWER_PAGE_LINES, viewer_url
+from searchapp.sources.rule import SourceRule
 
 _LINE_CHARACTERS = 20_000
 _PAGE_CHARACTERS = 1_000_000
@@ -27,12 +33,16 @@ _LINE_CHARACTERS_ON_A_FULL_PAGE = 1_000
 
 
 @page
-def source(request: HttpRequest, caller: Caller, name: str, source_path: str = "") -> HttpResponse:
+def source(
+    request: HttpRequest, caller: Caller, name: str, source_path: str = ""
+) -> HttpResponseBase:
     collection = collection_for(caller, name)
     if not source_path or source_path.endswith("/"):
         return folder_page(request, collection, source_path)
     if is_folder(collection, source_path):
         return redirect(viewer_url(name, f"{source_path}/"))
+    if request.GET.get("view") == "original":
+        return original(collection, source_path)
     if "cite" in request.GET:
         return cited(
             request, lambda a, b: read_source(collection, source_path, Place(start=a, end=b))
@@ -40,22 +50,34 @@ def source(request: HttpRequest, caller: Caller, name: str, source_path: str = "
     place = ViewerParameters.parse(
         {n: request.GET[n] for n in ("line", "column") if n in request.GET}
     )
-    is_markdown = markup_of(source_path) is Markup.MARKDOWN
+    is_page = is_html(source_path)
+    can_render = is_page or markup_of(source_path) is Markup.MARKDOWN
     context = {
         "source_path": source_path,
         "crumbs": crumbs(name, source_path),
-        "is_markdown": is_markdown,
+        "can_render": can_render,
+        "has_original": may_be_document(source_path.encode(errors="replace")),
     }
-    if is_markdown and request.GET.get("view") == "rendered":
+    if can_render and request.GET.get("view") == "rendered":
         with open_source(collection, source_path) as (_, reader):
             if (lines := _whole(reader)) is not None:
-                blocks = markdown.render(lines, root=f"/sources/{name}")
-                return render(
-                    request, "source.html", context | {"blocks": blocks, "rendered": True}
-                )
+                rendering = markdown.render_html if is_page else markdown.render
+                context |= {"blocks": rendering(lines, root=f"/sources/{name}"), "rendered": True}
+                return render(request, "source.html", context)
         context["too_large_to_render"] = True
-    with open_source(collection, source_path) as (_, reader):
-        return render(request, "source.html", context | _page_of_lines(reader, source_path, place))
+    with open_source(collection, source_path) as (path, reader):
+        shown = _page_of_lines(reader, source_path, place)
+    if first_page := page_of(SourceRule(collection), path, shown["first"]):
+        shown["rows"] = list(_with_pages(shown["rows"], first_page))
+    return render(request, "source.html", context | shown)
+
+
+def _with_pages(rows: list[Row], number: int) -> Iterator[Row]:
+    starts_page = True
+    for row in rows:
+        yield replace(row, page=number if starts_page else None)
+        starts_page = not row.text
+        number += starts_page
 
 
 def _whole(reader: LineReader) -> list[str] | None:

@@ -59,3 +59,7 @@ class Corpus(ABC):
 def postings_among(documents: Iterable[tuple[int, Document]], key: str) -> NDArray[np.void]:
     held = (document.posting(n, key) for n, document in documents if key in document.counts)
     return np.frombuffer(b"".join(held), POSTING)
+
+
+def lines_holding(phrases: Sequence[Phrase], texts: Sequence[str]) -> LinesHolding:
+    return [[n for n, text in enumerate(texts, 1) if phrase.occurs_in(text)] for phrase in phrases]

@@ -12,8 +12,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from searchapp.ranking.outline import Heading, Markup, outline
+from searchapp.ranking.outline import HEADING_CHARACTERS, Cut, Heading, Markup, outline
 from searchapp.ranking.passages import passages_of
+from searchapp.ranking.visible import VisibleLine, visible_lines
 from searchapp.ranking.words import Remembered, code_of, is_spellable, spaced, tokens
 from searchapp.text import fold
 
@@ -33,16 +34,23 @@ class Shape:
     words: NDArray[np.uint32]
     joints: NDArray[np.uint32]
     passages: NDArray[np.void]
-    headings_json: bytes
+    # One line of JSON for the headings, and for an HTML page another for its visible text.
+    texts: bytes
 
     @cached_property
     def headings(self) -> list[Heading]:
-        return [Heading(*heading) for heading in json.loads(self.headings_json)]
+        return [Heading(*heading) for heading in json.loads(self.texts.partition(b"\n")[0])]
+
+    @cached_property
+    def visible(self) -> list[VisibleLine] | None:
+        """If there are any, passages and headings count these lines rather than the raw ones."""
+        visible = self.texts.partition(b"\n")[2]
+        return [VisibleLine(*line) for line in json.loads(visible)] if visible else None
 
     def to_bytes(self) -> bytes:
         arrays = (self.words, self.joints, self.passages)
         counts = _COUNTS.pack(*map(len, arrays))
-        return b"".join([counts, *(array.tobytes() for array in arrays), self.headings_json])
+        return b"".join([counts, *(array.tobytes() for array in arrays), self.texts])
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -83,7 +91,26 @@ class _Chunk(NamedTuple):
 
 def analyse(lines: Sequence[str], markup: Markup, label: str = "") -> Document:
     """`label` is a path or tags. Its words add to the score of a document that holds them."""
-    judged = list(outline(lines, markup))
+    return _analysed(lines, list(outline(lines, markup)), label)
+
+
+def analyse_html(raw: Sequence[str], label: str) -> Document:
+    visible = visible_lines(raw)
+    judged = [
+        (Cut.SECTION, Heading(number, line.level, line.text[:HEADING_CHARACTERS]))
+        if line.level
+        else (Cut.INSIDE_CODE if line.goes_on else Cut.BLOCK, None)
+        for number, line in enumerate(visible, 1)
+    ]
+    return _analysed([line.text for line in visible], judged, label, visible)
+
+
+def _analysed(
+    lines: Sequence[str],
+    judged: Sequence[tuple[Cut, Heading | None]],
+    label: str,
+    *visible: list[VisibleLine],
+) -> Document:
     headings = [heading for _, heading in judged if heading]
     words, joints = bytearray(), bytearray()
     passages = []
@@ -100,7 +127,7 @@ def analyse(lines: Sequence[str], markup: Markup, label: str = "") -> Document:
             np.frombuffer(bytes(words), _CODE),
             np.frombuffer(bytes(joints), _CODE),
             np.array(passages, PASSAGE),
-            json.dumps(headings, separators=(",", ":")).encode(),
+            "\n".join(json.dumps(t, separators=(",", ":")) for t in (headings, *visible)).encode(),
         ),
         counts=_counted(every),
         title=_counted(title),

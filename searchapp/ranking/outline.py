@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
-_HEADING_CHARACTERS = 200
+HEADING_CHARACTERS = 200
 _FRONT_MATTER_LINES = 100
 _MARKED_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+(.*))?$")
 _ASCIIDOC_HEADING = re.compile(r"(={1,6})[ \t]+(.*)$")
@@ -22,12 +22,15 @@ class Markup(Enum):
     ASCIIDOC = auto()
     # In a script or a config, `#` starts a comment.
     NONE = auto()
+    # The text of a PDF, whose only blank lines are those that end its pages.
+    PAGES = auto()
 
 
 _BY_SUFFIX = {
-    **dict.fromkeys(("md", "markdown", "mdx", "mdown", "mkd"), Markup.MARKDOWN),
+    **dict.fromkeys(("md", "markdown", "mdx", "mdown", "mkd", "docx"), Markup.MARKDOWN),
     **dict.fromkeys(("rst", "txt"), Markup.UNDERLINED),
     **dict.fromkeys(("adoc", "asciidoc"), Markup.ASCIIDOC),
+    "pdf": Markup.PAGES,
 }
 
 
@@ -38,6 +41,7 @@ def markup_of(name: str) -> Markup:
 class Cut(IntEnum):
     """How much it harms the reader to cut just before a line."""
 
+    PAGE = -1
     SECTION = 0
     BLOCK = 1
     INSIDE_ITEM = 2
@@ -64,7 +68,7 @@ def outline(lines: Iterable[str], markup: Markup) -> Iterator[tuple[Cut, Heading
 
 
 def headings_of(lines: Iterable[str], markup: Markup) -> Iterator[Heading]:
-    if markup is not Markup.NONE:
+    if markup not in (Markup.NONE, Markup.PAGES):
         yield from (heading for _, heading in outline(lines, markup) if heading)
 
 
@@ -104,6 +108,9 @@ class _Reader:
         if self._underline_is_next or not text:
             self._underline_is_next, self._after_gap = False, True
             return Cut.INSIDE_CODE, None
+        if self._markup is Markup.PAGES:
+            cut, self._after_gap = Cut.PAGE if self._after_gap else Cut.BLOCK, False
+            return cut, None
         if heading := self._heading(line, following):
             self._after_gap, self._introduces = True, True
             return Cut.SECTION, heading
@@ -147,5 +154,5 @@ class _Reader:
         return self._named(self._underlines.index(underline[1]) + 1, line)
 
     def _named(self, level: int, text: str) -> Heading:
-        plain = _DECORATION.sub("", text[: _HEADING_CHARACTERS * 5].strip()).strip()
-        return Heading(self._number, level, plain[:_HEADING_CHARACTERS])
+        plain = _DECORATION.sub("", text[: HEADING_CHARACTERS * 5].strip()).strip()
+        return Heading(self._number, level, plain[:HEADING_CHARACTERS])

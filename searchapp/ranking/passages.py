@@ -51,7 +51,7 @@ class _Cutter:
         """A heading with nothing under it stays with the section that follows."""
         start, has_text = 0, False
         for index, cut in enumerate(self._cuts):
-            if cut is Cut.SECTION and has_text:
+            if cut is Cut.PAGE or (cut is Cut.SECTION and has_text):
                 yield start, index
                 start, has_text = index, False
             has_text |= Cut.SECTION < cut < Cut.INSIDE_CODE

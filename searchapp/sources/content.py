@@ -3,6 +3,7 @@
 import codecs
 import re
 
+from searchapp.sources.documents.kinds import OLD_OFFICE_SIGNATURE
 from searchapp.sources.skips import Skip
 from searchapp.text import UTF_16_MARKS
 
@@ -17,6 +18,12 @@ _BINARY_SIGNATURE = re.compile(
     | SQLite\ format\ 3\0 | OggS\0 | ID3[\x02-\x04]\0 | \0\0..ftyp | %PDF- | \xd0\xcf\x11\xe0""",
     re.VERBOSE | re.DOTALL,
 )
+_BY_SUFFIX = {
+    b"doc": Skip.OLD_WORD,
+    **dict.fromkeys(b"pdf docx".split(), Skip.DAMAGED),
+    **dict.fromkeys(b"xls xlsx xlsm xlsb ods numbers".split(), Skip.SPREADSHEET),
+    **dict.fromkeys(b"odt odp ppt pptx docm dotx pages epub".split(), Skip.UNSUPPORTED_DOCUMENT),
+}
 _TEXT_BYTES = bytes([*b"\t\n\v\f\r\x1b", *range(0x20, 0x7F), *range(0x80, 0x100)])
 
 
@@ -26,12 +33,21 @@ def why_not_text(name: bytes, head: bytes) -> Skip | None:
     if head.startswith(UTF_16_MARKS):
         return None
     if _BINARY_SIGNATURE.match(head):
-        is_document = head.startswith(b"%PDF-") or name.lower().endswith((b".docx", b".doc"))
-        return Skip.DOCUMENT if is_document else Skip.BINARY
+        return _why_binary(name, head)
     # The first NUL does not count, so that a stray one never hides even a short file.
     if b"\0" in head and (len(head.translate(None, _TEXT_BYTES)) - 1) * 100 > len(head):
-        return Skip.UNSUPPORTED_ENCODING if _is_unmarked_utf_16(head) else Skip.BINARY
+        return Skip.UNSUPPORTED_ENCODING if _is_unmarked_utf_16(head) else _why_binary(name, head)
     return None
+
+
+def _why_binary(name: bytes, head: bytes) -> Skip:
+    suffix = name.rpartition(b".")[2].lower()
+    # Word keeps an encrypted .docx in its old container.
+    if suffix == b"docx" and head.startswith(OLD_OFFICE_SIGNATURE):
+        return Skip.ENCRYPTED
+    return _BY_SUFFIX.get(
+        suffix, Skip.UNSUPPORTED_DOCUMENT if head[:5] == b"%PDF-" else Skip.BINARY
+    )
 
 
 def _is_unmarked_utf_16(head: bytes) -> bool:

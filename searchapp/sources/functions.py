@@ -4,7 +4,7 @@ import math
 import os
 import time
 import warnings
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -16,6 +16,8 @@ from searchapp.errors import InvalidInput, NotFound
 from searchapp.query import Query
 from searchapp.reading import DEFAULT_CONTEXT, Place
 from searchapp.sources.collection import Collection
+from searchapp.sources.documents.extracting import ExtractionFailed
+from searchapp.sources.documents.upkeep import extract_all
 from searchapp.sources.globs import Globs
 from searchapp.sources.listing import source_entries
 from searchapp.sources.matchers import matcher_for
@@ -37,7 +39,7 @@ class GrepMatch:
 def glob_sources(root: StrPath, pattern: str = "**/*") -> list[PurePosixPath]:
     """List the Sources under `root` that match a glob, in path order."""
     coverage = Coverage("scan")
-    scope = Scope(_collection(root), Globs([pattern]), coverage)
+    scope = Scope(_extracted(_collection(root)), Globs([pattern]), coverage)
     found = [_pure(entry.path) for entry in source_entries(scope, b"", math.inf)]
     _warn_of_gaps(coverage)
     return found
@@ -57,9 +59,9 @@ def grep_sources(
     """
     if limit < 1:
         raise InvalidInput("limit", "`limit` must be at least 1.")
-    deadline = time.monotonic() + limits.SEARCH_SECONDS
     coverage = Coverage("scan")
-    scope = Scope(_collection(root), Globs(), coverage)
+    scope = Scope(_extracted(_collection(root)), Globs(), coverage)
+    deadline = time.monotonic() + limits.SEARCH_SECONDS
     matcher = matcher_for(Query(pattern, "exact" if literal else "regex", ignore_case), deadline)
     with closing(matching_lines([scope], matcher, None, limit, deadline)) as lines:
         found = [
@@ -85,6 +87,13 @@ def _collection(root: StrPath) -> Collection:
     collection = Collection(folder.name, folder, data_folder=data_folder())
     if fault := collection.root_fault():
         raise NotFound(f"{folder} {fault}.")
+    return collection
+
+
+def _extracted(collection: Collection) -> Collection:
+    # A document that is left over is named in a warning.
+    with suppress(ExtractionFailed):
+        extract_all(collection)
     return collection
 
 

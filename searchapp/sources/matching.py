@@ -7,6 +7,7 @@ from itertools import islice
 from searchapp import limits
 from searchapp.sources import paths
 from searchapp.sources.candidates import Candidates
+from searchapp.sources.documents.kinds import may_be_document
 from searchapp.sources.matchers import Line, Matcher
 from searchapp.sources.position import Position, start_in
 from searchapp.sources.ripgrep import DeadlineReached, Ripgrep
@@ -75,20 +76,34 @@ def _batches(sources: Iterator[bytes], size: int) -> Iterator[list[bytes]]:
         size *= 4
 
 
+def _named(scope: Scope, batch: list[bytes]) -> dict[bytes, bytes]:
+    """Map the files that ripgrep is to open, in order, to their Sources."""
+    named: dict[bytes, bytes] = {}
+    for path in batch:
+        if name := scope.file_to_search(path) if may_be_document(path) else path:
+            # Copies of a document share one text, so each gets its own way of spelling it.
+            while name in named:
+                name = b"/./".join(name.rsplit(b"/", 1))
+            named[name] = path
+    return named
+
+
 def _lines_in(
     scope: Scope, batch: list[bytes], matcher: Matcher, deadline: float
 ) -> Generator[Line, None, None]:
+    named = _named(scope, batch)
     # With no file named, ripgrep would search the whole folder.
-    if not batch:
+    if not named:
         return
     arguments: list[str | bytes] = [
         *_LINES,
         *matcher.arguments,
         "--",
-        *(b"./" + path for path in batch),
+        *(name if name.startswith(b"/") else b"./" + name for name in named),
     ]
     with Ripgrep(arguments, deadline, folder=scope.collection.root) as run:
-        for path, record in run.file_records():
+        for name, record in run.file_records():
+            path = named[name]
             number, _, text = record.partition(b":")
             if len(text) <= limits.SEARCHED_LINE_BYTES:
                 yield Line(path, int(number), decode(text.removesuffix(b"\r")))

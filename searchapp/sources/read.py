@@ -1,8 +1,10 @@
 """Reading a bounded part of a Source."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import BinaryIO
 
 from searchapp import limits
 from searchapp.citation import cite_source
@@ -10,10 +12,16 @@ from searchapp.errors import NotFound
 from searchapp.reading import Place, past_the_end, take_lines
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
+from searchapp.sources.content import HEAD_BYTES
+from searchapp.sources.documents.kinds import Kind, kind_of
+from searchapp.sources.documents.pages import page_of
 from searchapp.sources.lines import LineReader
+from searchapp.sources.opening import open_inside
 from searchapp.sources.results import Reading
 from searchapp.sources.rule import SourceRule
 from searchapp.sources.sections import section_around
+
+_SECONDS_FOR_A_DOCUMENT = 4
 
 
 @contextmanager
@@ -22,10 +30,22 @@ def open_source(collection: Collection, source_path: str) -> Iterator[tuple[byte
     if fault := collection.root_fault():
         raise NotFound(f"The folder of {collection.name} {fault}.")
     path = paths.from_source_path(collection.root, source_path)
-    with SourceRule(collection).open(path) as file:
+    with SourceRule(collection).open(path, _SECONDS_FOR_A_DOCUMENT) as file:
         # Held by name, since its buffer would close the file when it is dropped.
         reader = LineReader(file)
         yield path, reader
+
+
+def open_original(collection: Collection, source_path: str) -> tuple[BinaryIO, Kind]:
+    """Open a PDF or Word file itself, which needs no text: a scan can still be looked at."""
+    path = paths.from_source_path(collection.root, source_path)
+    if not collection.root_fault() and not SourceRule(collection).skip_by_path(path):
+        with suppress(OSError):
+            file = open_inside(collection.root, path)
+            if kind := kind_of(path, os.pread(file.fileno(), HEAD_BYTES, 0)):
+                return file, kind
+            file.close()
+    raise NotFound(f"There is no PDF or Word file {source_path} among the Sources.")
 
 
 def is_source(collection: Collection, source_path: str) -> bool:
@@ -62,6 +82,7 @@ def read_source(collection: Collection, source_path: str, place: Place) -> Readi
         before=before,
         after=after,
         citation=cite_source(collection.name, path, place.first, last, digest) if lines else None,
+        page=page_of(SourceRule(collection), path, place.first),
         go_on=go_on | ({"end": place.last} if place.last else {}) if go_on else None,
     )
 

@@ -1,5 +1,6 @@
 """What the Sources layer answers with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from urllib.parse import quote
@@ -33,6 +34,7 @@ class Evidence:
     column: int = 1
     before: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
+    page: int | None = None
 
     @property
     def url(self) -> str:
@@ -43,6 +45,13 @@ class Evidence:
             place = f"?line={self.line_number}"
         anchor = line_anchor(self.line_number, self.end_line_number) if self.citation else ""
         return viewer_url(self.collection, self.source_path) + place + anchor
+
+    @property
+    def original_url(self) -> str | None:
+        if not self.page and not self.source_path.lower().endswith(".docx"):
+            return None
+        page = f"#page={self.page}" if self.page else ""
+        return f"{viewer_url(self.collection, self.source_path)}?view=original{page}"
 
     def as_json(self) -> JSON:
         return {
@@ -57,6 +66,8 @@ class Evidence:
             "after": self.after,
             "citation": self.citation,
             "url": self.url,
+            **({"page": self.page} if self.page else {}),
+            **({"original_url": self.original_url} if self.original_url else {}),
         }
 
 
@@ -64,10 +75,17 @@ class Evidence:
 class SourceHit(Evidence):
     spans: list[Span]
     rank: Rank | None = None
+    # For the visible text of an HTML page, the raw line on which each of its lines starts.
+    raw_lines: list[int] | None = None
+
+    @property
+    def numbers(self) -> Sequence[int]:
+        return self.raw_lines or range(self.line_number, self.end_line_number + 1)
 
     def as_json(self) -> JSON:
         rank = self.rank.as_json() if self.rank else {"match": "exact"}
-        return super().as_json() | {"spans": self.spans} | rank
+        visible = {"visible_text": True} if self.raw_lines else {}
+        return super().as_json() | {"spans": self.spans} | rank | visible
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,12 +4,16 @@ import errno
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import BinaryIO
 
 from searchapp.errors import NotFound
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.content import HEAD_BYTES, why_not_text
+from searchapp.sources.documents.kinds import kind_of
+from searchapp.sources.documents.queue import queue
+from searchapp.sources.documents.texts import Texts
 from searchapp.sources.ignore import IgnoreList, ignore_list
 from searchapp.sources.lines import LineReader
 from searchapp.sources.opening import NotRegular, open_inside
@@ -54,6 +58,7 @@ class SourceRule:
         self.collection = collection
         self.exclude = ignore_list(collection.exclude)
         self._data_folder = collection.data_folder_path()
+        self._texts = Texts(collection)
         self._folders: dict[bytes, _Folder] = {}
 
     def skip_by_path(self, path: bytes, *, is_folder: bool = False) -> Skip | None:
@@ -74,23 +79,56 @@ class SourceRule:
                 return Skip.GITIGNORED if ignored else None
         return None
 
-    def open(self, path: bytes) -> BinaryIO:
-        """Open a Source, or raise NotASource."""
+    def open(self, path: bytes, patience: float = 0) -> BinaryIO:
+        """Open a Source, or raise NotASource. For a document, that is its extracted text.
+
+        `patience` is how many seconds to wait for one that is not extracted yet.
+        """
+        try:
+            found = self._text(path, patience)
+            return found.open("rb") if isinstance(found, Path) else found
+        except FileNotFoundError:
+            raise NotASource(path, Skip.NOT_EXTRACTED) from None
+
+    def extracted_text(self, path: bytes) -> Path | None:
+        """Give None for a Source that is text by itself, or raise NotASource."""
+        found = self._text(path, 0)
+        if isinstance(found, Path):
+            return found
+        found.close()
+        return None
+
+    def text_in(self, file: BinaryIO, path: bytes) -> Path | Skip | None:
+        """Judge an open file: a document's text, a reason to skip it, or None for plain text."""
+        head = os.pread(file.fileno(), HEAD_BYTES, 0)
+        if not kind_of(path, head):
+            return why_not_text(path, head)
+        found = self._texts.of(file)
+        if found is Skip.NOT_EXTRACTED:
+            queue.ask(self.collection, path)
+        return found
+
+    def _text(self, path: bytes, patience: float) -> BinaryIO | Path:
         if skip := self.skip_by_path(path):
             raise NotASource(path, skip)
         file = None
         try:
             file = open_inside(self.collection.root, path)
-            skip = why_not_text(path, os.pread(file.fileno(), HEAD_BYTES, 0))
-            if skip is None:
+            found = self.text_in(file, path)
+            if found is None:
                 return file
+            if found is Skip.NOT_EXTRACTED and patience:
+                queue.ask(self.collection, path, patience)
+                found = self.text_in(file, path)
         except NotRegular as error:
-            skip = error.skip
+            found = error.skip
         except OSError as error:
-            skip = None if error.errno in GONE else Skip.UNREADABLE
+            found = None if error.errno in GONE else Skip.UNREADABLE
         if file:
             file.close()
-        raise NotASource(path, skip)
+        if isinstance(found, Path):
+            return found
+        raise NotASource(path, found)
 
     def why_skipped(self, path: bytes) -> Skip | None:
         """Give None for a Source, and where nothing stands."""

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from searchapp.sources import paths
+from searchapp.sources.documents.finding import documents_in
+from searchapp.sources.documents.kinds import may_be_document
 from searchapp.sources.folders import is_real_folder
 from searchapp.sources.ripgrep import DeadlineReached, Ripgrep
 from searchapp.sources.scope import Scope
@@ -11,20 +13,25 @@ from searchapp.sources.scope import Scope
 def scan(
     scope: Scope, matching: Sequence[str] | None, deadline: float, among: Sequence[bytes] = ()
 ) -> tuple[list[bytes], bool]:
-    """List the files that hold a match, or all files, and tell whether time ran out first."""
-    found: set[bytes] = set()
+    """List the files that may hold a match, or all files, and tell whether time ran out first."""
+    starts = among or _starting_folders(scope)
+    # A document's own bytes say nothing of its text, so each is a candidate.
+    found = set(filter(may_be_document, among))
     timed_out = False
     # Unlike --files-with-matches, a count ends its line, so it is flushed before a kill.
     mode = ["--files"] if matching is None else ["--count", "--max-count=1", *matching]
     arguments = [*mode, "--null", "--with-filename", *_pruning(scope), "--"]
     try:
-        if starts := [b"./" + path for path in among or _starting_folders(scope)]:
-            with Ripgrep([*arguments, *starts], deadline, folder=scope.collection.root) as run:
+        if named := [b"./" + path for path in starts]:
+            with Ripgrep([*arguments, *named], deadline, folder=scope.collection.root) as run:
+                documents = [] if among else documents_in(scope.rule, list(starts))
+                found.update(documents)
                 if matching is None:
                     found.update(path.removeprefix(b"./") for path in run.records(b"\0"))
                 else:
                     found.update(path for path, _ in run.file_records())
                 scope.account_for(run.file_errors(), deadline)
+                scope.account_for_documents(documents)
     except DeadlineReached:
         timed_out = True
     return sorted(found, key=paths.order), timed_out

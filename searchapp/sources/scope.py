@@ -10,6 +10,7 @@ from searchapp import limits
 from searchapp.answers import Coverage, Problem
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
+from searchapp.sources.documents.kinds import may_be_document
 from searchapp.sources.globs import Globs
 from searchapp.sources.index.keepers import snapshot_of
 from searchapp.sources.index.snapshot import Snapshot
@@ -33,21 +34,32 @@ class Scope:
         self.rule = SourceRule(collection)
         self.snapshot = snapshot
         self._coverage = coverage
-        self._unreadable: set[bytes] = set()
+        self._reported: set[bytes] = set()
 
     def give_up_the_index(self) -> None:
         self.snapshot = None
         self._coverage.strategy = "scan"
 
     def is_source(self, path: bytes) -> bool:
-        """Apply the rule to a file, and report it if it cannot be read."""
+        return self.file_to_search(path) is not None
+
+    def file_to_search(self, path: bytes) -> bytes | None:
+        """Give a Source's own path, or that of its extracted text. Report one that is missed."""
         try:
-            self.rule.open(path).close()
+            text = self.rule.extracted_text(path)
         except NotASource as refusal:
             if refusal.skip is Skip.UNREADABLE:
                 self.missed_unreadable(path)
-            return False
-        return True
+            elif refusal.skip is Skip.NOT_EXTRACTED:
+                self._missed_once(refusal.skip, "The text of {} has not been extracted yet.", path)
+            return None
+        return os.fsencode(text) if text else path
+
+    def account_for_documents(self, found: Iterable[bytes]) -> None:
+        """Report those not extracted yet at once, however early the page may end."""
+        for path in sorted(filter(may_be_document, found), key=paths.order):
+            if self.globs.admits(path):
+                self.is_source(path)
 
     def missed(self, reason: str, detail: str, path: bytes | None = None) -> None:
         source_path = paths.to_source_path(path) if path else None
@@ -58,10 +70,13 @@ class Scope:
             self.missed("deadline", _deadline_detail())
 
     def missed_unreadable(self, path: bytes) -> None:
-        if path not in self._unreadable:
-            self._unreadable.add(path)
+        self._missed_once(Skip.UNREADABLE, "The server is not able to read {}.", path)
+
+    def _missed_once(self, skip: Skip, detail: str, path: bytes) -> None:
+        if path not in self._reported:
+            self._reported.add(path)
             name = f"{self.collection.name}/{paths.to_source_path(path)}"
-            self.missed("unreadable", f"The server is not able to read {name}.", path)
+            self.missed(skip.value, detail.format(name), path)
 
     def account_for(self, errors: set[int], deadline: float) -> None:
         """Report ripgrep's trouble with files. Its messages cannot be trusted to name them."""
@@ -81,6 +96,7 @@ class Scope:
         files = filter(self._is_forbidden, snapshot.unsure)
         for path in sorted([*folders, *files], key=paths.order):
             self.missed_unreadable(path)
+        self.account_for_documents(snapshot.unsure)
 
     def _find_unreadable(self, deadline: float) -> None:
         for entry in self.rule.walk(self.globs.may_reach):

@@ -14,6 +14,7 @@ from searchapp.citation import cite_source, digest_of
 from searchapp.query import Paging, Query
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
+from searchapp.sources.documents.pages import page_of
 from searchapp.sources.globs import Globs
 from searchapp.sources.index.keepers import snapshot_of
 from searchapp.sources.lines import LineReader
@@ -95,6 +96,7 @@ def _hits(
                 line_number=line.number,
                 end_line_number=line.number,
                 citation=cite_source(name, path, line.number, line.number, digest_of([line.text])),
+                page=page_of(scope.rule, path, line.number),
                 **vars(excerpt(line.text, line_spans)),
             )
             for (_, line), line_spans in in_file

@@ -70,9 +70,9 @@ class _Source:
             with open_source(self._collection, source_path) as (_, reader):
                 yield reader
         except NotASource as refusal:
-            if refusal.skip is Skip.UNREADABLE:
+            if refusal.skip in (Skip.UNREADABLE, Skip.NOT_EXTRACTED):
                 self._missed(
-                    Problem("unreadable", str(refusal), self._collection.name, source_path)
+                    Problem(refusal.skip, str(refusal), self._collection.name, source_path)
                 )
             raise
 

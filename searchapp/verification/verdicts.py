@@ -13,6 +13,7 @@ from searchapp.answers import JSON, Answer, Coverage, Problem
 from searchapp.citation import Citation
 from searchapp.errors import InvalidInput, NotFound
 from searchapp.notes.read import NoteReading
+from searchapp.ranking.visible import is_html, visible_lines
 from searchapp.sources.results import Reading
 from searchapp.text import compose
 from searchapp.verification.places import OutOfTime, Standing, anywhere, in_place
@@ -136,7 +137,7 @@ class _Judge:
     def _standing(
         self, claim: Claim, target: Target, found: list[Standing], state: State
     ) -> Verdict:
-        if _spaced(claim.quote) not in _spaced(found[0].text):
+        if not _holds_quote(found[0], claim.quote):
             state = "misquoted"
         if len(found) > 1:
             state = "ambiguous" if state == "moved" else state
@@ -153,6 +154,16 @@ class _Judge:
             reading = target.read(citation, self._bytes_each)
             return reading if reading.citation else None
         return None
+
+
+def _holds_quote(standing: Standing, quote: str) -> bool:
+    if _spaced(quote) in _spaced(standing.text):
+        return True
+    # A ranked hit in an HTML page gives its visible text, which is what gets quoted.
+    if not is_html(standing.citation.path.decode(errors="replace")):
+        return False
+    visible = visible_lines(standing.text.split("\n"))
+    return _spaced(quote) in _spaced(" ".join(line.text for line in visible))
 
 
 def _spaced(text: str) -> str:

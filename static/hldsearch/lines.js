@@ -43,7 +43,7 @@ function show() {
   for (const block of document.querySelectorAll(".rendered > [data-first]")) {
     block.classList.toggle("chosen", block.dataset.first <= last && block.dataset.end > first);
   }
-  for (const view of document.querySelectorAll(".views a")) view.hash = chosen() ? location.hash : "";
+  for (const view of document.querySelectorAll(".views a:not([data-original])")) view.hash = chosen() ? location.hash : "";
   bar.hidden = first === undefined;
   if (bar.hidden) return;
   bar.querySelector("strong").textContent = first === last ? `L${first}` : `L${first}–${last}`;

@@ -15,8 +15,8 @@ NOT_SOURCES = {
     "debug.log": ("needle", "gitignored"),
     "logo.png": (b"\x89PNG\r\n\x1a\n needle", "binary"),
     "dump": (b"needle\0\x01\x02\x03" * 10, "binary"),
-    "manual.pdf": ("%PDF-1.4 needle", "document"),
-    "letter.docx": (b"PK\x03\x04 needle", "document"),
+    "manual": ("%PDF-1.4 needle", "unsupported_document"),
+    "sums.xlsx": (b"PK\x03\x04 needle", "spreadsheet"),
     "wide.txt": ("needle".encode("utf-32"), "unsupported_encoding"),
     "unmarked.txt": ("needle".encode("utf-16-le"), "unsupported_encoding"),
 }

@@ -9,7 +9,7 @@ from searchapp.access import OPERATOR
 from searchapp.catalog import collection_for
 from searchapp.evaluation import Outcome, evaluate, metrics, read_cases
 from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
-from searchapp.management.indexing import index_for_ranking
+from searchapp.management.indexing import extract_with_progress, index_for_ranking
 from searchapp.query import Mode
 from searchapp.sources.index import keepers
 
@@ -44,6 +44,7 @@ class Command(HLDCommand):
         if fault := collection.root_fault():
             raise fail(f"The folder of {collection.name} {fault}.")
         indexed = [collection] if options["mode"] == "ranked" else []
+        extract_with_progress(self, [collection])
         index_for_ranking(self, indexed)
         # With a keeper, each Query is spared comparing every file with the index.
         with keepers.kept(indexed):

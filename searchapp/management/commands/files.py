@@ -7,6 +7,7 @@ from searchapp.access import OPERATOR
 from searchapp.answers import Answer
 from searchapp.catalog import collections_for
 from searchapp.management.base import HLDCommand, exit_as_grep_does, given
+from searchapp.management.indexing import extract_with_progress
 from searchapp.parameters import FilesParameters
 from searchapp.payloads import Asked, answer_json
 from searchapp.sources.listing import list_files
@@ -26,6 +27,7 @@ class Command(HLDCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         parameters = given(options, "glob", "collection", "skipped", "limit", "cursor")
+        extract_with_progress(self, collections_for(OPERATOR, options["collection"] or ()))
         if options["json"]:
             answer = _list(parameters)
             self.say_json(answer_json(answer, Asked("/api/sources/files/", parameters)))

@@ -9,8 +9,9 @@ from searchapp.access import OPERATOR
 from searchapp.catalog import collections_for
 from searchapp.indexes import remove_unused_indexes
 from searchapp.management.base import HLDCommand, fail
-from searchapp.management.indexing import update_with_progress
+from searchapp.management.indexing import extract_with_progress, update_with_progress
 from searchapp.sources.collection import Collection
+from searchapp.sources.documents.upkeep import forget_failures, remove_unused_texts
 from searchapp.sources.index.home import Home
 from searchapp.sources.index.writer import IndexNotWritten, find_damage
 
@@ -35,13 +36,20 @@ class Command(HLDCommand):
                 self._update(collection, rebuild=options["rebuild"])
             except IndexNotWritten as error:
                 failures.append(str(error))
+        remove_unused_texts(collections_for(OPERATOR))
         if failures:
             raise fail(" ".join(failures))
 
     def _update(self, collection: Collection, *, rebuild: bool) -> None:
         name, home, started = collection.name, Home(collection), time.monotonic()
+        if rebuild:
+            forget_failures(collection)
+        extracted = extract_with_progress(self, [collection])
+        documents = f" Documents extracted: {extracted:,}." if extracted else ""
         find_damage(collection)
         read = update_with_progress(self, collection, rebuild=rebuild)
         size = filesizeformat(home.size()).replace("\xa0", " ")
         seconds = time.monotonic() - started
-        self.say(f"{name}: up to date, {size}. Files read: {read:,}, in {seconds:.1f} s.")
+        self.say(
+            f"{name}: up to date, {size}.{documents} Files read: {read:,}, in {seconds:.1f} s."
+        )

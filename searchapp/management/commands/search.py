@@ -9,7 +9,7 @@ from searchapp.catalog import collections_for
 from searchapp.federation import run_search
 from searchapp.management.base import HLDCommand, exit_as_grep_does, given
 from searchapp.management.display import Display
-from searchapp.management.indexing import index_for_ranking
+from searchapp.management.indexing import extract_with_progress, index_for_ranking
 from searchapp.parameters import SearchParameters
 from searchapp.payloads import Asked, search_json
 from searchapp.ranking.summary import summarise
@@ -56,8 +56,10 @@ class Command(HLDCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         parameters = given(options, *_PARAMETERS)
         search = SearchParameters.parse(parameters)
-        if search.query.mode == "ranked" and "sources" in search.layers:
-            index_for_ranking(self, collections_for(OPERATOR, search.collections))
+        if "sources" in search.layers:
+            collections = collections_for(OPERATOR, search.collections)
+            extract_with_progress(self, collections)
+            index_for_ranking(self, collections if search.query.mode == "ranked" else [])
         answers = run_search(OPERATOR, search)
         if options["json"]:
             self.say_json(search_json(options["q"], answers, Asked("/api/search/", parameters)))

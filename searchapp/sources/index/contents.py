@@ -2,23 +2,18 @@
 
 import hashlib
 import os
-import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from searchapp import limits
-from searchapp.sources.content import HEAD_BYTES, why_not_text
 from searchapp.sources.opening import open_inside
 from searchapp.sources.rule import SourceRule
 from searchapp.sources.skips import Skip
-
-# Some file systems count time in steps of two seconds, so a second write within one step can
-# leave a stamp as it was.
-STAMP_SECONDS = 2.0
+from searchapp.sources.stamps import lasting_stamp
 
 
-def stamp_of(status: os.stat_result) -> int:
-    facts = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-    return int.from_bytes(hashlib.blake2b(b"%d %d %d %d" % facts, digest_size=7).digest())
+class NotExtractedYet(OSError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -34,19 +29,23 @@ class Contents:
 
 
 def read_contents(rule: SourceRule, path: bytes) -> Contents:
-    """Raise OSError unless a readable, regular file stands at the path."""
+    """Raise OSError unless a readable, regular file stands there. A document gives its text."""
     with open_inside(rule.collection.root, path) as file:
-        now, status = time.time(), os.fstat(file.fileno())
-        skip = why_not_text(path, os.pread(file.fileno(), HEAD_BYTES, 0))
+        status = os.fstat(file.fileno())
+        stamp, found = lasting_stamp(status), rule.text_in(file, path)
+        if found is Skip.NOT_EXTRACTED:
+            raise NotExtractedYet
+        skip = found if isinstance(found, Skip) else None
+        size = found.stat().st_size if isinstance(found, Path) else status.st_size
         data = None
-        if not skip and status.st_size <= limits.INDEXED_FILE_BYTES:
+        if not skip and size <= limits.INDEXED_FILE_BYTES:
             # What is appended meanwhile changes the stamp and raises an event of its own.
-            data = file.read(status.st_size)
+            data = found.read_bytes() if isinstance(found, Path) else file.read(size)
     return Contents(
         data=data,
         skip=skip,
         digest=(skip or "").encode() if data is None else hashlib.sha256(data).digest()[:16],
-        stamp=stamp_of(status) if now - status.st_ctime >= STAMP_SECONDS else None,
-        size=status.st_size,
+        stamp=stamp,
+        size=size,
         hard_linked=status.st_nlink > 1,
     )

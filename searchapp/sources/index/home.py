@@ -12,9 +12,10 @@ from pathlib import Path
 
 from searchapp.ranking.words import STEMMER_VERSION
 from searchapp.sources.collection import Collection
+from searchapp.sources.documents.texts import extractors
 
 # Raise the number with any change to what is stored, including how text is cut into words.
-_FORMAT = f"v1-unicode-{unicodedata.unidata_version}-stemmer-{STEMMER_VERSION}"
+_FORMAT = f"v1-unicode-{unicodedata.unidata_version}-stemmer-{STEMMER_VERSION}-{extractors()}"
 _DRAFT = "draft"
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from searchapp.sources.collection import Collection
 from searchapp.sources.index import schema
 from searchapp.sources.index.backlog import Backlog
-from searchapp.sources.index.contents import STAMP_SECONDS
 from searchapp.sources.index.home import Home
 from searchapp.sources.index.ledger import Ledger
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.index.store import IndexBusy, IndexFault, Store
 from searchapp.sources.index.watcher import CannotWatch, Watcher
 from searchapp.sources.rule import SourceRule
+from searchapp.sources.stamps import STAMP_SECONDS
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ class Keeper:
             if ledger.unsure_count > most:
                 raise NotReady(
                     f"{ledger.unsure_count:,} files are newly changed, hard-linked, "
-                    "unreadable or too large."
+                    "not extracted yet, unreadable or too large."
                 )
             return ledger.snapshot()
 

@@ -11,24 +11,26 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from searchapp.sources.collection import Collection
-from searchapp.sources.index.contents import read_contents, stamp_of
+from searchapp.sources.index.contents import NotExtractedYet, read_contents
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.index.store import Store
 from searchapp.sources.index.watcher import Watcher
 from searchapp.sources.opening import NotRegular
 from searchapp.sources.rule import GONE, Entry, SourceRule
+from searchapp.sources.stamps import stamp_of
 
 _FOLDERS_SURVEYED_APART = 50
 
 
 class Finding(NamedTuple):
-    """What stood at a changed path. With none of the first three, it is gone or not indexed yet."""
+    """What stood at a changed path. With nothing set, it is gone."""
 
     version: int | None = None
     skipped: Entry | None = None
     untracked: bool = False
     # The bytes to index, if the index lacks the version or its stamp.
     to_index: int | None = None
+    waits: bool = False
 
 
 class Ledger:
@@ -109,6 +111,8 @@ class Ledger:
             return Finding(skipped=Entry(path, False, skip) if skip else None)
         try:
             contents = read_contents(rule, path)
+        except NotExtractedYet:
+            return Finding(waits=True)
         except NotRegular as error:
             return Finding(skipped=Entry(path, False, error.skip))
         except OSError as error:
@@ -124,7 +128,7 @@ class Ledger:
 
     def settle(self, path: bytes, finding: Finding) -> None:
         """Record a finding that was made after the path's last event."""
-        if finding.version is None and finding.to_index is not None:
+        if finding.waits or (finding.version is None and finding.to_index is not None):
             return
         self._forget(path)
         if finding.untracked:

@@ -23,10 +23,10 @@ def required_for(literals: Iterable[str]) -> trigrams.Required:
     )
 
 
-def rows_of(data: bytes) -> Iterator[str]:
-    """Give at least one row, each of whole lines."""
+def rows_of(data: bytes, visible: Iterable[str] = ()) -> Iterator[str]:
+    """Give at least one row, each of whole lines. Ranking seeks an HTML page's `visible` text."""
     # FTS5 stops at a NUL, which no Query can hold.
-    lines = loosen(_every_reading(data)).replace("\0", "\n").split("\n")
+    lines = loosen("\n".join([_every_reading(data), *visible])).replace("\0", "\n").split("\n")
     text = "\n".join(dict.fromkeys(lines)) + "\n"
     start = 0
     while start < len(text):

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from searchapp.ranking.documents import POSTING, Document, Shape, analyse
+from searchapp.ranking.documents import POSTING, Document, Shape, analyse, analyse_html
 from searchapp.ranking.outline import markup_of
+from searchapp.ranking.visible import is_html
 from searchapp.sources import paths
 from searchapp.sources.index.store import Store
 from searchapp.text import file_lines
@@ -19,6 +20,8 @@ _POSTINGS_HELD = 2_000_000
 
 def document_of(path: bytes, data: bytes) -> Document:
     name = paths.comparable(path)
+    if is_html(name):
+        return analyse_html(file_lines(data), name)
     return analyse(file_lines(data), markup_of(name), name)
 
 

@@ -11,12 +11,13 @@ from pathlib import Path
 from searchapp import trigrams
 from searchapp.sources.collection import Collection
 from searchapp.sources.index import schema
-from searchapp.sources.index.contents import Contents, read_contents, stamp_of
+from searchapp.sources.index.contents import Contents, read_contents
 from searchapp.sources.index.home import Home
 from searchapp.sources.index.store import IndexFault, Store
 from searchapp.sources.index.substrings import rows_of
 from searchapp.sources.index.vocabulary import VocabularyWriter, document_of
 from searchapp.sources.rule import SourceRule
+from searchapp.sources.stamps import stamp_of
 
 Progress = Callable[[int, int], None]
 
@@ -142,7 +143,8 @@ class _Versions:
             document = document_of(path, contents.data)
             lengths = document.length, document.title_length
             self._vocabulary.add(self.count, document)
-            rows = list(enumerate(rows_of(contents.data), self._end_row))
+            visible = (line.text for line in document.shape.visible or ())
+            rows = list(enumerate(rows_of(contents.data, visible), self._end_row))
             self._database.executemany("INSERT INTO lines (rowid, text) VALUES (?, ?)", rows)
             self._end_row += len(rows)
         facts = [contents.digest, contents.stamp, contents.size, contents.skip, self._end_row]

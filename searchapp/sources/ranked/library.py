@@ -9,8 +9,9 @@ from itertools import accumulate, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from searchapp.ranking.corpus import Corpus, LinesHolding
+from searchapp.ranking.corpus import Corpus, LinesHolding, lines_holding
 from searchapp.ranking.documents import Shape
+from searchapp.ranking.visible import is_html
 from searchapp.sources import paths
 from searchapp.sources.matchers import ExactMatcher
 from searchapp.sources.matching import lines_in_files
@@ -86,13 +87,17 @@ class Library(Corpus):
         self, phrases: Sequence[Phrase], batch: list[int]
     ) -> dict[int, LinesHolding]:
         by_scope: defaultdict[Scope, dict[bytes, int]] = defaultdict(dict)
+        found: defaultdict[int, LinesHolding] = defaultdict(lambda: [[] for _ in phrases])
         for document in batch:
             scope, path = self.source(document)
-            by_scope[scope][path] = document
+            shape = self.shapes([document])[0] if is_html(paths.comparable(path)) else None
+            if shape and shape.visible is not None:
+                found[document] = lines_holding(phrases, [line.text for line in shape.visible])
+            else:
+                by_scope[scope][path] = document
         matcher = ExactMatcher(*phrases)
         if matcher.is_precise:
             matcher.arguments.append(f"--max-count={_LINES_OF_A_SOURCE}")
-        found: defaultdict[int, LinesHolding] = defaultdict(lambda: [[] for _ in phrases])
         for scope, documents in by_scope.items():
             for line in lines_in_files(scope, documents, matcher, self._deadline):
                 lines = found[documents[line.path]]

@@ -7,24 +7,21 @@ from functools import partial
 
 from searchapp import limits
 from searchapp.answers import Answer, Coverage, fit
-from searchapp.citation import cite_source, digest_of
 from searchapp.query import Paging
 from searchapp.ranking import pages
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranked, Ranking
 from searchapp.ranking.question import Question
 from searchapp.ranking.spelling import did_you_mean
-from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.globs import Globs
 from searchapp.sources.index import keepers
 from searchapp.sources.index.store import IndexFault
-from searchapp.sources.lines import LineReader
+from searchapp.sources.ranked.hits import hit_of
 from searchapp.sources.ranked.library import Library
 from searchapp.sources.ranked.shelf import Shelf
 from searchapp.sources.results import SourceHit
 from searchapp.sources.ripgrep import DeadlineReached
-from searchapp.sources.rule import NotASource
 from searchapp.sources.scope import Scope, scopes, until_deadline
 from searchapp.sources.search import CURSOR_KIND
 from searchapp.sources.skipped import skipped_counts
@@ -87,7 +84,7 @@ def _search(
     hits = {
         place: hit
         for place, ranked in page.items
-        if (hit := _hit(*library.source(ranked.document), ranked, highlighter, context, paging))
+        if (hit := hit_of(*library.source(ranked.document), ranked, highlighter, context, paging))
     }
     fitting = fit(hits.values(), paging.max_bytes, coverage)
     _add_extras(coverage, question, ranking, library, searched)
@@ -123,39 +120,4 @@ def _add_extras(
     coverage.extras |= pages.ranked_extras(question, ranking.exact_match, missing)
     coverage.extras["did_you_mean"] = did_you_mean(
         question, missing, library.spellings, lambda key: len(library.postings(key))
-    )
-
-
-def _hit(
-    scope: Scope,
-    path: bytes,
-    ranked: Ranked,
-    highlighter: Highlighter,
-    context: int,
-    paging: Paging,
-) -> SourceHit | None:
-    """Give None if the lines went away after they were ranked."""
-    try:
-        file = scope.rule.open(path)
-    except NotASource:
-        return None
-    with file:
-        reader = LineReader(file)
-        reader.skip_to(ranked.first - context)
-        before = reader.take_contexts(ranked.first - reader.number, limits.HIT_CHARACTERS)
-        lines = reader.take_whole(ranked.last - ranked.first + 1)
-        after = reader.take_contexts(context, limits.HIT_CHARACTERS)
-    if not lines:
-        return None
-    name, last = scope.collection.name, ranked.first + len(lines) - 1
-    return SourceHit(
-        collection=name,
-        source_path=paths.to_source_path(path),
-        line_number=ranked.first,
-        end_line_number=last,
-        citation=cite_source(name, path, ranked.first, last, digest_of(lines)),
-        before=before,
-        after=after,
-        rank=pages.Rank.of(ranked, explain=paging.explain),
-        **vars(highlighter.shown(lines, is_exact=ranked.is_exact)),
     )

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from searchapp import limits
-from searchapp.sources.index import contents, keeper, keepers
+from searchapp.sources import stamps
+from searchapp.sources.index import keeper, keepers
 from searchapp.sources.index.writer import update_index
 from tests.support import changes
 from tests.support.index import IndexedFolder
@@ -24,7 +25,7 @@ FILES = {"x.md": "alpha\n", "a/y.md": "bravo\n", "a/b/z.log": "delta\n"}
 @pytest.fixture(autouse=True)
 def _trust_young_stamps(monkeypatch):
     """Otherwise no file in a quick test would ever be trusted by its stamp."""
-    monkeypatch.setattr(contents, "STAMP_SECONDS", 0.01)
+    monkeypatch.setattr(stamps, "STAMP_SECONDS", 0.01)
 
 
 def test_any_mix_of_changes_and_queries_answers_as_a_plain_scan(tmp_path_factory, hasty):

@@ -1,0 +1,1 @@
+"""Reading PDF and Word files. This runs in a child process, so it imports little."""

@@ -1,0 +1,46 @@
+"""`python -m searchapp.extraction pdf|word SECONDS MEMORY UNPACKED FILE` prints a file's text."""
+
+import resource
+import signal
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+
+from searchapp.extraction.outcomes import NotExtracted, Outcome
+
+
+def main(kind: str, seconds: int, memory: int, unpacked: int, name: str) -> Outcome:
+    # The kernel ends the process, even inside a library and after its parent has gone.
+    signal.alarm(seconds)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    lines_of: Callable[[str], Iterable[str]]
+    if kind == "pdf":
+        from searchapp.extraction.pdf import lines_of
+    else:
+        from searchapp.extraction import word
+
+        lines_of = partial(word.lines_of, unpacked=unpacked)
+    # macOS refuses this limit.
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    try:
+        lines = list(lines_of(name))
+        text = "".join(f"{line}\n" for line in lines).encode(errors="replace")
+    except NotExtracted as failure:
+        return failure.outcome
+    except MemoryError:
+        return Outcome.TOO_LARGE
+    except Exception:
+        return Outcome.DAMAGED
+    if len(text) > unpacked:
+        return Outcome.TOO_LARGE
+    if not any(lines):
+        return Outcome.NO_TEXT
+    sys.stdout.buffer.write(text)
+    sys.stdout.buffer.flush()
+    return Outcome.DONE
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]), sys.argv[5]))

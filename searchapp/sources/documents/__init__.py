@@ -1,0 +1,1 @@
+"""PDF and Word files, which are Sources through their extracted text."""

@@ -1,0 +1,107 @@
+"""Extracting one document in a child process, so that no file can hang or kill the server."""
+
+import fcntl
+import hashlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, BinaryIO
+
+from searchapp import limits
+from searchapp.extraction.outcomes import Outcome
+from searchapp.sources.collection import Collection
+from searchapp.sources.content import HEAD_BYTES
+from searchapp.sources.documents.kinds import Kind, kind_of
+from searchapp.sources.documents.texts import Texts
+from searchapp.sources.opening import open_inside
+from searchapp.sources.skips import Skip
+
+_FAILURES = {
+    Outcome.DAMAGED: Skip.DAMAGED,
+    Outcome.ENCRYPTED: Skip.ENCRYPTED,
+    Outcome.NO_TEXT: Skip.NO_TEXT,
+    Outcome.TOO_LARGE: Skip.TOO_LARGE,
+    -signal.SIGALRM: Skip.TOO_SLOW,
+    # PDFium traps when it runs out of memory.
+    **dict.fromkeys((-signal.SIGABRT, -signal.SIGTRAP, -signal.SIGILL), Skip.TOO_LARGE),
+    **dict.fromkeys((-signal.SIGSEGV, -signal.SIGBUS, -signal.SIGFPE), Skip.DAMAGED),
+}
+_COPIED_BYTES = 1 << 20
+
+
+class ExtractionFailed(Exception):
+    """Not through any fault of the document, so nothing is recorded of it."""
+
+
+def extract(collection: Collection, path: bytes) -> bool:
+    """Record a document's text or why it has none. Tell whether that had still to be done."""
+    texts = Texts(collection)
+    try:
+        file = open_inside(collection.root, path)
+    except OSError:
+        return False
+    try:
+        with file:
+            kind = kind_of(path, os.pread(file.fileno(), HEAD_BYTES, 0))
+            if kind is None:
+                return False
+            for folder in (texts.folder.parents[1], texts.folder.parent, texts.folder):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            digest = texts.known_digest(file) or texts.digest(file)
+            with _turn(texts.folder / f"{digest}.lock"):
+                return texts.under(digest) is Skip.NOT_EXTRACTED and _extract(texts, file, kind)
+    except OSError as error:
+        raise ExtractionFailed(error.strerror) from error
+
+
+@contextmanager
+def _turn(lock: Path) -> Iterator[None]:
+    """Spare two workers the same work. Should both do it after all, they write the same."""
+    with lock.open("w") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            lock.unlink(missing_ok=True)
+
+
+def _extract(texts: Texts, file: BinaryIO, kind: Kind) -> bool:
+    with (
+        tempfile.NamedTemporaryFile(dir=texts.folder) as copy,
+        tempfile.NamedTemporaryFile(dir=texts.folder) as text,
+    ):
+        # The text is named after the very bytes that were read, whatever happens to the file.
+        digest = _copy(file, copy)
+        status = _run(kind, copy.name, text)
+        with suppress(FileExistsError):
+            if status in _FAILURES:
+                (texts.folder / f"{digest}.failed").symlink_to(_FAILURES[status])
+            else:
+                os.fsync(text.fileno())
+                os.link(text.name, texts.folder / f"{digest}.txt")
+    return True
+
+
+def _copy(file: BinaryIO, copy: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    file.seek(0)
+    while chunk := file.read(_COPIED_BYTES):
+        digest.update(chunk)
+        copy.write(chunk)
+    copy.flush()
+    return digest.hexdigest()
+
+
+def _run(kind: Kind, name: str, text: IO[bytes]) -> int:
+    bounds = limits.EXTRACTION_SECONDS, limits.EXTRACTION_MEMORY_BYTES, limits.UNPACKED_BYTES
+    command = [sys.executable, "-P", "-m", "searchapp.extraction", kind, *map(str, bounds), name]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=text, stderr=subprocess.PIPE)
+    if done.returncode != Outcome.DONE and done.returncode not in _FAILURES:
+        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ExtractionFailed(last_words or f"its process ended with status {done.returncode}")
+    return done.returncode
