@@ -1,20 +1,21 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses=2
 
-.PHONY: run test lint format bench bench-documents bench-notes test-browser test-postgres pins ripgrep
+.PHONY: run test lint format bench bench-documents bench-load bench-notes test-browser test-postgres pins ripgrep
 
 run: .venv/installed ripgrep
 	$(BIN)/hldsearch serve --demo --bind 127.0.0.1:$(PORT)
 
 test: .venv/installed-dev ripgrep
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
 test-postgres: .venv/installed-dev ripgrep
-	scripts/with-postgres $(BIN)/pytest $(ARGS)
+	scripts/with-postgres $(PYTEST) $(ARGS)
 
 test-browser: .venv/installed-dev ripgrep
-	$(BIN)/pytest tests/browser/test_*.py $(ARGS)
+	$(PYTEST) tests/browser/test_*.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -34,6 +35,10 @@ bench: .venv/installed ripgrep
 bench-documents: .venv/installed ripgrep
 	@test -n "$(CORPUS)" || { echo "Name a folder of PDFs: make bench-documents CORPUS=folder" >&2; exit 2; }
 	$(BIN)/python -m benchmarks.documents "$(CORPUS)"
+
+bench-load: .venv/installed-dev ripgrep
+	@test -n "$(CORPUS)" || { echo "Name a folder of documents: make bench-load CORPUS=folder" >&2; exit 2; }
+	$(BIN)/python -m benchmarks.load "$(CORPUS)" $(ARGS)
 
 bench-notes: .venv/installed-dev
 	@test -n "$(NOTES)" || { echo "Name a JSON Lines file: make bench-notes NOTES=file" >&2; exit 2; }

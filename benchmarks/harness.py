@@ -38,10 +38,12 @@ class Server:
             raise SystemExit(f"{path} answered {response.status}: {body[:500]!r}")
         return json.loads(body)
 
+    def workers(self) -> list[str]:
+        return Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+
     def peak_worker_megabytes(self) -> float:
         """Give the most that any worker has had resident, shared pages included."""
-        workers = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
-        statuses = "".join(Path(f"/proc/{pid}/status").read_text() for pid in workers)
+        statuses = "".join(Path(f"/proc/{pid}/status").read_text() for pid in self.workers())
         return max(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) / 1024
 
 
@@ -72,15 +74,21 @@ class Installation:
 
     @contextmanager
     def serve(self, **settings: str) -> Iterator[Server]:
-        token = self.run("token", "create", "benchmark").strip()
+        token = self.run("token", "create", "benchmark", "--write").strip()
         command = [*_HLDSEARCH, "serve", "--bind=127.0.0.1:0", "--workers=2"]
         environment = self.environment | settings
-        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
+        log = self.data / "server.log"
+        with (
+            log.open("w") as errors,
+            subprocess.Popen(
+                command, env=environment, stdout=subprocess.PIPE, stderr=errors
+            ) as process,
+        ):
             try:
                 assert process.stdout
                 port = re.search(rb":(\d+)/", process.stdout.readline())
                 if not port:
-                    raise SystemExit("The server did not start.")
+                    raise SystemExit(f"The server did not start. {log.read_text()}")
                 with closing(_PatientConnection("127.0.0.1", int(port[1]))) as connection:
                     yield Server(process.pid, connection, token)
             finally:

@@ -5,6 +5,8 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
+from importlib.util import find_spec
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -25,6 +27,7 @@ def open_data_folder() -> Path:
     folder = data_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _keep_private(folder / ".env")
         with suppress(FileNotFoundError):
             lines = decode_file((folder / ".env").read_bytes()).splitlines()
             tidy = "\n".join(_without_padding(line) for line in lines)
@@ -34,6 +37,13 @@ def open_data_folder() -> Path:
     # A `.env` file cannot move the folder that it was found in.
     os.environ["HLD_DATA_DIR"] = str(folder)
     return folder
+
+
+def _keep_private(file: Path) -> None:
+    """The folder may have been made by hand, and be open to others."""
+    with suppress(OSError):
+        if file.stat().st_mode & 0o077:
+            file.chmod(0o600)
 
 
 def _without_padding(line: str) -> str:
@@ -70,14 +80,23 @@ def database(folder: Path) -> dict[str, Any]:
     if configured := text("DATABASE_URL"):
         if urlsplit(configured).scheme not in ("postgres", "postgresql"):
             raise ImproperlyConfigured("DATABASE_URL must start with postgres://, or be unset.")
-        return {**environ.Env.db_url_config(configured), **kept_open}
+        if not find_spec("psycopg"):
+            raise ImproperlyConfigured("PostgreSQL needs the `postgres` extra of hldsearch.")
+        parsed: dict[str, Any] = environ.Env.db_url_config(configured)
+        # Without a limit, /healthz would hang with a database that does not answer.
+        return parsed | kept_open | {"OPTIONS": {"connect_timeout": 5, **parsed.get("OPTIONS", {})}}
     options = {
         "init_command": "PRAGMA journal_mode=WAL",
         # A transaction that starts as a reader cannot wait its turn to become a writer.
         "transaction_mode": "IMMEDIATE",
-        "timeout": 60,
+        # Long enough to wait out a large import, which is one transaction.
+        "timeout": 900,
     }
     name = folder / "db.sqlite3"
+    # Made here, since SQLite would let others read it. Its journal takes the same mode.
+    with suppress(OSError):
+        name.touch(mode=0o600, exist_ok=False)
+    _keep_private(name)
     return {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "OPTIONS": options, **kept_open}
 
 
@@ -101,6 +120,13 @@ def number(name: str, default: int) -> int:
     if not value.isdecimal():
         raise ImproperlyConfigured(f"{name} must be a whole number, not {value!r}.")
     return int(value)
+
+
+def networks(name: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(word, strict=False) for word in words(name)]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name} must list addresses or networks: {error}.") from None
 
 
 def url(name: str, default: str = "") -> str:

@@ -1,5 +1,6 @@
 """One settings file, fed by the environment. docs/configuration.md describes each name."""
 
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -41,6 +42,17 @@ if HLD_PUBLIC_URL:
     _public = urlsplit(HLD_PUBLIC_URL)
     ALLOWED_HOSTS.append(_public.netloc.removesuffix(f":{_public.port}"))
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+HLD_TRUSTED_PROXIES = env.networks("HLD_TRUSTED_PROXIES")
+if HLD_TRUSTED_PROXIES:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+if HLD_PUBLIC_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # Only a trusted proxy can tell which requests came over TLS.
+    SECURE_SSL_REDIRECT = bool(HLD_TRUSTED_PROXIES)
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+# Whether HSTS covers subdomains, and is preloaded, is for the domain's owner to decide.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 DATABASES = {"default": env.database(HLD_DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -55,12 +67,15 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "django_filters",
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "rest_framework",
 ]
 MIDDLEWARE = [
+    "hldsearch.middleware.behind_proxies",
+    "hldsearch.middleware.request_log",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "searchapp.pages.policy.content_security_policy",
@@ -70,6 +85,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "hldsearch.urls"
 WSGI_APPLICATION = "hldsearch.wsgi.application"
@@ -101,6 +117,16 @@ SECURE_REFERRER_POLICY = "same-origin"
 CSRF_FAILURE_VIEW = "searchapp.pages.errors.form_expired"
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "search"
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+# By user and address together, so that nobody elsewhere can lock the on-call engineer out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = limits.SIGN_IN_FAILURES
+AXES_COOLOFF_TIME = timedelta(minutes=limits.SIGN_IN_PAUSE_MINUTES)
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_LOCKOUT_CALLABLE = "searchapp.pages.errors.locked_out"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
@@ -135,7 +161,11 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "filters": {"no_tokens": {"()": "hldsearch.logs.NoTokens"}},
+    "filters": {
+        "no_tokens": {"()": "hldsearch.logs.NoTokens"},
+        # A 503 has its line in the log already.
+        "only_faults": {"()": "django.utils.log.CallbackFilter", "callback": lambda r: r.exc_info},
+    },
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {
         "stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["no_tokens"]}
@@ -143,7 +173,10 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},
-        "django.server": {"handlers": ["stderr"], "level": "INFO", "propagate": False},
+        "django.request": {"level": "ERROR", "filters": ["only_faults"]},
+        "django.server": {"handlers": ["stderr"], "level": "ERROR", "propagate": False},
+        "hldsearch.request": {"level": "INFO"},
+        # Its warnings quote what was typed as a name, which is now and then a password.
+        "axes": {"level": "ERROR"},
     },
 }

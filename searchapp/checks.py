@@ -1,8 +1,10 @@
 """What `hldsearch check` looks at beyond Django's own checks."""
 
+import os
 from typing import Any
 
 from django.core import checks
+from django.db import connection
 
 from searchapp.catalog import as_collection
 from searchapp.models import SourceCollection
@@ -27,4 +29,16 @@ def check_roots(**_: Any) -> list[checks.CheckMessage]:
         )
         for stored in SourceCollection.objects.all()
         if (fault := as_collection(stored).root_fault())
+    ]
+
+
+def check_secret_key(**_: Any) -> list[checks.CheckMessage]:
+    if connection.vendor != "postgresql" or os.environ.get("HLD_SECRET_KEY"):
+        return []
+    return [
+        checks.Warning(
+            "This host made its own secret key, so other hosts will not accept its sessions.",
+            hint="If there are others, give them all the same HLD_SECRET_KEY.",
+            id="searchapp.W001",
+        )
     ]

@@ -37,7 +37,7 @@ class Place:
         if self.context and not self.line:
             raise InvalidInput("context", "`context` goes with `line`.")
         if self.unit == "section" and (not self.line or self.context or self.column > 1):
-            raise InvalidInput("unit", "`unit=section` goes with `line` alone.")
+            raise InvalidInput("unit", "`unit=section` needs `line`, and takes no `context`.")
         if self.end and self.end < self.first:
             raise InvalidInput("end", "`end` must not come before `start`.")
 

@@ -86,6 +86,7 @@ COLLECTIONS = _answer(record({"name": _TEXT, "description": _TEXT, "available": 
 READING = record(
     _EVIDENCE | {"citation": _or_null(_TEXT), "next": _or_null(_TEXT)},
     heading=_TEXT,
+    outer_line=_or_null(_WHOLE),
     **_SOMETIMES,
     **_GO_ON,
 )

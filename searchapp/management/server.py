@@ -7,7 +7,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.servers.basehttp import get_internal_wsgi_application
-from django.db import connections
+from django.db import connection, connections
 from gunicorn.app.base import BaseApplication
 
 from searchapp.indexes import keep_indexes
@@ -16,6 +16,8 @@ from searchapp.management.base import fail
 
 # Far more than may search at once, so that those who queue leave threads for other requests.
 _THREADS = 32
+# Each thread keeps a connection, and PostgreSQL allows 100 unless it is told otherwise.
+_THREADS_OF_A_HOST_ON_POSTGRESQL = 64
 
 
 class Listener:
@@ -51,12 +53,14 @@ class Server(BaseApplication):
             "bind": f"fd://{listener.socket.detach()}",
             "workers": workers,
             "worker_class": "gthread",
-            "threads": _THREADS,
+            "threads": _threads(workers),
             "preload_app": True,
             # A Query of the greatest length is far over gunicorn's highest limit once encoded.
             "limit_request_line": 0,
             "control_socket_disable": True,
             "post_worker_init": lambda worker: _start_background_work(beside),
+            # The application decides whose X-Forwarded-Proto to believe.
+            "forwarded_allow_ips": "",
             "loglevel": "warning",
         }
         super().__init__()  # type: ignore[no-untyped-call]
@@ -76,3 +80,9 @@ class Server(BaseApplication):
 def _start_background_work(commands: list[list[str]]) -> None:
     keep_indexes()
     keep_running(commands)
+
+
+def _threads(workers: int) -> int:
+    if connection.vendor != "postgresql":
+        return _THREADS
+    return min(_THREADS, max(_THREADS_OF_A_HOST_ON_POSTGRESQL // workers, _THREADS // 4))

@@ -1,9 +1,9 @@
 """The tools. A class's docstring and fields are what the agent reads, so they teach."""
 
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from searchapp import limits, parameters, schemas
 from searchapp.access import Caller
@@ -31,6 +31,7 @@ from searchapp.web.search import search_web
 
 _HITS = 5
 _FILES = 50
+_VERDICTS_WITH_TEXT = 8
 _ENVELOPE_BYTES = 1_000
 _BYTES_OF_A_HIT = 1_500
 _UNTRUSTED = (
@@ -54,6 +55,13 @@ class Tool(BaseModel):
     renamed: ClassVar[dict[str, str]] = {}
     reaches_outside: ClassVar[bool] = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Agents often send null or an empty text for an argument that they mean to leave out."""
+        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
+        return {n: v for n, v in arguments.items() if n not in optional or v not in (None, "")}
+
     def run(self, caller: Caller) -> JSON:
         raise NotImplementedError
 
@@ -61,9 +69,6 @@ class Tool(BaseModel):
         """Translate to the API's parameters, so that the same code checks both."""
         names = {ours: theirs for theirs, ours in self.renamed.items()}
         given = {names.get(name, name): value for name, value in self if value is not None}
-        # Agents often send an empty text for an argument that they mean to leave out.
-        first = next(iter(given))
-        given = {name: value for name, value in given.items() if value != "" or name == first}
         for name in repeatable:
             if isinstance(given.get(name), str):
                 given[name] = [given[name]]
@@ -141,8 +146,9 @@ class Search(Tool):
 
 class ReadSource(Tool):
     """Read lines of a Source, with a `citation` for exactly those in `text`. Give a hit's
-    `line_number` with unit="section" to get a command together with its warnings; or `start` and
-    `end`; or nothing, to read from the top. If the answer has `go_on`, it stopped at its size
+    `line_number` with unit="section" to get a command together with its warnings (the answer's
+    `outer_line` is the parent section, which may hold more); or `start` and `end`; or nothing, to
+    read from the top. If the answer has `go_on`, it stopped at its size
     limit: call again with those arguments."""
 
     answer = schemas.READING
@@ -196,7 +202,7 @@ class WebSearch(Tool):
 
     query: str
     limit: int = Field(_HITS, ge=1, le=limits.RESULTS)
-    freshness: Freshness | Literal[""] | None = None
+    freshness: Freshness | None = None
 
     def run(self, caller: Caller) -> JSON:
         asked = self.as_parameters()
@@ -218,7 +224,11 @@ class VerifyCitations(Tool):
     def run(self, caller: Caller) -> JSON:
         listed = [self.citations] if isinstance(self.citations, str) else self.citations
         claims = parameters.parse_claims({"citations": listed})
-        return verdicts_json(verify(caller, claims, limits.TOOL_ANSWER_BYTES // 2))
+        answer = verify(caller, claims, limits.TOOL_ANSWER_BYTES // 2)
+        if len(claims) > _VERDICTS_WITH_TEXT:
+            brief = [replace(v, current=None) if v.holds else v for v in answer.results]
+            answer = replace(answer, results=brief)
+        return verdicts_json(answer)
 
 
 TOOLS: dict[str, type[Tool]] = {

@@ -67,7 +67,7 @@ def ensure_index(using: str = "default", **_: Any) -> None:
     with database.cursor() as cursor:
         if database.vendor == "postgresql":
             statements = _postgresql_index()
-        elif _has_sqlite_index():
+        elif trigrams.SUPPORTED:
             listed = "SELECT name FROM sqlite_master WHERE name LIKE %s"
             present = {name for (name,) in cursor.execute(listed, [f"{_INDEX}%"])}
             statements = [] if present >= {_INDEX, *_TRIGGERS} else _sqlite_index()

@@ -2,6 +2,8 @@ from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFie
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
+from searchapp import limits
+
 _CAUSES: dict[type, str] = {
     DisallowedHost: "This server does not answer to that host name. Add it to HLD_ALLOWED_HOSTS.",
     RequestDataTooBig: "The request is too large. A note's body may be at most 1 MB.",
@@ -34,3 +36,11 @@ def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
         "Behind a proxy, the server needs HLD_PUBLIC_URL."
     )
     return error_page(request, 403, "Not sent", detail)
+
+
+def locked_out(request: HttpRequest, *_: object) -> HttpResponse:
+    minutes = limits.SIGN_IN_PAUSE_MINUTES
+    detail = f"That was too many wrong passwords. Try again in {minutes} minutes."
+    response = error_page(request, 429, "Not signed in", detail)
+    response["Retry-After"] = minutes * 60
+    return response

@@ -19,7 +19,9 @@ _COOKIE = "layers"
 _COOKIE_SECONDS = 365 * 24 * 3600
 _CONTEXT_LINES = "1"
 # `literal` turns the filters in the box off. `once` marks layers that are not a lasting choice.
-_KNOWN = {*SearchParameters().fields, "literal", "once"}
+# `more` names the one layer that a later page is of.
+_OWN = ("literal", "once", "more")
+_KNOWN = {*SearchParameters().fields, *_OWN}
 _FILTERS_OF = {"sources": {"collection", "glob"}, "notes": {"tag", "status"}}
 
 
@@ -46,9 +48,11 @@ class Form:
     @cached_property
     def layers(self) -> list[str]:
         """A filter in the box says where to look, so a local layer with none is left out."""
+        if layer := self.sent.get("more"):
+            return [str(layer)]
         named = [layer for layer, own in _FILTERS_OF.items() if own & self.typed.filters.keys()]
         layers = self.chosen_layers
-        if named and "once" not in self.sent:
+        if named:
             layers = [*named, *(layer for layer in layers if layer not in _FILTERS_OF)]
         # That notes have no regex search is said quietly, unless they alone were asked for.
         if self.mode == "regex" and "sources" in layers:
@@ -58,7 +62,7 @@ class Form:
     def parameters(self, layers: Sequence[str]) -> QueryDict:
         """Give what the API would be asked."""
         parameters = self.sent.copy()
-        for name in ("literal", "once"):
+        for name in _OWN:
             parameters.pop(name, None)
         parameters["q"], parameters["mode"] = self.typed.text, self.mode
         parameters.setlist("layers", list(layers))
@@ -71,15 +75,20 @@ class Form:
     def url(self, **changes: Any) -> str:
         """Link to this search with some changes, from its first page unless they hold a cursor."""
         once = {"once": "1"} if "layers" in changes else {}
-        parameters = dict(self.sent.lists()) | {"cursor": None} | changes | once
+        parameters = dict(self.sent.lists()) | {"cursor": None, "more": None} | changes | once
         kept = {name: value for name, value in parameters.items() if value is not None}
         return f"{'/web/' if self._has_own_layers else '/'}?{urlencode(kept, doseq=True)}"
 
-    def remember_layers(self, response: HttpResponseBase) -> None:
+    @property
+    def layers_are_for_once(self) -> bool:
         # A link from a chat must not turn the web on for all the searches that follow.
         is_from_here = self._request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
-        is_a_choice = "layers" in self.sent and "once" not in self.sent and not self._has_own_layers
-        if is_from_here and is_a_choice and set(self.chosen_layers) <= set(LAYERS):
+        is_given = "layers" in self.sent and not is_from_here
+        return is_given or "once" in self.sent or self._has_own_layers
+
+    def remember_layers(self, response: HttpResponseBase) -> None:
+        is_a_choice = "layers" in self.sent and not self.layers_are_for_once
+        if is_a_choice and set(self.chosen_layers) <= set(LAYERS):
             value = "+".join(dict.fromkeys(self.chosen_layers))
             response.set_cookie(_COOKIE, value, _COOKIE_SECONDS, httponly=True, samesite="Lax")
 

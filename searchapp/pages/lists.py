@@ -23,7 +23,8 @@ def files(request: HttpRequest, caller: Caller) -> HttpResponse:
     answer = _files(caller, request.GET)
     asked = Asked(request.path, dict(request.GET.lists()))
     next_url = asked.again(cursor=answer.cursor) if answer.cursor else None
-    context = {"answer": answer, "next_url": next_url, "skipped": "skipped" in request.GET}
+    skipped = FilesParameters.parse(_only(request.GET, "skipped"))[-1]
+    context = {"answer": answer, "next_url": next_url, "skipped": skipped}
     return render(request, "files.html", context)
 
 
@@ -33,7 +34,7 @@ def filtered_lists(form: Form, caller: Caller) -> dict[str, Any]:
     for layer, lister in (("sources", _files), ("notes", _notes)):
         if layer in form.layers:
             answer = lister(caller, parameters)
-            next_url = form.url(cursor=answer.cursor, layers=layer) if answer.cursor else None
+            next_url = form.url(cursor=answer.cursor, more=layer) if answer.cursor else None
             lists[f"listed_{layer}"] = {"answer": answer, "next_url": next_url}
     return lists
 

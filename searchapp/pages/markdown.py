@@ -15,9 +15,11 @@ from markdown_it.token import Token
 from searchapp.pages import sanitiser, syntax
 
 RENDERED_CHARACTERS = 500_000
+RENDERED_LINES = 20_000
 
 _TAG_START = re.compile(r"<(?!!--)/?([a-zA-Z][\w-]*)?")
 _FRONT_MATTER = re.compile(r"\A---(\n(?:.*\n){1,100}?)---$", re.MULTILINE)
+_CONTAINER = re.compile(r"<(/?)(?:details|table|div)\b", re.IGNORECASE)
 _CODE_BLOCKS_COLOURED = 200
 
 
@@ -40,7 +42,7 @@ def render(lines: Sequence[str], *, root: str = "", is_note: bool = False) -> li
     cleaner = sanitiser.cleaner(root)
     blocks, first = [], 1
     for tokens in _top_level(parser.parse(text)):
-        end = (tokens[0].map or [0, first])[1] + 1
+        end = max((token.map or [0, first])[1] for token in tokens if token.nesting >= 0) + 1
         html = cleaner.clean(parser.renderer.render(tokens, parser.options, {}))
         blocks.append(Block(range(first, end), mark_safe(html)))
         first = end
@@ -53,9 +55,13 @@ def render_html(lines: Sequence[str], *, root: str) -> list[Block]:
 
 
 def _top_level(tokens: list[Token]) -> Iterator[list[Token]]:
-    start = 0
+    """Each is cleaned alone, so HTML that spans blank lines has to stay in one."""
+    start = unclosed = 0
     for index, token in enumerate(tokens):
-        if token.level == 0 and token.nesting <= 0:
+        if token.type == "html_block":
+            slashes = _CONTAINER.findall(token.content)
+            unclosed = max(unclosed + slashes.count("") - slashes.count("/"), 0)
+        if token.level == 0 and token.nesting <= 0 and (not unclosed or index == len(tokens) - 1):
             yield tokens[start : index + 1]
             start = index + 1
 
@@ -65,6 +71,13 @@ class _Renderer(RendererHTML):
         super().__init__(parser)
         self._slugs: Counter[str] = Counter()
         self._code_blocks = 0
+        self._is_in_a_link = False
+
+    def link_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        self._is_in_a_link = tokens[idx].nesting > 0
+        return self.renderToken(tokens, idx, options, env)
+
+    link_close = link_open
 
     def heading_open(self, tokens: Sequence[Token], index: int, *_: Any) -> str:
         """Name a heading as GitHub does, since that is what documents link to."""
@@ -79,8 +92,7 @@ class _Renderer(RendererHTML):
         """A remote image would tell its host who reads what, and a local one is not a Source."""
         label = escape(f"[image: {tokens[idx].content or 'no description'}]")
         address = str(tokens[idx].attrGet("src"))
-        is_in_a_link = sum(token.nesting for token in tokens[:idx] if token.tag == "a")
-        if address.startswith(("http://", "https://")) and not is_in_a_link:
+        if address.startswith(("http://", "https://")) and not self._is_in_a_link:
             return f'<a href="{escape(address)}">{label}</a>'
         return label
 

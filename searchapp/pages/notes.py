@@ -22,7 +22,7 @@ def note(request: HttpRequest, caller: Caller, key: str) -> HttpResponse:
     body = found.lines()[1:]
     context: dict[str, Any] = {"note": found, "is_read_only": is_read_only(found)}
     too_large = len(found.body or "") > markdown.RENDERED_CHARACTERS
-    if too_large or request.GET.get("view") == "lines":
+    if too_large or len(body) > markdown.RENDERED_LINES or request.GET.get("view") == "lines":
         shown = enumerate(
             zip(body, syntax.coloured(body, syntax.lexer_named("md")), strict=True), 1
         )

@@ -59,7 +59,7 @@ def results_of(form: Form, caller: Caller, *, with_web: bool) -> Results:
 
 def _section(form: Form, layer: str, answers: dict[str, Answer[Any]], shown: Any) -> dict[str, Any]:
     answer = answers[layer]
-    next_url = form.url(cursor=answer.cursor, layers=layer) if answer.cursor else None
+    next_url = form.url(cursor=answer.cursor, more=layer) if answer.cursor else None
     return {"answer": answer, "shown": shown, "next_url": next_url}
 
 

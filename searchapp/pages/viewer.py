@@ -84,7 +84,7 @@ def _whole(reader: LineReader) -> list[str] | None:
     lines, room = [], markdown.RENDERED_CHARACTERS
     for line in reader.rest(room):
         lines.append(line)
-        if (room := room - len(line) - 1) < 0:
+        if (room := room - len(line) - 1) < 0 or len(lines) > markdown.RENDERED_LINES:
             return None
     return lines
 

@@ -2,7 +2,9 @@
 
 import codecs
 import io
+import sys
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, BinaryIO
 
 from searchapp.citation import Digest
@@ -61,13 +63,14 @@ class LineReader:
         return text if length <= width else text[:-1] + "…"
 
     def take_contexts(self, count: int, width: int) -> list[str]:
-        return [self.take_context(width) for _ in range(count) if not self.at_end()]
+        lines: list[str] = []
+        while len(lines) < count and not self.at_end():
+            lines.append(self.take_context(width))
+        return lines
 
     def take_whole(self, count: int) -> list[str]:
         """Give some lines unclipped, which the caller knows to be small enough to hold."""
-        lines = ["".join(self._pieces()) for _ in range(count) if not self.at_end()]
-        self.number += len(lines)
-        return lines
+        return list(islice(self.rest(sys.maxsize), max(count, 0)))
 
     def rest(self, width: int) -> Iterator[str]:
         """Give the start of each line from here on."""

@@ -59,7 +59,8 @@ def read_source(collection: Collection, source_path: str, place: Place) -> Readi
         with open_source(collection, source_path) as (path, reader):
             section = section_around(place.first, reader, paths.comparable(path))
         whole = Place(start=section.first, end=section.last, max_bytes=place.max_bytes)
-        return replace(read_source(collection, source_path, whole), heading=section.heading)
+        reading = read_source(collection, source_path, whole)
+        return replace(reading, heading=section.heading, outer_line=section.outer_line)
     context = place.context_lines
     with open_source(collection, source_path) as (path, reader):
         reader.skip_to(place.first - context)

@@ -94,9 +94,11 @@ class Reading(Evidence):
 
     go_on: dict[str, int] | None = None
     heading: str | None = None
+    outer_line: int | None = None
 
     def as_json(self) -> JSON:
-        return super().as_json() | ({} if self.heading is None else {"heading": self.heading})
+        section = {"heading": self.heading, "outer_line": self.outer_line}
+        return super().as_json() | ({} if self.heading is None else section)
 
     def numbered_lines(self) -> list[str]:
         """Give the text and its context as "14: text", ending a clipped line with an ellipsis."""

@@ -16,6 +16,8 @@ class Section(NamedTuple):
     first: int
     last: int
     heading: str
+    # The heading of the section that holds this one, whose warnings may apply here too.
+    outer_line: int | None
 
 
 def section_around(line: int, reader: LineReader, name: str) -> Section:
@@ -36,4 +38,5 @@ def section_around(line: int, reader: LineReader, name: str) -> Section:
     if last < line:
         raise past_the_end("line", reader)
     first = above[-1].line if above else max(line - _LINES_WITHOUT_HEADING, 1)
-    return Section(first, last, heading_path(above, line))
+    outer = next((h.line for h in reversed(above) if h.level < above[-1].level), None)
+    return Section(first, last, heading_path(above, line), outer)

@@ -10,25 +10,50 @@ from searchapp.answers import OVERLOADED, Answer, R, unavailable
 from searchapp.errors import InvalidInput
 from searchapp.sources.ripgrep import RipgrepError
 
+# Each search that queues holds a thread, so behind slow ones only a few may.
+_QUEUE_BEHIND_SLOW_ONES = 4
+_SLOW_SECONDS = 0.5
+
+
+class _Gate:
+    def __init__(self, count: int) -> None:
+        self._semaphore = threading.Semaphore(count)
+        self._queue: list[None] = []
+        self._moved_at = time.monotonic()
+
+    def enter(self, deadline: float) -> bool:
+        is_stuck = time.monotonic() - self._moved_at > _SLOW_SECONDS
+        if is_stuck and len(self._queue) >= _QUEUE_BEHIND_SLOW_ONES:
+            return False
+        self._queue.append(None)
+        entered = self._semaphore.acquire(timeout=max(deadline - time.monotonic(), 0))
+        self._queue.pop()
+        if entered:
+            self._moved_at = time.monotonic()
+        return entered
+
+    def leave(self) -> None:
+        self._semaphore.release()
+
 
 class Slots:
     def __init__(self, count: int) -> None:
         self.resize(count)
 
     def resize(self, count: int) -> None:
-        self._any = threading.Semaphore(count)
+        self._any = _Gate(count)
         # A regex can take its whole time limit, so such searches leave room for the others.
-        self._regex = threading.Semaphore(max(count // 2, 1))
+        self._regex = _Gate(max(count // 2, 1))
 
     def answer(self, job: Callable[[], Answer[R]], *, regex: bool = False) -> Answer[R]:
         """Queue briefly for a slot. Without one, or if ripgrep fails, answer `unavailable`."""
         deadline = time.monotonic() + limits.QUEUE_SECONDS
         with ExitStack() as held:
-            for semaphore in [self._regex, self._any] if regex else [self._any]:
-                if not semaphore.acquire(timeout=max(deadline - time.monotonic(), 0)):
+            for gate in [self._regex, self._any] if regex else [self._any]:
+                if not gate.enter(deadline):
                     detail = "The server is busy with other searches. Try again in a moment."
                     return unavailable(OVERLOADED, detail)
-                held.callback(semaphore.release)
+                held.callback(gate.leave)
             try:
                 return job()
             except InvalidInput:

@@ -9,4 +9,8 @@ register = template.Library()
 
 @register.filter
 def tag_url(tag: str) -> str:
+    if '"' in tag:
+        return "/?" + urlencode(
+            {"q": tag, "tag": tag, "mode": "exact", "layers": "notes", "once": 1}
+        )
     return "/?" + urlencode({"q": as_filter("tag", tag)})

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import threading
 import time
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,7 +11,7 @@ from urllib.parse import urlsplit
 
 from searchapp import limits
 from searchapp.access import Caller
-from searchapp.answers import Answer, Coverage, Problem, unavailable
+from searchapp.answers import OVERLOADED, Answer, Coverage, Problem, unavailable
 from searchapp.outbound import OutboundError
 from searchapp.threads import in_thread
 from searchapp.web import state
@@ -30,15 +31,22 @@ _ONE_ATTEMPT = 0.45
 _LEFT_FOR_FALLBACK = 0.3
 _SHORTEST_ATTEMPT = 0.06
 
+_slots = threading.Semaphore(limits.CONCURRENT_WEB_SEARCHES)
+
 
 def search_web(caller: Caller, query: WebQuery) -> Answer[WebHit]:
     """Raise Throttled when the caller has searched too often."""
-    # Each attempt has a deadline, but waiting for a busy database has not.
-    asking = in_thread(partial(_search, caller, query, time.monotonic()))
+    # A provider that hangs must not hold all the threads of a worker.
+    if not _slots.acquire(blocking=False):
+        return unavailable(OVERLOADED, "Too many web searches are waiting. Try again in a moment.")
     try:
+        # Each attempt has a deadline, but waiting for a busy database has not.
+        asking = in_thread(partial(_search, caller, query, time.monotonic()))
         return asking.result(_LAYER * limits.WEB_SECONDS)
     except TimeoutError:
         return unavailable("deadline", "The web search was held up here, and ran out of time.")
+    finally:
+        _slots.release()
 
 
 def _search(caller: Caller, query: WebQuery, start: float) -> Answer[WebHit]:

@@ -58,7 +58,8 @@ function open() {
   const start = document.getElementById(`L${first}`);
   if (start) start.scrollIntoView({ block: "center" });
   // The server never sees the fragment, so a line on another page has to be asked for.
-  else if (document.querySelector("[data-paged]") && askedLine !== String(first)) location.replace(`?line=${first}${location.hash}`);
+  else if (document.querySelector(".pager") && askedLine !== String(first)) location.replace(`?line=${first}${location.hash}`);
+  else if (document.querySelector(".line")) tell(`There is no line ${first} here any more.`);
 }
 
 function chooseUpTo(number, extend) {
@@ -74,7 +75,8 @@ addEventListener("click", async (event) => {
     chooseUpTo(Number(target.textContent), event.shiftKey);
   } else if (target.matches("[data-copies]")) {
     const answer = await cited;
-    if (answer.detail) tell(answer.detail);
+    if (answer.detail && target.dataset.copies === "link") copy(location.href);
+    else if (answer.detail) tell(answer.detail);
     else copy(answer[target.dataset.copies]);
   }
 });

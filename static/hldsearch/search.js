@@ -29,8 +29,6 @@ async function refresh() {
   hasOwnStep = true;
   shown = withoutFragment();
   document.title = [asked.get("q"), "HLD Search"].filter(Boolean).join(" · ");
-  // The page of the web has its own layers, which are not to be remembered.
-  if (location.pathname !== "/") asked.set("once", "1");
   results.setAttribute("aria-busy", "true");
   try {
     const response = await fetch(`${form.dataset.live}?${asked}`, { signal });
@@ -49,6 +47,11 @@ async function refresh() {
 }
 
 form.addEventListener("input", ({ target }) => {
+  if (target.name === "layers") {
+    // One layer always stays on, and only a box that was clicked makes a lasting choice.
+    target.checked ||= !form.querySelector("[name=layers]:checked");
+    form.elements.once?.remove();
+  }
   cancel();
   // A page whose web results are still on their way would write them into the new ones.
   if (document.readyState === "loading") window.stop();

@@ -20,6 +20,14 @@ READS = [
     "/web/",
     "/sources/runbooks/a.md",
     "/notes/1/",
+    "/live/?q=x",
+    "/live/?q=path:*",
+    "/files/?skipped=true",
+    "/sources/runbooks/",
+    "/sources/runbooks/a.md?cite=1-1",
+    "/sources/runbooks/a.md?view=rendered",
+    "/verify/?citation=runbooks/a.md%23L1@0123456789ab",
+    "/api/sources/search/?q=marsk+files&mode=ranked&count=true",
 ]
 JSON = "application/json"
 

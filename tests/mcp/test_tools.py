@@ -114,7 +114,7 @@ def test_the_collection_of_a_path_is_found(call, runbooks):
         ("search", {"query": "(", "mode": "regex"}, "Unclosed group"),
         ("glob_sources", {"pattern": "../*"}, "`pattern`: A glob must be relative"),
         ("read_source", {"source_path": "nope.md"}, "glob_sources"),
-        ("read_source", {"source_path": "a.md", "unit": "section"}, "goes with `line_number`"),
+        ("read_source", {"source_path": "a.md", "unit": "section"}, "needs `line_number`"),
         ("verify_citations", {"citations": [1]}, "Item 1 must have a `citation`"),
         ("write", {}, "There is no tool 'write'"),
     ],

@@ -97,7 +97,9 @@ def test_layers_are_remembered_only_when_they_are_chosen_here(visit, client):
         return [box.attributes["value"] for box in visit("/").css("[name=layers][checked]")]
 
     client.get("/?q=x&layers=web", headers={"Sec-Fetch-Site": "cross-site"}).getvalue()
-    visit(link(visit("/", q="x"), "Search the web"))
+    once = visit(link(visit("/", q="x"), "Search the web"))
+    sent = once.css("#search [name=layers][checked], #search [name=once]")
+    visit("/live/", q="y", **{box.attributes["name"]: box.attributes["value"] for box in sent})
     assert ticked() == ["sources", "notes"]
     visit("/", q="x", layers="notes")
     assert ticked() == ["notes"]

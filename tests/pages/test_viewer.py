@@ -104,3 +104,10 @@ def test_a_folder_that_holds_no_sources_cannot_be_browsed(visit, runbooks, tmp_p
     (tmp_path / "outside/inner").mkdir(parents=True)
     (runbooks.root / "link").symlink_to(tmp_path / "outside")
     assert texts(visit(f"/sources/runbooks/{folder_name}", 404), "h1") == ["Not found"]
+
+
+def test_html_that_spans_blank_lines_stays_whole(visit, runbooks):
+    runbooks.write({"a.md": "<details>\n<summary>More</summary>\n\ninside\n\n</details>\n\nafter"})
+    page = visit("/sources/runbooks/a.md?view=rendered")
+    assert texts(page, "details p") == ["inside"]
+    assert page.css_first("#L8").parent.text().strip() == "after"

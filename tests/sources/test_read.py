@@ -89,3 +89,9 @@ def test_a_digest_does_not_depend_on_where_the_text_is_cut(pieces):
     for piece in pieces:
         streamed.update(piece)
     assert str(streamed) == digest("".join(pieces))
+
+
+@pytest.mark.parametrize("place", ["line", "start"])
+def test_a_line_far_past_the_end_is_refused_like_a_near_one(folder, place):
+    with pytest.raises(InvalidInput, match="has 1 line"):
+        folder.write({"a": "x"}).read("a", **{place: 10**30})

@@ -42,6 +42,12 @@ def test_a_line_comes_with_its_section(folder, line, first, last, heading):
     assert reading.citation == folder.read("a.md", start=first, end=last).citation
 
 
+def test_a_section_names_the_one_around_it(folder):
+    folder.write({"a.md": GUIDE})
+    outer = [folder.read("a.md", line=line, unit="section").outer_line for line in (3, 16, 19)]
+    assert outer == [None, 5, 3]
+
+
 def test_without_headings_it_is_the_lines_around(folder):
     reading = folder.write({"a.sh": "# comment\n" * 900}).read("a.sh", line=700, unit="section")
     assert (reading.line_number, reading.end_line_number) == (650, 750)

@@ -3,7 +3,7 @@ from typing import Any
 from django.core import checks
 from django.core.management.commands import check
 
-from searchapp.checks import check_ripgrep, check_roots
+from searchapp.checks import check_ripgrep, check_roots, check_secret_key
 from searchapp.management.schema import prepare_schema
 
 
@@ -15,4 +15,5 @@ class Command(check.Command):
         # Registered only here: a missing root must not stop `migrate` or `runserver`.
         checks.register(check_ripgrep)
         checks.register(check_roots)
+        checks.register(check_secret_key)
         super().handle(*args, **options)

@@ -10,8 +10,9 @@ from django.core.management.base import CommandParser
 
 from searchapp import demo
 from searchapp.catalog import register_folder
-from searchapp.checks import check_ripgrep, check_roots
+from searchapp.checks import check_ripgrep, check_roots, check_secret_key
 from searchapp.management.base import HLDCommand, fail
+from searchapp.management.schema import taking_turns
 from searchapp.management.server import Listener, Server
 from searchapp.models import SourceCollection
 
@@ -43,32 +44,41 @@ class Command(HLDCommand):
         listener = Listener(options["bind"])
         if options["demo"]:
             _check_demo(listener, options["folders"])
-            demo.install()
-        for folder in options["folders"]:
-            register_folder(folder)
+        with taking_turns():
+            if options["demo"]:
+                demo.install()
+            for folder in options["folders"]:
+                register_folder(folder)
+            admin = _make_admin(renew=options["demo"])
         settings.HLD_PUBLIC_READ |= options["public_read"] or options["demo"]
         settings.ALLOWED_HOSTS.append(listener.host)
         if listener.address.is_unspecified:
             settings.ALLOWED_HOSTS.append(socket.gethostname())
-        for problem in (*check_ripgrep(), *check_roots()):
+        for problem in (*check_ripgrep(), *check_roots(), *check_secret_key()):
             self.remark(f"Warning: {problem.msg} {problem.hint or ''}")
         mirroring = settings.MIND_API_URL and settings.MIND_SYNC_SECONDS
         sync = ["sync", f"--every={settings.MIND_SYNC_SECONDS}", "--verbosity=0"]
         server = Server(listener, options["workers"], [sync] if mirroring else [])
-        self._announce(settings.HLD_PUBLIC_URL or listener.url, is_demo=options["demo"])
+        self._announce(listener.url, admin, is_demo=options["demo"])
         server.run()
 
-    def _announce(self, url: str, *, is_demo: bool) -> None:
+    def _announce(self, url: str, admin: tuple[str, str] | None, *, is_demo: bool) -> None:
         names = ", ".join(SourceCollection.objects.values_list("name", flat=True))
         lines = {
             "Collections": names or "none yet; add one with `hldsearch collection add NAME FOLDER`",
             "Data folder": settings.HLD_DATA_DIR,
             "Access": "anyone may read" if settings.HLD_PUBLIC_READ else "sign-in required",
         }
+        if settings.HLD_PUBLIC_URL:
+            lines["Public URL"] = settings.HLD_PUBLIC_URL
         if is_demo:
             lines["Try"] = f"{url}/?q={demo.QUERY}"
-        if admin := _make_admin(renew=is_demo):
-            lines |= {"Admin": f"{url}/admin/", "User": admin[0], "Password": admin[1]}
+        if admin:
+            lines |= {
+                "Admin": f"{settings.HLD_PUBLIC_URL or url}/admin/",
+                "User": admin[0],
+                "Password": admin[1],
+            }
         banner = [f"HLD Search is running at {url}/"]
         banner += [f"  {name + ':':<13}{value}" for name, value in lines.items()]
         if admin and not is_demo:

@@ -1,0 +1,27 @@
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+from django.db import DatabaseError
+
+from searchapp.backups import restore_backup
+from searchapp.management.base import HLDCommand, fail
+from searchapp.models import FleetNote
+
+
+class Command(HLDCommand):
+    help = "Load a backup into the database, whether that is SQLite or PostgreSQL."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", metavar="FILE")
+        parser.add_argument("--force", action="store_true", help="replace what the database holds")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            restore_backup(Path(options["file"]), settings.HLD_DATA_DIR, force=options["force"])
+        except (OSError, DatabaseError, sqlite3.Error) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise fail(f"Cannot restore {options['file']}, so nothing changed: {cause}.") from None
+        self.say(f"Restored {options['file']}. Notes: {FleetNote.objects.count():,}.")

@@ -1,0 +1,126 @@
+import os
+import signal
+import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support.process import Installation, wait_until
+
+NOTES = """[
+ {"id": "7d9f5a10-0000-4000-8000-000000000001", "subject": "Café", "tags": null},
+ {"id": 7, "subject": "Seven", "body": "", "date_created": "2020-01-02T03:04:05.678Z", "team": "db"}
+]"""
+
+
+@pytest.fixture
+def on_sqlite(tmp_path):
+    """An installation on SQLite, whichever database the other tests are on."""
+    with Installation(tmp_path / "on-sqlite") as installation:
+        yield installation
+
+
+def subjects(server, headers):
+    notes = server.http.get("/items/fleet_notes?limit=-1", headers=headers).json()["data"]
+    return {note["subject"] for note in notes}
+
+
+def write_until(stop, server, headers, name, acknowledged):
+    with suppress(httpx.TransportError), httpx.Client(base_url=server.url, timeout=60) as http:
+        while not stop.is_set():
+            subject = f"{name} {len(acknowledged)}"
+            response = http.post("/api/notes/", json={"subject": subject}, headers=headers)
+            assert response.status_code == 201, response.text
+            acknowledged.append(subject)
+
+
+def test_concurrent_writes_all_succeed_and_survive_kill_9(hldsearch, tmp_path):
+    headers, server = hldsearch.bearer("--write"), hldsearch.serve("--workers=2")
+    stop, acknowledged = threading.Event(), []
+    with ThreadPoolExecutor(8) as pool:
+        writers = [
+            pool.submit(write_until, stop, server, headers, n, acknowledged) for n in range(8)
+        ]
+        (tmp_path / "notes.json").write_text(NOTES)
+        hldsearch.run("notes", "import", tmp_path / "notes.json")
+        wait_until(lambda: len(acknowledged) > 100)
+        pid = server.process.pid
+        workers = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        for process in (pid, *map(int, workers)):
+            os.kill(process, signal.SIGKILL)
+    for writer in writers:
+        writer.result()
+    assert subjects(hldsearch.serve("--workers=1"), headers) >= {*acknowledged, "Café"}
+
+
+def test_a_backup_made_while_serving_is_consistent_and_restores(hldsearch, on_sqlite, tmp_path):
+    headers, server = hldsearch.bearer("--write"), hldsearch.serve("--workers=1")
+    stop, acknowledged = threading.Event(), []
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(write_until, stop, server, headers, "note", acknowledged)
+        before = set(wait_until(lambda: acknowledged))
+        try:
+            hldsearch.run("backup", tmp_path / "backup")
+        finally:
+            stop.set()
+    writer.result()
+    with closing(sqlite3.connect(tmp_path / "backup")) as backup:
+        notes, changes = (
+            backup.execute(f"SELECT count(*) FROM searchapp_{table}").fetchone()
+            for table in ("fleetnote", "notechange")
+        )
+    assert notes == changes
+    on_sqlite.run("restore", tmp_path / "backup")
+    assert subjects(on_sqlite.serve("--workers=1"), headers) >= before
+
+
+def test_data_moves_from_sqlite_to_the_other_database(hldsearch, on_sqlite, folder, tmp_path):
+    (tmp_path / "notes.json").write_text(NOTES)
+    on_sqlite.run("notes", "import", tmp_path / "notes.json")
+    on_sqlite.run("collection", "add", "runbooks", folder.write({"a.md": "café"}).root)
+    headers = on_sqlite.bearer("--write")
+    on_sqlite.run("backup", tmp_path / "backup")
+
+    hldsearch.run("restore", tmp_path / "backup")
+    assert hldsearch.run("notes", "export").stdout == on_sqlite.run("notes", "export").stdout
+    assert hldsearch.json("search", "CAFÉ") == on_sqlite.json("search", "CAFÉ")
+    server = hldsearch.serve("--workers=1")
+    assert (
+        server.http.post("/api/notes/", json={"subject": "New"}, headers=headers).status_code == 201
+    )
+
+    assert "not empty" in hldsearch.run("restore", tmp_path / "backup", status=2).stderr
+    hldsearch.run("restore", tmp_path / "backup", "--force")
+    assert subjects(server, headers) == {"Café", "Seven"}
+
+
+def test_a_backup_replaces_only_a_backup(on_sqlite, tmp_path):
+    (tmp_path / "report.md").write_text("precious")
+    for target in (tmp_path / "report.md", on_sqlite.data / "db.sqlite3"):
+        assert "not a backup" in on_sqlite.run("backup", target, status=2).stderr
+    assert "not a backup" in on_sqlite.run("restore", tmp_path / "report.md", status=2).stderr
+    assert "Cannot write" in on_sqlite.run("backup", tmp_path / "no/folder", status=2).stderr
+    assert (tmp_path / "report.md").read_text() == "precious"
+
+
+def test_an_upgrade_backs_up_first_and_a_newer_database_is_left_alone(on_sqlite):
+    on_sqlite.run("token", "create", "agent")
+    on_sqlite.run("migrate", "sessions", "zero")
+    on_sqlite.serve("--workers=1").stop()
+    (copy,) = (on_sqlite.data / "backups").iterdir()
+    with closing(sqlite3.connect(copy)) as backup:
+        assert backup.execute("SELECT username FROM auth_user").fetchall() == [("agent",)]
+
+    database = on_sqlite.data / "db.sqlite3"
+    with closing(sqlite3.connect(database)) as newer, newer:
+        newer.execute(
+            "INSERT INTO django_migrations VALUES (NULL, 'searchapp', '9999_next', '2030-01-01')"
+        )
+    before = database.read_bytes()
+    for command in (["serve", "--bind=127.0.0.1:0"], ["createsuperuser"]):
+        assert "newer version" in on_sqlite.run(*command, status=2).stderr
+    assert database.read_bytes() == before

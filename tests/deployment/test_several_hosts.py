@@ -1,0 +1,71 @@
+"""These need PostgreSQL, so they are collected only by `make test-postgres`."""
+
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import psycopg
+
+from tests.support.process import Installation, wait_until
+from tests.support.stand_in import Reply, StandIn
+
+
+def test_two_hosts_start_together_and_share_everything(hldsearch, folder, tmp_path):
+    folder.write({"a.md": "# Disks\n\nThe disk is full.", "b.md": "disk quota"})
+    other = Installation(tmp_path / "other", hldsearch.environment["DATABASE_URL"])
+    with other, StandIn() as brave, ThreadPoolExecutor() as pool:
+        brave.replies(Reply(status=402))
+        settings = {
+            "HLD_SECRET_KEY": os.urandom(32).hex(),
+            "HLD_BRAVE_URL": brave.url,
+            "BRAVE_SEARCH_API_KEY": "key",
+            "HLD_WEB_SEARCHES_PER_MINUTE": "2",
+        }
+        hosts = pool.map(lambda host: host.serve(folder.root, **settings), [hldsearch, other])
+        one, two = sorted(hosts, key=lambda server: "Password" not in server.banner)
+        assert "Password" not in two.banner
+
+        token = re.search(r'csrfmiddlewaretoken" value="(\w+)', one.http.get("/login/").text)[1]
+        form = {"username": "admin", "password": one.password, "csrfmiddlewaretoken": token}
+        one.http.post("/login/", data=form)
+        two.http.cookies = one.http.cookies
+        assert two.http.get("/admin/").status_code == 200
+
+        headers = hldsearch.bearer("--write")
+        one.http.post("/api/notes/", json={"subject": "Disk full"}, headers=headers)
+        asked = "/api/search/?q=full+disks&mode=ranked"
+        for server in (one, two):
+            wait_until(
+                lambda s=server: s.http.get(asked, headers=headers).json()["sources"]["results"]
+            )
+        answer = two.http.get(asked, headers=headers).json()
+        assert answer == one.http.get(asked, headers=headers).json()
+        assert answer["notes"]["count"] == 1
+
+        # The pause that one host began holds for the other, and so does the throttle.
+        web = [
+            server.http.get("/api/web/search/?q=x", headers=headers) for server in (one, two, one)
+        ]
+        assert ([response.status_code for response in web], len(brave.requests)) == (
+            [503, 503, 429],
+            1,
+        )
+
+        other.run("token", "revoke", "1")
+        assert one.http.get(asked, headers=headers).status_code == 401
+
+
+def test_healthz_fails_while_the_database_does(hldsearch):
+    server = hldsearch.serve("--workers=1")
+    name = urlsplit(hldsearch.environment["DATABASE_URL"]).path.lstrip("/")
+    statuses = []
+    with psycopg.connect(os.environ["TEST_DATABASE_URL"], autocommit=True) as admin:
+        for allowed in ("false", "true"):
+            admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS {allowed}")
+            sessions = (
+                "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s"
+            )
+            admin.execute(sessions, [name])
+            statuses.append(server.http.get("/healthz").status_code)
+    assert statuses == [503, 200]
