@@ -6,6 +6,7 @@ from searchapp import parameters
 from searchapp.api.base import Endpoint
 from searchapp.api.schema import documented
 from searchapp.payloads import verdicts_json
+from searchapp.verification.claims import parse_claims
 from searchapp.verification.verdicts import verify
 
 
@@ -18,5 +19,5 @@ class VerifyView(Endpoint):
     @documented("verify_citations", "Verdicts", body="Claims")
     def post(self, request: Request) -> Response:
         self.parse(parameters.NoParameters)
-        claims = parameters.parse_claims(request.data)
+        claims = parse_claims(request.data)
         return Response(verdicts_json(verify(self.caller, claims)))

@@ -1,5 +1,6 @@
 """`python -m searchapp.extraction pdf|word SECONDS MEMORY UNPACKED FILE` prints a file's text."""
 
+import os
 import resource
 import signal
 import sys
@@ -13,6 +14,7 @@ from searchapp.extraction.outcomes import NotExtracted, Outcome
 def main(kind: str, seconds: int, memory: int, unpacked: int, name: str) -> Outcome:
     # The kernel ends the process, even inside a library and after its parent has gone.
     signal.alarm(seconds)
+    os.nice(5)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     lines_of: Callable[[str], Iterable[str]]
     if kind == "pdf":

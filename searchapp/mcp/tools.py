@@ -25,6 +25,7 @@ from searchapp.query import Mode, Paging
 from searchapp.reading import Unit
 from searchapp.sources.listing import list_files
 from searchapp.sources.read import read_source
+from searchapp.verification.claims import parse_claims
 from searchapp.verification.verdicts import verify
 from searchapp.web.query import Freshness
 from searchapp.web.search import search_web
@@ -223,7 +224,7 @@ class VerifyCitations(Tool):
 
     def run(self, caller: Caller) -> JSON:
         listed = [self.citations] if isinstance(self.citations, str) else self.citations
-        claims = parameters.parse_claims({"citations": listed})
+        claims = parse_claims({"citations": listed})
         answer = verify(caller, claims, limits.TOOL_ANSWER_BYTES // 2)
         if len(claims) > _VERDICTS_WITH_TEXT:
             brief = [replace(v, current=None) if v.holds else v for v in answer.results]

@@ -10,7 +10,7 @@ from searchapp.citation import citations_in
 from searchapp.errors import InvalidInput
 from searchapp.pages.auth import page
 from searchapp.pages.rows import Row
-from searchapp.parameters import parse_claims
+from searchapp.verification.claims import parse_claims
 from searchapp.verification.verdicts import Verdict, verify
 
 

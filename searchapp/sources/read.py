@@ -15,6 +15,7 @@ from searchapp.sources.collection import Collection
 from searchapp.sources.content import HEAD_BYTES
 from searchapp.sources.documents.kinds import Kind, kind_of
 from searchapp.sources.documents.pages import page_of
+from searchapp.sources.index.keepers import keeper_of
 from searchapp.sources.lines import LineReader
 from searchapp.sources.opening import open_inside
 from searchapp.sources.results import Reading
@@ -30,7 +31,9 @@ def open_source(collection: Collection, source_path: str) -> Iterator[tuple[byte
     if fault := collection.root_fault():
         raise NotFound(f"The folder of {collection.name} {fault}.")
     path = paths.from_source_path(collection.root, source_path)
-    with SourceRule(collection).open(path, _SECONDS_FOR_A_DOCUMENT) as file:
+    # A server goes on extracting after it has answered. A one-shot command would not.
+    patience = _SECONDS_FOR_A_DOCUMENT if keeper_of(collection) else 2 * limits.EXTRACTION_SECONDS
+    with SourceRule(collection).open(path, patience) as file:
         # Held by name, since its buffer would close the file when it is dropped.
         reader = LineReader(file)
         yield path, reader

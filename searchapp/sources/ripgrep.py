@@ -1,5 +1,6 @@
 """Running ripgrep: streamed, bounded by a deadline, and always reaped."""
 
+import math
 import os
 import re
 import selectors
@@ -25,6 +26,8 @@ INSTALL_ADVICE = (
 # ripgrep's own ignore rules and binary detection depend on where a folder lives and on what was
 # searched before, so they are off, and SourceRule decides.
 _ALWAYS = ("--no-config", "--no-ignore", "--no-mmap", "--text", "--regex-size-limit=10M")
+_SECONDS_AT_FULL_PRIORITY = 0.25
+_LOW_PRIORITY = 15
 _READ_BYTES = 256 * 1024
 _STDERR_BYTES = 64 * 1024
 
@@ -86,6 +89,7 @@ class Ripgrep:
         if time.monotonic() >= deadline:
             raise DeadlineReached
         self._deadline = deadline
+        self._yields_at = time.monotonic() + _SECONDS_AT_FULL_PRIORITY
         self._stderr = b""
         self._program = executable()
         encoded = [part.encode() if isinstance(part, str) else part for part in arguments]
@@ -96,7 +100,8 @@ class Ripgrep:
                 stdin=stdin or subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                start_new_session=True,
+                # Not a new session, which Linux would give a share of the processor of its own.
+                process_group=0,
             )
         except OSError as error:
             raise RipgrepError(f"ripgrep could not be started: {error.strerror}.") from error
@@ -147,7 +152,9 @@ class Ripgrep:
                 remaining = self._deadline - time.monotonic()
                 if remaining <= 0:
                     raise DeadlineReached
-                for key, _ in selector.select(min(remaining, 60)):
+                if time.monotonic() >= self._yields_at:
+                    self._yield_priority()
+                for key, _ in selector.select(min(remaining, _SECONDS_AT_FULL_PRIORITY)):
                     chunk = os.read(key.fd, _READ_BYTES)
                     if not chunk:
                         selector.unregister(key.fileobj)
@@ -160,6 +167,12 @@ class Ripgrep:
             raise RipgrepError(
                 f"ripgrep ended with status {status}. {self.complaint[:500]}".strip()
             )
+
+    def _yield_priority(self) -> None:
+        """A slow regex must not take the processor from quick searches."""
+        self._yields_at = math.inf
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PGRP, self._process.pid, _LOW_PRIORITY)
 
     def records(self, end: bytes = b"\n") -> Iterator[bytes]:
         """Split the output at `end`. A record is cut a little past the limit on a searched line."""

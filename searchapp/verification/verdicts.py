@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from searchapp import limits
 from searchapp.access import Caller
@@ -16,6 +16,7 @@ from searchapp.notes.read import NoteReading
 from searchapp.ranking.visible import is_html, visible_lines
 from searchapp.sources.results import Reading
 from searchapp.text import compose
+from searchapp.verification.claims import Claim
 from searchapp.verification.places import OutOfTime, Standing, anywhere, in_place
 from searchapp.verification.targets import Target, target_of
 
@@ -31,11 +32,6 @@ _DETAILS: dict[State, str] = {
     "misquoted": "The lines stand, but the quote is not in them.",
 }
 _NOT_FINISHED = "These lines are not where they were, and time ran out while looking elsewhere."
-
-
-class Claim(NamedTuple):
-    citation: str
-    quote: str = ""
 
 
 @dataclass(frozen=True)

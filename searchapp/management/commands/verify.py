@@ -12,7 +12,8 @@ from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
 from searchapp.management.display import Display, Style
 from searchapp.payloads import verdicts_json
 from searchapp.text import decode_file
-from searchapp.verification.verdicts import Claim, Verdict, verify
+from searchapp.verification.claims import Claim
+from searchapp.verification.verdicts import Verdict, verify
 
 _LINES_SHOWN = 10
 

@@ -28,7 +28,7 @@ class Update:
             [sys.executable, "-P", "-c", f"import {__name__} as child; child.main()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            start_new_session=True,
+            process_group=0,
         )
         assert self._process.stdin
         with suppress(BrokenPipeError):
