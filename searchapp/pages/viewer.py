@@ -51,12 +51,14 @@ def source(
         {n: request.GET[n] for n in ("line", "column") if n in request.GET}
     )
     is_page = is_html(source_path)
-    can_render = is_page or markup_of(source_path) is Markup.MARKDOWN
+    is_document = may_be_document(source_path.encode(errors="replace"))
+    # A Word file's lines only borrow Markdown's marks, so its asterisks are not emphasis.
+    can_render = is_page or (markup_of(source_path) is Markup.MARKDOWN and not is_document)
     context = {
         "source_path": source_path,
         "crumbs": crumbs(name, source_path),
         "can_render": can_render,
-        "has_original": may_be_document(source_path.encode(errors="replace")),
+        "has_original": is_document,
     }
     if can_render and request.GET.get("view") == "rendered":
         with open_source(collection, source_path) as (_, reader):
