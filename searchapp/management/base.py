@@ -85,7 +85,7 @@ class HLDCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         prepare_schema()
-        self._progress_shown = time.monotonic()
+        self._progress_shown, self._is_showing_progress = time.monotonic(), False
         try:
             return super().execute(*args, **options)
         except InvalidInput as error:
@@ -106,16 +106,17 @@ class HLDCommand(BaseCommand):
         """Show how far a long job is: in place on a terminal, and now and then in a log."""
         on_terminal = self.stderr.isatty()
         if time.monotonic() - self._progress_shown >= (0.1 if on_terminal else 5):
-            self._progress_shown = time.monotonic()
+            self._progress_shown, self._is_showing_progress = time.monotonic(), on_terminal
             self.stderr.write(
-                f"{line}\r" if on_terminal else line,
+                f"{line}\x1b[K\r" if on_terminal else line,
                 style_func=str,
                 ending="" if on_terminal else "\n",
             )
             self.stderr.flush()
 
     def end_progress(self) -> None:
-        if self.stderr.isatty():
+        if self._is_showing_progress:
+            self._is_showing_progress = False
             self.stderr.write("\x1b[K", style_func=str, ending="")
             self.stderr.flush()
 

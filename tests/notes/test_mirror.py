@@ -222,7 +222,7 @@ def test_answers_say_how_current_the_mirror_is(mind, api):
     sync()
     assert coverage() == ("complete", [], True)
     assert "X-Synced-At" in api.get("/items/fleet_notes")
-    assert "Last synced" in api.get("/?q=text").text
+    assert "synced with The Mind" in api.get("/?q=text").text
     SyncRun.objects.update(started_at=F("started_at") - timedelta(hours=1))
     assert coverage() == ("complete", ["stale_mirror"], True)
 
