@@ -49,7 +49,7 @@ def connect(build: Path, *, seconds: float, create: bool = False) -> sqlite3.Con
         for name in (SUBSTRINGS, _WORDS)
     )
     database = sqlite3.connect(
-        main, seconds, isolation_level=None, check_same_thread=False, uri=True
+        main, timeout=seconds, isolation_level=None, check_same_thread=False, uri=True
     )
     try:
         database.execute("ATTACH ? AS words", [words])
