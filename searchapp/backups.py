@@ -22,9 +22,8 @@ _ALIAS = "backup"
 _SQLITE_SIGNATURE = b"SQLite format 3\0"
 
 
-def unknown_migrations(alias: str = DEFAULT_DB_ALIAS) -> list[str]:
+def unknown_migrations(loader: MigrationLoader) -> list[str]:
     """List what a newer version has done to a database."""
-    loader = MigrationLoader(connections[alias])
     applied = loader.applied_migrations.keys() - loader.disk_migrations.keys()
     return sorted(name for app, name in applied if app == "searchapp")
 
@@ -62,7 +61,7 @@ def restore_backup(source: Path, scratch: Path, *, force: bool) -> None:
         with _opened(copy):
             if FleetNote._meta.db_table not in connections[_ALIAS].introspection.table_names():
                 raise InvalidInput("file", f"{source} is not a backup of HLD Search.")
-            if unknown_migrations(_ALIAS):
+            if unknown_migrations(MigrationLoader(connections[_ALIAS])):
                 raise InvalidInput("file", f"{source} is from a newer version of HLD Search.")
             _migrate(_ALIAS)
             _copy(_ALIAS, DEFAULT_DB_ALIAS)

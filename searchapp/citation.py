@@ -4,7 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote_to_bytes
 
 from searchapp import limits
@@ -98,10 +98,8 @@ class Citation:
     def length(self) -> int:
         return self.last - self.first + 1
 
-    def at(self, first: int, path: bytes | None = None) -> "Citation":
-        return Citation(
-            self.collection, path or self.path, first, first + self.length - 1, self.digest
-        )
+    def at(self, first: int) -> "Citation":
+        return replace(self, first=first, last=first + self.length - 1)
 
     def __str__(self) -> str:
         if self.collection is None:

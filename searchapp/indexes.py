@@ -1,6 +1,5 @@
 """The indexes of the collections in the database: keeping them in a server, and their state."""
 
-import logging
 import threading
 import time
 from dataclasses import dataclass
@@ -16,8 +15,6 @@ from searchapp.sources.documents.upkeep import remove_unused_texts
 from searchapp.sources.index import keepers
 from searchapp.sources.index.home import Home
 from searchapp.sources.index.keeper import NotReady
-
-logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LOOKS = 2
 _SECONDS_BETWEEN_TIDYING = 6 * 3600

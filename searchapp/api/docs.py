@@ -1,4 +1,4 @@
-"""The OpenAPI document, and a page that shows it with no request to another host."""
+"""The OpenAPI document."""
 
 from importlib.metadata import version
 from typing import Any

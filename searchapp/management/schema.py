@@ -20,7 +20,7 @@ def prepare_schema() -> None:
     try:
         with taking_turns():
             executor = MigrationExecutor(connection)
-            if newer := unknown_migrations():
+            if newer := unknown_migrations(executor.loader):
                 raise CommandError(
                     f"The database is from a newer version of HLD Search (it has {newer[-1]}), so "
                     "it was left alone. Upgrade, or restore a backup into a new data folder.",

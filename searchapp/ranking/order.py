@@ -91,11 +91,8 @@ class Ranking:
                 ranked.first,
             ),
         )
-        if not best:
-            yield from self._rest(held, is_exact)
-            return
         # Nothing further down can beat these, so a first page seldom has to look there.
-        floor = min(self._first_stage(ranked.document, is_exact) for ranked in best)
+        floor = min((self._first_stage(ranked.document, is_exact) for ranked in best), default=0)
         sure = [ranked for ranked in best if ranked.score >= floor]
         yield from sure
         rest = self._rest(held, is_exact)

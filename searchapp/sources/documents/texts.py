@@ -42,8 +42,10 @@ class Texts:
 
     def of(self, file: BinaryIO) -> Path | Skip:
         """Find an open document's text, or why it has none."""
-        digest = self.known_digest(file) if self._data_folder else None
-        if digest is None and self._data_folder and self._seconds_left > 0:
+        if self._data_folder is None:
+            return Skip.NOT_EXTRACTED
+        digest = self.known_digest(file)
+        if digest is None and self._seconds_left > 0:
             started = time.monotonic()
             digest = self.digest(file)
             self._seconds_left -= time.monotonic() - started
