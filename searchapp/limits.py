@@ -1,4 +1,4 @@
-"""Every limit on input and output. docs/configuration.md lists them for users."""
+"""The main limits on input and output. docs/configuration.md lists most of them for users."""
 
 QUERY_CHARACTERS = 2_000
 DEFAULT_RESULTS = 20

@@ -1,1 +1,1 @@
-"""Words, passages and scores, shared by Sources and notes. docs/ranking.md explains the order."""
+"""Words, passages and scores, shared by Sources and notes. docs/internals.md explains the order."""

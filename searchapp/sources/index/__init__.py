@@ -1,1 +1,1 @@
-"""The index, which chooses the files that ripgrep opens. docs/index.md says why it is current."""
+"""The index chooses the files that ripgrep opens. docs/internals.md says why it is current."""
