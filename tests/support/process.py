@@ -2,7 +2,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -12,12 +11,7 @@ from uuid import uuid4
 import httpx
 import psycopg
 
-# Root reads every file whatever its mode, unless it gives up these two capabilities.
-_WITHOUT_PRIVILEGE = (
-    ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
-    if os.geteuid() == 0
-    else []
-)
+from tests.support import forks
 
 
 @contextmanager
@@ -73,17 +67,10 @@ class Installation(ExitStack):
         self.log = data.parent / f"{data.name}.log"
 
     def command(self, *arguments):
-        return [*_WITHOUT_PRIVILEGE, sys.executable, "-m", "hldsearch", *map(str, arguments)]
+        return [*forks.HLDSEARCH, *map(str, arguments)]
 
     def run(self, *arguments, status=0, stdin=None, **environment):
-        done = subprocess.run(
-            self.command(*arguments),
-            env=self.environment | environment,
-            input=stdin or "",
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
+        done = forks.run(self.command(*arguments), self.environment | environment, stdin or "")
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stderr
         return done
