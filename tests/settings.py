@@ -18,6 +18,8 @@ os.environ |= {
     "DATABASE_URL": os.environ.get("TEST_DATABASE_URL", ""),
     "NO_PROXY": "127.0.0.1,localhost",
 }
+# Container images often set this, and every child process would then compile the project anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 from hldsearch.settings import *  # noqa: E402, F403
 from hldsearch.settings import DATABASES  # noqa: E402
