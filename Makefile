@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses=2
+PYTEST := $(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 .PHONY: run test lint format bench bench-documents bench-load bench-notes test-browser test-postgres pins ripgrep
 
