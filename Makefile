@@ -17,6 +17,11 @@ test-postgres: .venv/installed-dev ripgrep
 test-browser: .venv/installed-dev ripgrep
 	$(PYTEST) tests/browser/test_*.py $(ARGS)
 
+# In one process, since the tests share what each release has stored.
+.PHONY: test-compatibility
+test-compatibility: .venv/installed-dev ripgrep
+	$(BIN)/pytest tests/compatibility/test_*.py $(ARGS)
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
