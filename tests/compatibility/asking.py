@@ -22,10 +22,11 @@ def _pages(http, address, token):
     while address:
         assert len(pages) < 50
         reply = http.get(address, headers=bearer(token))
+        assert reply.status_code != 500, f"{address} is a server error"
         body = reply.json()
-        # A refusal must name the parameter, in whatever words.
         pages.append({"status": reply.status_code, "body": body})
         if reply.status_code == 400:
+            # A refusal must name the parameter, in whatever words.
             pages[-1]["body"] = dict.fromkeys(body)
         address = body.get("next")
     return pages
