@@ -32,6 +32,9 @@ class IndexedFolder(Folder):
     def ready(self):
         return wait_until(lambda: keepers.snapshot_of(self.collection))
 
+    def reading(self, build):
+        wait_until(lambda: self.ready().store.build == build)
+
     def settled(self, unsure=()):
         """Wait until the index itself speaks for every file but these."""
         wait_until(lambda: self.ready().unsure == set(unsure))
