@@ -8,7 +8,7 @@ import django_stubs_ext
 from django.core.exceptions import ImproperlyConfigured
 
 from hldsearch import environment as env
-from searchapp import limits
+from searchapp.core import limits
 
 django_stubs_ext.monkeypatch()
 

@@ -14,7 +14,7 @@ from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.migrations.loader import MigrationLoader
 
-from searchapp.errors import InvalidInput
+from searchapp.core.errors import InvalidInput
 from searchapp.models import FleetNote, SourceCollection
 from searchapp.notes.index import refresh_statistics
 

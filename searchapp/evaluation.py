@@ -8,17 +8,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from searchapp import limits
 from searchapp.access import OPERATOR
-from searchapp.answers import JSON
-from searchapp.errors import InvalidInput, NotFound
+from searchapp.core import limits
+from searchapp.core.answers import JSON
+from searchapp.core.errors import InvalidInput, NotFound
+from searchapp.core.text import decode_file, fold
 from searchapp.federation import Search, run_search
-from searchapp.query import Mode, Paging, Query
+from searchapp.query.query import Mode, Paging, Query
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.read import open_source
 from searchapp.sources.results import SourceHit
-from searchapp.text import decode_file, fold
 
 _RANKED = 10
 _TOP = 5

@@ -7,20 +7,20 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from searchapp import cursors
 from searchapp.access import Caller
-from searchapp.answers import Answer, unavailable
 from searchapp.catalog import collections_for
-from searchapp.errors import InvalidInput
+from searchapp.core import cursors
+from searchapp.core.answers import Answer, unavailable
+from searchapp.core.errors import InvalidInput
+from searchapp.core.threads import in_thread
 from searchapp.models.synonyms import synonym_groups
 from searchapp.notes.ranked import rank_notes
 from searchapp.notes.search import search_notes
-from searchapp.query import Paging, Query
+from searchapp.query.query import Paging, Query
 from searchapp.ranking.question import Question, read_question
 from searchapp.sources.globs import Globs
 from searchapp.sources.ranked.search import rank_sources
 from searchapp.sources.search import search_sources
-from searchapp.threads import in_thread
 from searchapp.web.query import WebQuery
 from searchapp.web.search import search_web
 from searchapp.web.state import Throttled

@@ -10,12 +10,12 @@ from django.http import HttpRequest, QueryDict
 from rest_framework import serializers
 from rest_framework.fields import empty
 
-from searchapp import cursors, limits
-from searchapp.errors import InvalidInput
+from searchapp.core import cursors, limits
+from searchapp.core.errors import InvalidInput
+from searchapp.core.reading import Place, Unit
 from searchapp.federation import LAYERS, Search
 from searchapp.notes.filters import ORDERINGS
-from searchapp.query import Mode, Paging, Query
-from searchapp.reading import Place, Unit
+from searchapp.query.query import Mode, Paging, Query
 from searchapp.sources.globs import Globs
 from searchapp.web.query import Freshness, SafeSearch, WebQuery
 

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from django.conf import settings
 
-from searchapp.answers import JSON, Answer
+from searchapp.core.answers import JSON, Answer
 from searchapp.notes.read import NoteReading
 from searchapp.sources.results import Reading
 from searchapp.verification.verdicts import Verdict

@@ -2,8 +2,8 @@
 
 from typing import get_args
 
-from searchapp import limits
-from searchapp.answers import JSON, Status
+from searchapp.core import limits
+from searchapp.core.answers import JSON, Status
 from searchapp.models import FleetNote
 from searchapp.notes import rules
 from searchapp.verification.verdicts import State

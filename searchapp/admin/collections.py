@@ -8,7 +8,7 @@ from django.template.defaultfilters import filesizeformat, pluralize
 
 from searchapp.access import Caller
 from searchapp.catalog import as_collection, checked_root
-from searchapp.errors import InvalidInput
+from searchapp.core.errors import InvalidInput
 from searchapp.indexes import index_state
 from searchapp.models import SourceCollection
 

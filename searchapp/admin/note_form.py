@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from searchapp.errors import NotFound
+from searchapp.core.errors import NotFound
 from searchapp.models import FleetNote
 from searchapp.notes import rules, store
 

@@ -10,10 +10,10 @@ from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from searchapp.admin.read_only import RecordAdmin
+from searchapp.core.threads import in_thread
 from searchapp.models import SyncRun
 from searchapp.notes.mirror.sync import sync
 from searchapp.notes.mirror.upstream import SyncFailed
-from searchapp.threads import in_thread
 
 _SECONDS_TO_WAIT = 10
 

@@ -1,7 +1,7 @@
 from django import forms
 from django.contrib import admin
 
-from searchapp import limits
+from searchapp.core import limits
 from searchapp.models import SynonymGroup
 from searchapp.ranking.question import can_be_sought
 

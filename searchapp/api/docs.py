@@ -11,9 +11,9 @@ from drf_spectacular.renderers import (
 )
 from drf_spectacular.views import SpectacularAPIView
 
-from searchapp.answers import JSON
 from searchapp.api.auth import CallerPermission
 from searchapp.api.schema import SHAPES, reference
+from searchapp.core.answers import JSON
 
 _ITEM_PARAMETERS = {
     "fields": ("The fields to give, separated by commas.", "id,subject,status"),

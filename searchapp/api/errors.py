@@ -4,7 +4,7 @@ from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from searchapp.errors import InvalidInput, NotFound
+from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.notes.store import Outdated, Refused
 from searchapp.web.state import Throttled
 

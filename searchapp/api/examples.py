@@ -1,7 +1,7 @@
 """Examples for the OpenAPI document, by the name of their shape."""
 
-from searchapp.answers import JSON
-from searchapp.citation import cite_source, digest_of
+from searchapp.core.answers import JSON
+from searchapp.core.citation import cite_source, digest_of
 
 _TEXT = "DEP-1042: restart limit exceeded"
 _PLACE = {"collection": "acme-deploy", "source_path": "docs/troubleshooting.md"}

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHt
 from django.views.decorators.csrf import csrf_exempt
 
 from searchapp.access import BadToken, Caller, bearer_secret
-from searchapp.answers import JSON
+from searchapp.core.answers import JSON
 from searchapp.notes.coverage import synced_at
 from searchapp.notes.directus.brackets import nest
 from searchapp.notes.directus.errors import DirectusError, forbidden, invalid_payload

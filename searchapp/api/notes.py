@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from searchapp import parameters
 from searchapp.api.base import Endpoint
 from searchapp.api.schema import documented
-from searchapp.errors import InvalidInput
+from searchapp.core.errors import InvalidInput
 from searchapp.models import Door, FleetNote
 from searchapp.models.note import validate_body_size
 from searchapp.notes import rules, store

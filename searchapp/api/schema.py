@@ -8,8 +8,8 @@ from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
 
 from searchapp import schemas
-from searchapp.answers import JSON
 from searchapp.api.examples import EXAMPLES
+from searchapp.core.answers import JSON
 
 View = TypeVar("View", bound=Callable[..., Any])
 

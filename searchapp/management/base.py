@@ -17,9 +17,9 @@ from django.core.management.base import (
     DjangoHelpFormatter,
 )
 
-from searchapp import cursors
-from searchapp.answers import JSON, Answer
-from searchapp.errors import InvalidInput, NotFound
+from searchapp.core import cursors
+from searchapp.core.answers import JSON, Answer
+from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.management.background import end_with_the_server
 from searchapp.management.schema import prepare_schema
 

@@ -6,11 +6,11 @@ from enum import StrEnum
 from itertools import count
 from typing import Any
 
-from searchapp.answers import Answer
+from searchapp.core.answers import Answer
+from searchapp.core.text import Span, lines_with_spans
 from searchapp.management.base import HLDCommand, printable
 from searchapp.notes.hits import NoteHit
 from searchapp.sources.results import SourceHit
-from searchapp.text import Span, lines_with_spans
 from searchapp.web.provider import WebHit
 
 

@@ -16,8 +16,8 @@ from mcp.server.lowlevel import Server
 from pydantic import ValidationError
 
 from searchapp.access import Caller
-from searchapp.answers import JSON
-from searchapp.errors import InvalidInput, NotFound
+from searchapp.core.answers import JSON
+from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.mcp.tools import TOOLS, Tool
 from searchapp.web.state import Throttled
 

@@ -8,7 +8,7 @@ from mcp import types
 from mcp.server.stdio import stdio_server
 
 from searchapp.access import Caller
-from searchapp.errors import NotFound
+from searchapp.core.errors import NotFound
 from searchapp.mcp.server import make_server, refusal
 
 

@@ -5,11 +5,13 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from searchapp import limits, parameters, schemas
+from searchapp import parameters, schemas
 from searchapp.access import Caller
-from searchapp.answers import JSON
 from searchapp.catalog import collection_for, collections_for, list_collections, source_named
-from searchapp.errors import InvalidInput
+from searchapp.core import limits
+from searchapp.core.answers import JSON
+from searchapp.core.errors import InvalidInput
+from searchapp.core.reading import Unit
 from searchapp.federation import run_search
 from searchapp.notes.read import read_note
 from searchapp.notes.store import find_note
@@ -21,8 +23,7 @@ from searchapp.payloads import (
     search_json,
     verdicts_json,
 )
-from searchapp.query import Mode, Paging
-from searchapp.reading import Unit
+from searchapp.query.query import Mode, Paging
 from searchapp.sources.listing import list_files
 from searchapp.sources.read import read_source
 from searchapp.verification.claims import parse_claims

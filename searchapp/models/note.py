@@ -11,9 +11,9 @@ from django.core.exceptions import ValidationError
 from django.db import models, transaction
 from django.utils import timezone
 
-from searchapp import limits
+from searchapp.core import limits
+from searchapp.core.text import fold, split_lines
 from searchapp.models.history import NoteChange
-from searchapp.text import fold, split_lines
 
 NoteKey = int | UUID
 

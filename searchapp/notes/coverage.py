@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.utils import timezone
 
-from searchapp.answers import Coverage, Problem
+from searchapp.core.answers import Coverage, Problem
 from searchapp.models import SyncRun
 from searchapp.notes.records import format_date
 

@@ -8,14 +8,14 @@ from django.db.models import F, OrderBy
 from django_filters.filters import CharFilter, Filter
 from django_filters.filterset import FilterSet
 
-from searchapp import limits
-from searchapp.errors import InvalidInput
+from searchapp.core import limits
+from searchapp.core.errors import InvalidInput
+from searchapp.core.trigrams import Required
 from searchapp.models import FleetNote
 from searchapp.models.note import TEXT_FIELDS, NoteQuerySet
 from searchapp.notes import index
 from searchapp.notes.matching import ByCodePoint, any_field_contains, has_tag
-from searchapp.query import require_text
-from searchapp.trigrams import Required
+from searchapp.query.query import require_text
 
 ORDERINGS = ("id", "subject", "status", "date_created", "date_updated")
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from searchapp.answers import JSON
-from searchapp.citation import cite_note, digest_of, line_anchor
+from searchapp.core.answers import JSON
+from searchapp.core.citation import cite_note, digest_of, line_anchor
+from searchapp.core.text import Excerpt
 from searchapp.models import FleetNote
 from searchapp.ranking.pages import Rank
-from searchapp.text import Excerpt
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from itertools import product
 from typing import Any
 
-from searchapp.answers import JSON
+from searchapp.core.answers import JSON
 from searchapp.models.note import NoteKey, parse_key
 from searchapp.notes.records import FIELDS, Incoming, parse_date
 

@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from searchapp import limits
+from searchapp.core import limits
+from searchapp.core.trigrams import Required, all_of, any_of
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet
 from searchapp.notes import index
 from searchapp.notes.matching import any_field_contains
 from searchapp.ranking import bm25
 from searchapp.ranking.question import Form, Question
-from searchapp.trigrams import Required, all_of, any_of
 
 _NOTES_OF_A_TERM = 1_000
 _BATCH_NOTES = 100

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from searchapp import cursors
-from searchapp.answers import JSON, Answer, fit
+from searchapp.core import cursors
+from searchapp.core.answers import JSON, Answer, fit
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet
 from searchapp.notes.coverage import notes_coverage
 from searchapp.notes.filters import in_order
 from searchapp.notes.records import snapshot
 from searchapp.notes.search import row_id_in
-from searchapp.query import Paging
+from searchapp.query.query import Paging
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from django.db.models import Func, Q, TextField, Value
 from django.db.models.functions import Concat, Left, Right, StrIndex
 from django.db.models.lookups import Contains, Exact, GreaterThan
 
-from searchapp.text import compose, fold
+from searchapp.core.text import compose, fold
 
 Placement = Literal["contains", "startswith", "endswith"]
 

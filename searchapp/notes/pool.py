@@ -7,8 +7,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from searchapp import limits
-from searchapp.answers import Coverage, Problem
+from searchapp.core import limits
+from searchapp.core.answers import Coverage, Problem
+from searchapp.core.text import Phrase
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet
 from searchapp.notes.likeliest import Likeliest
@@ -17,7 +18,6 @@ from searchapp.ranking.documents import Document, Shape, analyse
 from searchapp.ranking.order import Ranked
 from searchapp.ranking.outline import Markup
 from searchapp.ranking.question import Form, Question
-from searchapp.text import Phrase
 
 # The subject and the tags stand before the body, as a heading and a line of its own.
 _LINES_BEFORE_BODY = 2

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from searchapp.answers import Answer, Problem, fit
+from searchapp.core.answers import Answer, Problem, fit
 from searchapp.models.note import NoteQuerySet
 from searchapp.notes.coverage import notes_coverage
 from searchapp.notes.filters import filter_notes
 from searchapp.notes.hits import NoteHit
 from searchapp.notes.pool import Pool
 from searchapp.notes.search import CURSOR_KIND
-from searchapp.query import Paging
+from searchapp.query.query import Paging
 from searchapp.ranking import pages
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranked, Ranking

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from searchapp import limits
-from searchapp.answers import JSON
-from searchapp.citation import cite_note, line_anchor
-from searchapp.errors import InvalidInput
+from searchapp.core import limits
+from searchapp.core.answers import JSON
+from searchapp.core.citation import cite_note, line_anchor
+from searchapp.core.errors import InvalidInput
+from searchapp.core.reading import HeldLines, Place, past_the_end, take_lines
 from searchapp.models import FleetNote
-from searchapp.reading import HeldLines, Place, past_the_end, take_lines
 
 
 @dataclass(frozen=True)

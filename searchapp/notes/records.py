@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
-from searchapp.answers import JSON
+from searchapp.core.answers import JSON
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteKey, parse_key, row_id
 

@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from searchapp import cursors, limits
-from searchapp.answers import Answer, Coverage, Problem, fit, take_page, unavailable
+from searchapp.core import cursors, limits
+from searchapp.core.answers import Answer, Coverage, Problem, fit, take_page, unavailable
+from searchapp.core.text import Phrase, excerpt, split_lines
 from searchapp.models import FleetNote
 from searchapp.models.note import LARGEST_ID, NoteQuerySet
 from searchapp.notes import index
@@ -12,8 +13,7 @@ from searchapp.notes.coverage import notes_coverage
 from searchapp.notes.filters import filter_notes
 from searchapp.notes.hits import NoteHit
 from searchapp.notes.matching import any_field_contains
-from searchapp.query import Paging, Query
-from searchapp.text import Phrase, excerpt, split_lines
+from searchapp.query.query import Paging, Query
 
 CURSOR_KIND = "notes"
 _BATCH_NOTES = 200

@@ -9,7 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from searchapp.errors import NotFound
+from searchapp.core.errors import NotFound
 from searchapp.models import Door, FleetNote, NoteChange
 from searchapp.models.note import TEXT_FIELDS, NoteQuerySet, now_in_milliseconds
 from searchapp.notes.records import STORED_FIELDS, Incoming, snapshot

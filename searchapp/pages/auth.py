@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.http import require_safe
 
 from searchapp.access import BadToken, Caller, bearer_secret
-from searchapp.errors import InvalidInput, NotFound
+from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.pages.errors import error_page
 
 View = Callable[..., HttpResponseBase]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from django.conf import settings
 from django.http import HttpRequest, JsonResponse
 
-from searchapp.errors import InvalidInput, NotFound
+from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.notes.read import NoteReading
 from searchapp.sources.results import Reading
 

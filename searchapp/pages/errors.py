@@ -2,7 +2,7 @@ from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFie
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
-from searchapp import limits
+from searchapp.core import limits
 
 _CAUSES: dict[type, str] = {
     DisallowedHost: "This server does not answer to that host name. Add it to HLD_ALLOWED_HOSTS.",

@@ -13,7 +13,7 @@ from searchapp.catalog import list_collections
 from searchapp.federation import LAYERS
 from searchapp.pages.inline_filters import Typed, split_filters
 from searchapp.parameters import SearchParameters
-from searchapp.query import Mode
+from searchapp.query.query import Mode
 
 _COOKIE = "layers"
 _COOKIE_SECONDS = 365 * 24 * 3600

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import dropwhile
 
+from searchapp.core.text import Span, lines_with_spans
 from searchapp.pages.rows import Row
 from searchapp.sources.collection import Collection
 from searchapp.sources.headings import heading_paths
 from searchapp.sources.results import SourceHit
-from searchapp.text import Span, lines_with_spans
 
 _PASSAGE_ROWS = 10
 

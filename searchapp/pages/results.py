@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from searchapp.access import Caller
-from searchapp.answers import Answer
 from searchapp.catalog import collections_for
-from searchapp.citation import Citation
+from searchapp.core.answers import Answer
+from searchapp.core.citation import Citation
 from searchapp.federation import Search, start_search
 from searchapp.notes.hits import NoteHit
 from searchapp.notes.records import parse_date

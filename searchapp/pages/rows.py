@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
-from searchapp.text import Span
+from searchapp.core.text import Span
 
 
 @dataclass(frozen=True)

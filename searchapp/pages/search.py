@@ -9,15 +9,15 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHt
 from django.template.loader import render_to_string
 
 from searchapp.access import Caller
-from searchapp.answers import Answer
-from searchapp.errors import InvalidInput
+from searchapp.core.answers import Answer
+from searchapp.core.errors import InvalidInput
+from searchapp.core.text import Phrase
 from searchapp.pages.auth import page
 from searchapp.pages.form import Form
 from searchapp.pages.lists import filtered_lists
 from searchapp.pages.results import Results, results_of
 from searchapp.pages.rows import Row
 from searchapp.parameters import require_utf_8
-from searchapp.text import Phrase
 from searchapp.web.search import PROVIDERS
 
 _RECENT_NOTES = 8

@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from searchapp.access import Caller
-from searchapp.citation import citations_in
-from searchapp.errors import InvalidInput
+from searchapp.core.citation import citations_in
+from searchapp.core.errors import InvalidInput
 from searchapp.pages.auth import page
 from searchapp.pages.rows import Row
 from searchapp.verification.claims import parse_claims

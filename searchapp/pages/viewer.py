@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 
 from searchapp.access import Caller
 from searchapp.catalog import collection_for
+from searchapp.core.reading import Place, past_the_end
 from searchapp.pages import markdown, syntax
 from searchapp.pages.auth import page
 from searchapp.pages.citing import cited
@@ -18,7 +19,6 @@ from searchapp.pages.rows import Row
 from searchapp.parameters import ViewerParameters
 from searchapp.ranking.outline import Markup, markup_of
 from searchapp.ranking.visible import is_html
-from searchapp.reading import Place, past_the_end
 from searchapp.sources.documents.kinds import may_be_document
 from searchapp.sources.documents.pages import page_of
 from searchapp.sources.folders import is_folder

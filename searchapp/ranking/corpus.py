@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from searchapp.core.text import Phrase
 from searchapp.ranking.documents import POSTING, Document, Shape
 from searchapp.ranking.question import Form
-from searchapp.text import Phrase
 
 # For each phrase, the numbers of the lines that hold it.
 LinesHolding = list[list[int]]

@@ -12,11 +12,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from searchapp.core.text import fold
 from searchapp.ranking.outline import HEADING_CHARACTERS, Cut, Heading, Markup, outline
 from searchapp.ranking.passages import passages_of
 from searchapp.ranking.visible import VisibleLine, visible_lines
 from searchapp.ranking.words import Remembered, code_of, is_spellable, spaced, tokens
-from searchapp.text import fold
 
 # How often one key stands in one document, in its title, and in its path or tags.
 POSTING = np.dtype([("document", "<u4"), ("count", "<u2"), ("title", "u1"), ("label", "u1")])

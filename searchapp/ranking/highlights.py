@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 
-from searchapp import limits
+from searchapp.core import limits
+from searchapp.core.text import Excerpt, Span, excerpt, fold, spans_as_written
 from searchapp.ranking.question import Form, Question
 from searchapp.ranking.words import TOKENS_OF_CHUNK, spaced
-from searchapp.text import Excerpt, Span, excerpt, fold, spans_as_written
 
 _READ_WHOLE_CHARACTERS = 20_000
 _PIECES_SOUGHT = 10

@@ -8,6 +8,7 @@ from itertools import islice, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from searchapp.core.text import Phrase
 from searchapp.ranking import bm25
 from searchapp.ranking.closeness import Closeness
 from searchapp.ranking.corpus import Corpus, LinesHolding
@@ -15,7 +16,6 @@ from searchapp.ranking.documents import Shape
 from searchapp.ranking.outline import heading_path
 from searchapp.ranking.question import Question
 from searchapp.ranking.statistics import Statistics
-from searchapp.text import Phrase
 
 # Only the best documents of the first stage gain from the second. The rest keep their order.
 RESCORED = 40

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
-from searchapp import cursors
-from searchapp.answers import JSON, Page, take_page
-from searchapp.query import Paging
+from searchapp.core import cursors
+from searchapp.core.answers import JSON, Page, take_page
+from searchapp.query.query import Paging
 from searchapp.ranking.order import Ranked, Ranking
 from searchapp.ranking.question import Question, Term
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
-from searchapp import limits
+from searchapp.core import limits
 from searchapp.ranking.outline import Cut
 
 # About a hundred words. A passage ends at the first good place after that.

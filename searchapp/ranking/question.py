@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from searchapp import limits
-from searchapp.errors import InvalidInput
-from searchapp.query import Query
+from searchapp.core import limits
+from searchapp.core.errors import InvalidInput
+from searchapp.core.text import Phrase, Span, compose, fold
+from searchapp.query.query import Query
 from searchapp.ranking.words import Token, pieces_of, tokens
-from searchapp.text import Phrase, Span, compose, fold
 
 _QUOTED = re.compile(r'["“„]([^"“”„]*)["”“]')
 # These are as likely to be prose as a name, so their words count too.

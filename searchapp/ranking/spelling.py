@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from searchapp.core.text import fold
 from searchapp.ranking.question import Question, Term
 from searchapp.ranking.words import is_spellable, key_of
-from searchapp.text import fold
 
 _WORDS_MENDED = 5
 _LETTERS_FOR_ONE_EDIT = 4

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from searchapp.answers import Answer
+from searchapp.core.answers import Answer
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import codecs
 import re
 
+from searchapp.core.text import UTF_16_MARKS
 from searchapp.sources.documents.kinds import OLD_OFFICE_SIGNATURE
 from searchapp.sources.skips import Skip
-from searchapp.text import UTF_16_MARKS
 
 HEAD_BYTES = 8192
 

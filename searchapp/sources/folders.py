@@ -5,7 +5,7 @@ import stat
 from contextlib import suppress
 from typing import NamedTuple
 
-from searchapp.errors import NotFound
+from searchapp.core.errors import NotFound
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.results import ListedFile

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from searchapp import limits
-from searchapp.answers import Coverage
-from searchapp.data_folder import data_folder
-from searchapp.errors import InvalidInput, NotFound
-from searchapp.query import Query
-from searchapp.reading import DEFAULT_CONTEXT, Place
+from searchapp.core import limits
+from searchapp.core.answers import Coverage
+from searchapp.core.data_folder import data_folder
+from searchapp.core.errors import InvalidInput, NotFound
+from searchapp.core.reading import DEFAULT_CONTEXT, Place
+from searchapp.query.query import Query
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.extracting import ExtractionFailed
 from searchapp.sources.documents.upkeep import extract_all

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 import bracex
 
-from searchapp import limits
-from searchapp.errors import InvalidInput
-from searchapp.query import require_text
+from searchapp.core import limits
+from searchapp.core.errors import InvalidInput
+from searchapp.core.text import compose
+from searchapp.query.query import require_text
 from searchapp.sources import paths
 from searchapp.sources.wildcards import Wildcard
-from searchapp.text import compose
 
 
 class Globs:

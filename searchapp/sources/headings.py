@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 
-from searchapp import limits
-from searchapp.errors import NotFound
+from searchapp.core import limits
+from searchapp.core.errors import NotFound
 from searchapp.ranking.outline import heading_path, headings_of, markup_of
 from searchapp.sources.collection import Collection
 from searchapp.sources.read import open_source

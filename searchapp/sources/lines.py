@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, BinaryIO
 
-from searchapp.citation import Digest
-from searchapp.text import UTF_16_MARKS, decode, decode_windows_1252
+from searchapp.core.citation import Digest
+from searchapp.core.text import UTF_16_MARKS, decode, decode_windows_1252
 
 _CHUNK = 256 * 1024
 

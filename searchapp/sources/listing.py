@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from searchapp import limits
-from searchapp.answers import Answer, Coverage, Problem, fit, take_page
-from searchapp.query import Paging
+from searchapp.core import limits
+from searchapp.core.answers import Answer, Coverage, Problem, fit, take_page
+from searchapp.query.query import Paging
 from searchapp.sources import paths
 from searchapp.sources.candidates import Candidates
 from searchapp.sources.collection import Collection

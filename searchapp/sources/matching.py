@@ -4,7 +4,8 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 
-from searchapp import limits
+from searchapp.core import limits
+from searchapp.core.text import decode
 from searchapp.sources import paths
 from searchapp.sources.candidates import Candidates
 from searchapp.sources.documents.kinds import may_be_document
@@ -13,7 +14,6 @@ from searchapp.sources.position import Position, start_in
 from searchapp.sources.ripgrep import DeadlineReached, Ripgrep
 from searchapp.sources.scan import scan
 from searchapp.sources.scope import Scope
-from searchapp.text import decode
 
 _LEAST_BATCH_FROM_INDEX = 64
 _BATCH_WORTH_THREADS = 500

@@ -6,8 +6,8 @@ import unicodedata
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
-from searchapp.errors import NotFound
-from searchapp.text import compose, decode
+from searchapp.core.errors import NotFound
+from searchapp.core.text import compose, decode
 
 
 def order(path: bytes) -> bytes:

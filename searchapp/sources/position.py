@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from searchapp import cursors
+from searchapp.core import cursors
 from searchapp.sources import paths
 
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import BinaryIO
 
-from searchapp import limits
-from searchapp.citation import cite_source
-from searchapp.errors import NotFound
-from searchapp.reading import Place, past_the_end, take_lines
+from searchapp.core import limits
+from searchapp.core.citation import cite_source
+from searchapp.core.errors import NotFound
+from searchapp.core.reading import Place, past_the_end, take_lines
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.content import HEAD_BYTES

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from urllib.parse import quote
 
-from searchapp.answers import JSON
-from searchapp.citation import line_anchor
+from searchapp.core.answers import JSON
+from searchapp.core.citation import line_anchor
+from searchapp.core.text import Span
 from searchapp.ranking.pages import Rank
 from searchapp.sources.skips import Skip
-from searchapp.text import Span
 
 # The viewer shows this many lines a page, and a fragment never reaches the server.
 VIEWER_PAGE_LINES = 2_000

@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO, Self
 
-from searchapp import limits
+from searchapp.core import limits
 
 OLDEST_VERSION = 13
 INSTALL_ADVICE = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from searchapp.errors import NotFound
+from searchapp.core.errors import NotFound
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.content import HEAD_BYTES, why_not_text

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from searchapp import limits
-from searchapp.answers import Coverage, Problem
+from searchapp.core import limits
+from searchapp.core.answers import Coverage, Problem
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.kinds import may_be_document

@@ -8,10 +8,11 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
-from searchapp import limits
-from searchapp.answers import Answer, Coverage, fit, take_page
-from searchapp.citation import cite_source, digest_of
-from searchapp.query import Paging, Query
+from searchapp.core import limits
+from searchapp.core.answers import Answer, Coverage, fit, take_page
+from searchapp.core.citation import cite_source, digest_of
+from searchapp.core.text import excerpt
+from searchapp.query.query import Paging, Query
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.pages import page_of
@@ -26,7 +27,6 @@ from searchapp.sources.rule import NotASource
 from searchapp.sources.scope import Scope, scopes, until_deadline
 from searchapp.sources.skipped import skipped_counts
 from searchapp.sources.slots import slots
-from searchapp.text import excerpt
 
 CURSOR_KIND = "sources"
 _SECONDS_KEPT_FOR_HITS = 0.25

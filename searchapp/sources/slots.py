@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from searchapp import limits
-from searchapp.answers import OVERLOADED, Answer, R, unavailable
-from searchapp.errors import InvalidInput
+from searchapp.core import limits
+from searchapp.core.answers import OVERLOADED, Answer, R, unavailable
+from searchapp.core.errors import InvalidInput
 from searchapp.sources.ripgrep import RipgrepError
 
 # Each search that queues holds a thread, so behind slow ones only a few may.

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import chain, groupby, permutations
 from typing import NamedTuple
 
-from searchapp.text import WINDOWS_1252, compose, fold
+from searchapp.core.text import WINDOWS_1252, compose, fold
 
 # Enough to be selective, and short enough to keep the pattern small.
 _SPELT_OUT_CHARACTERS = 100

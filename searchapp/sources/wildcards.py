@@ -9,7 +9,7 @@ import fnmatch
 import re
 from collections.abc import Callable, Sequence
 
-from searchapp.text import compose
+from searchapp.core.text import compose
 
 _POSIX_CLASSES = {
     "alnum": "a-zA-Z0-9",

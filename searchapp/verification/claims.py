@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from searchapp import limits
-from searchapp.errors import InvalidInput
-from searchapp.query import require_text
+from searchapp.core import limits
+from searchapp.core.errors import InvalidInput
+from searchapp.query.query import require_text
 
 
 class Claim(NamedTuple):

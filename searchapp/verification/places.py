@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from searchapp import limits
-from searchapp.citation import Citation, Digest, digest_of
-from searchapp.reading import Lines
+from searchapp.core import limits
+from searchapp.core.citation import Citation, Digest, digest_of
+from searchapp.core.reading import Lines
 
 
 class OutOfTime(Exception):

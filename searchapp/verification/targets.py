@@ -5,16 +5,16 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import replace
 from typing import Protocol
 
-from searchapp import limits
 from searchapp.access import Caller
-from searchapp.answers import Coverage, Problem
 from searchapp.catalog import collection_for
-from searchapp.citation import Citation
-from searchapp.errors import InvalidInput
+from searchapp.core import limits
+from searchapp.core.answers import Coverage, Problem
+from searchapp.core.citation import Citation
+from searchapp.core.errors import InvalidInput
+from searchapp.core.reading import HeldLines, Lines, Place
 from searchapp.notes.read import NoteReading, read_note
 from searchapp.notes.store import find_note
-from searchapp.query import Paging, Query
-from searchapp.reading import HeldLines, Lines, Place
+from searchapp.query.query import Paging, Query
 from searchapp.sources import paths
 from searchapp.sources.globs import Globs
 from searchapp.sources.read import open_source, read_source

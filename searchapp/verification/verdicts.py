@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
 
-from searchapp import limits
 from searchapp.access import Caller
-from searchapp.answers import JSON, Answer, Coverage, Problem
-from searchapp.citation import Citation
-from searchapp.errors import InvalidInput, NotFound
+from searchapp.core import limits
+from searchapp.core.answers import JSON, Answer, Coverage, Problem
+from searchapp.core.citation import Citation
+from searchapp.core.errors import InvalidInput, NotFound
+from searchapp.core.text import compose
 from searchapp.notes.read import NoteReading
 from searchapp.ranking.visible import is_html, visible_lines
 from searchapp.sources.results import Reading
-from searchapp.text import compose
 from searchapp.verification.claims import Claim
 from searchapp.verification.places import OutOfTime, Standing, anywhere, in_place
 from searchapp.verification.targets import Target, target_of

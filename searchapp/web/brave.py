@@ -7,8 +7,8 @@ from typing import Any
 
 from django.conf import settings
 
-from searchapp import limits
-from searchapp.answers import Problem
+from searchapp.core import limits
+from searchapp.core.answers import Problem
 from searchapp.outbound import Reply, fetch
 from searchapp.web.provider import Found, Provider, ProviderFailure, WebHit, plain_text
 from searchapp.web.query import WebQuery

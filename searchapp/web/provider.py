@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from selectolax.lexbor import LexborHTMLParser
 
-from searchapp.answers import JSON, Problem
+from searchapp.core.answers import JSON, Problem
 from searchapp.web.query import WebQuery
 
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from searchapp import limits
-from searchapp.errors import InvalidInput
-from searchapp.query import require_text
+from searchapp.core import limits
+from searchapp.core.errors import InvalidInput
+from searchapp.query.query import require_text
 
 Freshness = Literal["day", "week", "month", "year"]
 SafeSearch = Literal["off", "moderate", "strict"]

@@ -4,8 +4,8 @@ from django.test import Client
 from hypothesis import given
 from hypothesis import strategies as st
 
-from searchapp import limits
-from searchapp.citation import citations_in
+from searchapp.core import limits
+from searchapp.core.citation import citations_in
 from searchapp.models import FleetNote, SourceCollection
 
 TEXT = "# Café\n\nStop the écrivain.\nThen restart.\n\nDone.\n"

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from searchapp import demo
-from searchapp.errors import InvalidInput
+from searchapp.core.errors import InvalidInput
 from searchapp.evaluation import read_cases
 
 CASES = [

@@ -7,7 +7,7 @@ import pytest
 from django.contrib.auth.models import Group
 from django.test import Client
 
-from searchapp import limits
+from searchapp.core import limits
 from searchapp.extraction.pdf import _BROKEN_WORD, _mender
 from searchapp.extraction.typography import plain
 from searchapp.models import SourceCollection

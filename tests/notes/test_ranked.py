@@ -1,8 +1,8 @@
 import pytest
 from django.test import Client
 
-from searchapp import limits
-from searchapp.citation import digest_of
+from searchapp.core import limits
+from searchapp.core.citation import digest_of
 from searchapp.models import FleetNote, SynonymGroup
 from searchapp.notes import likeliest
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from searchapp.citation import citations_in
+from searchapp.core.citation import citations_in
 from searchapp.models import FleetNote
 from searchapp.pages import syntax
 from searchapp.sources import folders

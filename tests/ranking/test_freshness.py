@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from searchapp import limits
-from searchapp.query import Paging, Query
+from searchapp.core import limits
+from searchapp.query.query import Paging, Query
 from searchapp.ranking.question import read_question
 from searchapp.sources.globs import Globs
 from searchapp.sources.index import keeper, keepers, mounts

@@ -1,7 +1,7 @@
 import pytest
 
-from searchapp.errors import InvalidInput
-from searchapp.query import Paging
+from searchapp.core.errors import InvalidInput
+from searchapp.query.query import Paging
 from tests.support.files import marked
 
 UNDO = [("undo", "roll back", "rollback", "revert")]

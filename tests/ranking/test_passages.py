@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from searchapp import limits
+from searchapp.core import limits
 from searchapp.ranking.documents import analyse
 from searchapp.ranking.outline import Markup, heading_path, headings_of, markup_of
 

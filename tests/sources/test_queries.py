@@ -1,6 +1,6 @@
 import pytest
 
-from searchapp.errors import InvalidInput
+from searchapp.core.errors import InvalidInput
 from tests.support.files import marked
 
 AWKWARD = [

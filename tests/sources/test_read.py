@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from searchapp.citation import Digest
-from searchapp.errors import InvalidInput
+from searchapp.core.citation import Digest
+from searchapp.core.errors import InvalidInput
 
 
 def digest(text):

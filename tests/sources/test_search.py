@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from searchapp import limits
-from searchapp.errors import InvalidInput
-from searchapp.query import Paging, Query
+from searchapp.core import limits
+from searchapp.core.errors import InvalidInput
+from searchapp.query.query import Paging, Query
 from searchapp.sources import ripgrep
 from searchapp.sources.globs import Globs
 from searchapp.sources.listing import list_files

@@ -1,8 +1,8 @@
 import os
 
-from searchapp.query import Paging, Query
+from searchapp.core.reading import Place
+from searchapp.query.query import Paging, Query
 from searchapp.ranking.question import read_question
-from searchapp.reading import Place
 from searchapp.sources.collection import Collection
 from searchapp.sources.globs import Globs
 from searchapp.sources.listing import list_files

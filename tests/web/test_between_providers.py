@@ -5,7 +5,7 @@ import pytest
 from django.core import serializers
 from django.db import transaction
 
-from searchapp import limits
+from searchapp.core import limits
 from searchapp.models import Throttle, WebProvider
 from searchapp.web import search
 from searchapp.web.provider import Found, Provider, WebHit

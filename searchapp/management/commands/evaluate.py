@@ -10,7 +10,7 @@ from searchapp.catalog import collection_for
 from searchapp.evaluation import Outcome, evaluate, metrics, read_cases
 from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
 from searchapp.management.indexing import extract_with_progress, index_for_ranking
-from searchapp.query import Mode
+from searchapp.query.query import Mode
 from searchapp.sources.index import keepers
 
 _SHOWN_INSTEAD = 3

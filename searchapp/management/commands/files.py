@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from searchapp import limits
 from searchapp.access import OPERATOR
-from searchapp.answers import Answer
 from searchapp.catalog import collections_for
+from searchapp.core import limits
+from searchapp.core.answers import Answer
 from searchapp.management.base import HLDCommand, exit_as_grep_does, given
 from searchapp.management.indexing import extract_with_progress
 from searchapp.parameters import FilesParameters

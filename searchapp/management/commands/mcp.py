@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
 from searchapp.access import OPERATOR, Caller
-from searchapp.errors import NotFound
+from searchapp.core.errors import NotFound
 from searchapp.indexes import keep_indexes
 from searchapp.management.base import HLDCommand
 

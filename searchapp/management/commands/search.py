@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from searchapp.access import OPERATOR
-from searchapp.answers import Answer
 from searchapp.catalog import collections_for
+from searchapp.core.answers import Answer
 from searchapp.federation import run_search
 from searchapp.management.base import HLDCommand, exit_as_grep_does, given
 from searchapp.management.display import Display

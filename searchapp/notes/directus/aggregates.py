@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Count, Max, Min
 
-from searchapp.answers import JSON
+from searchapp.core.answers import JSON
 from searchapp.models.note import TEXT_FIELDS, NoteQuerySet
 from searchapp.notes.directus.errors import invalid_query
 from searchapp.notes.directus.request import ItemsRequest

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from searchapp import limits
+from searchapp.core import limits
 from searchapp.notes.directus.errors import invalid_query
 
 # Each level of a filter takes two brackets, `[_or][0]`, and its last condition three more.

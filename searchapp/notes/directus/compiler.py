@@ -7,13 +7,13 @@ from uuid import UUID
 from django.db.models import Q
 from django.db.models.lookups import In
 
+from searchapp.core.text import compose, fold
+from searchapp.core.trigrams import Required, all_of, any_of
 from searchapp.models.note import TEXT_FIELDS, row_id
 from searchapp.notes import index
 from searchapp.notes.directus.errors import invalid_query
 from searchapp.notes.directus.tree import Condition, Filter, Group
 from searchapp.notes.matching import SEARCHED_FIELDS, Composed, Placement, text_column, text_matches
-from searchapp.text import compose, fold
-from searchapp.trigrams import Required, all_of, any_of
 
 _PLACEMENTS: dict[str, Placement] = {
     "contains": "contains",

@@ -1,6 +1,6 @@
 """Errors in Directus's envelope, which its clients branch on."""
 
-from searchapp.answers import JSON
+from searchapp.core.answers import JSON
 
 
 class DirectusError(Exception):

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from django.db.models import Q
 
-from searchapp.answers import JSON
+from searchapp.core.answers import JSON
+from searchapp.core.trigrams import Required, all_of
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet, parse_key, row_id
 from searchapp.notes import index
@@ -15,7 +16,6 @@ from searchapp.notes.directus.request import ItemsRequest
 from searchapp.notes.filters import in_order
 from searchapp.notes.matching import any_field_contains
 from searchapp.notes.records import FIELDS, field_value
-from searchapp.trigrams import Required, all_of
 
 # Directus's `search` reads string fields, which its tags are not.
 _SEARCHED_FIELDS = ("subject", "body", "status")

@@ -9,12 +9,12 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from searchapp import limits
-from searchapp.errors import InvalidInput
+from searchapp.core import limits
+from searchapp.core.errors import InvalidInput
 from searchapp.models.note import LARGEST_ID, parse_key
 from searchapp.notes.directus.errors import invalid_query
 from searchapp.notes.records import parse_date
-from searchapp.query import require_text
+from searchapp.query.query import require_text
 
 Operand = str | int | UUID | datetime
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from searchapp import limits
+from searchapp.core import limits
 from searchapp.notes.directus import operands
 from searchapp.notes.directus.errors import invalid_query, unknown_field
 from searchapp.notes.directus.operands import Operand

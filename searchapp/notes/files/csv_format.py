@@ -14,8 +14,8 @@ from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import IO, Any
 
-from searchapp import limits
-from searchapp.answers import JSON
+from searchapp.core import limits
+from searchapp.core.answers import JSON
 from searchapp.models import FleetNote
 from searchapp.notes.files.rows import BadFile, Row
 from searchapp.notes.records import FIELDS

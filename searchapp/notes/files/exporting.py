@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from searchapp.answers import JSON
+from searchapp.core.answers import JSON
 from searchapp.models import FleetNote
 from searchapp.notes.files import csv_format, json_format
 from searchapp.notes.filters import in_order

@@ -13,6 +13,7 @@ from typing import IO
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from searchapp.core.text import UTF_16_MARKS, decode_windows_1252
 from searchapp.models import FleetNote
 from searchapp.models.note import TEXT_FIELDS, NoteKey, validate_body_size
 from searchapp.notes import index, store
@@ -20,7 +21,6 @@ from searchapp.notes.files import csv_format, json_format
 from searchapp.notes.files.rows import BadFile, Row
 from searchapp.notes.incoming import BadValue, from_file
 from searchapp.notes.records import Incoming
-from searchapp.text import UTF_16_MARKS, decode_windows_1252
 
 _CHUNK = 1 << 20
 _BATCH_NOTES = 500

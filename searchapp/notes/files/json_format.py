@@ -8,7 +8,7 @@ from typing import IO, Any
 import ijson
 from ijson.common import JSONError
 
-from searchapp.answers import JSON
+from searchapp.core.answers import JSON
 from searchapp.notes.files.rows import BadFile, Row
 from searchapp.notes.records import FIELDS
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from uuid import UUID
 
-from searchapp.answers import JSON
+from searchapp.core.answers import JSON
 from searchapp.models.note import NoteKey
 from searchapp.notes.incoming import BadValue, read_key
 from searchapp.notes.mirror.upstream import SyncFailed, Upstream

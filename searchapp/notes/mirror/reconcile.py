@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from itertools import islice
 
-from searchapp.answers import JSON
+from searchapp.core.answers import JSON
 from searchapp.models import Door, FleetNote, SyncRun
 from searchapp.models.note import NoteKey, row_id
 from searchapp.notes import store

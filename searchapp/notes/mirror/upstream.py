@@ -9,7 +9,7 @@ from urllib.parse import quote, urlsplit
 
 from django.conf import settings
 
-from searchapp.answers import JSON
+from searchapp.core.answers import JSON
 from searchapp.outbound import OutboundError, Reply, fetch
 
 _PAGE_ROWS = 500

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, BinaryIO
 
-from searchapp import limits
+from searchapp.core import limits
 from searchapp.extraction.outcomes import Outcome
 from searchapp.sources.collection import Collection
 from searchapp.sources.content import HEAD_BYTES

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from searchapp import limits
+from searchapp.core import limits
 from searchapp.sources.opening import open_inside
 from searchapp.sources.rule import SourceRule
 from searchapp.sources.skips import Skip

@@ -9,7 +9,7 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
-from searchapp import trigrams
+from searchapp.core import trigrams
 
 SUBSTRINGS = "substrings.sqlite3"
 _WORDS = "words.sqlite3"

@@ -10,11 +10,11 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from searchapp.core.trigrams import Required
 from searchapp.sources import paths
 from searchapp.sources.index.store import Store
 from searchapp.sources.rule import Entry
 from searchapp.sources.skips import Skip
-from searchapp.trigrams import Required
 
 
 @dataclass(frozen=True, eq=False)

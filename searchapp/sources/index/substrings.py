@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from unicodedata import category
 
-from searchapp import trigrams
-from searchapp.text import UTF_16_MARKS, decode_file, decode_windows_1252, loosen
+from searchapp.core import trigrams
+from searchapp.core.text import UTF_16_MARKS, decode_file, decode_windows_1252, loosen
 
 # A match lies within one line, so its trigrams must all be in one row. Smaller rows leave fewer
 # false candidates, but make a larger index.

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from searchapp.core.text import file_lines
 from searchapp.ranking.documents import POSTING, Document, Shape, analyse, analyse_html
 from searchapp.ranking.outline import markup_of
 from searchapp.ranking.visible import is_html
 from searchapp.sources import paths
 from searchapp.sources.index.store import Store
-from searchapp.text import file_lines
 
 _POSTINGS_HELD = 2_000_000
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from searchapp import trigrams
+from searchapp.core import trigrams
 from searchapp.sources.collection import Collection
 from searchapp.sources.index import schema
 from searchapp.sources.index.contents import Contents, read_contents

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from searchapp import limits
-from searchapp.citation import cite_source, digest_of
-from searchapp.query import Paging
+from searchapp.core import limits
+from searchapp.core.citation import cite_source, digest_of
+from searchapp.query.query import Paging
 from searchapp.ranking import pages
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranked

@@ -9,6 +9,7 @@ from itertools import accumulate, islice
 import numpy as np
 from numpy.typing import NDArray
 
+from searchapp.core.text import Phrase
 from searchapp.ranking.corpus import Corpus, LinesHolding, lines_holding
 from searchapp.ranking.documents import Shape
 from searchapp.ranking.visible import is_html
@@ -17,7 +18,6 @@ from searchapp.sources.matchers import ExactMatcher
 from searchapp.sources.matching import lines_in_files
 from searchapp.sources.ranked.shelf import Shelf
 from searchapp.sources.scope import Scope
-from searchapp.text import Phrase
 
 # Enough to choose a Source's best passages from, without reading a common word to the end.
 _LINES_OF_A_SOURCE = 500

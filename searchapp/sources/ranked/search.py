@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from searchapp import limits
-from searchapp.answers import Answer, Coverage, fit
-from searchapp.query import Paging
+from searchapp.core import limits
+from searchapp.core.answers import Answer, Coverage, fit
+from searchapp.query.query import Paging
 from searchapp.ranking import pages
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranked, Ranking

@@ -7,7 +7,8 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from searchapp import limits, trigrams
+from searchapp.core import limits, trigrams
+from searchapp.core.text import Phrase
 from searchapp.ranking.corpus import postings_among
 from searchapp.ranking.documents import Document, Shape
 from searchapp.sources import paths
@@ -19,7 +20,6 @@ from searchapp.sources.index.substrings import required_for
 from searchapp.sources.matchers import ExactMatcher
 from searchapp.sources.ranked.changed import analysed
 from searchapp.sources.scope import Scope
-from searchapp.text import Phrase
 
 # A changed file that the index lacks is read by the Query itself, for up to this long.
 _SECONDS_FOR_CHANGED_FILES = 2.0

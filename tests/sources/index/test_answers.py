@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from searchapp.query import Paging
+from searchapp.core.text import fold, loosen
+from searchapp.query.query import Paging
 from searchapp.sources.index.substrings import required_for
 from searchapp.sources.index.writer import update_index
-from searchapp.text import fold, loosen
 from tests.support.index import AlwaysIndexedFolder, comparable
 from tests.support.process import wait_until
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from searchapp import limits
+from searchapp.core import limits
 from searchapp.sources import stamps
 from searchapp.sources.index import keeper, keepers
 from searchapp.sources.index.writer import update_index

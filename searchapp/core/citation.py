@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote_to_bytes
 
-from searchapp import limits
-from searchapp.text import compose
+from searchapp.core import limits
+from searchapp.core.text import compose
 
 DIGEST_DIGITS = 12
 

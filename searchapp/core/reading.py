@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from searchapp import limits
-from searchapp.citation import Digest
-from searchapp.errors import InvalidInput
+from searchapp.core import limits
+from searchapp.core.citation import Digest
+from searchapp.core.errors import InvalidInput
 
 Unit = Literal["line", "section"]
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from searchapp import limits
-from searchapp.errors import InvalidInput
-from searchapp.text import Phrase
+from searchapp.core import limits
+from searchapp.core.errors import InvalidInput
+from searchapp.core.text import Phrase
 
 Mode = Literal["ranked", "exact", "regex"]
 

@@ -4,7 +4,7 @@ import base64
 import json
 from typing import Any
 
-from searchapp.errors import InvalidInput
+from searchapp.core.errors import InvalidInput
 
 _NOT_A_CURSOR = "Not a cursor of this search. Pass the `cursor` of the previous answer unchanged."
 

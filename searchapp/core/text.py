@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from searchapp import limits
+from searchapp.core import limits
 
 Span = tuple[int, int]
 

@@ -1,0 +1,1 @@
+"""What every tier shares: answers, Citations, limits, errors, text and locks."""

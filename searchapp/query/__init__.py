@@ -1,0 +1,1 @@
+"""What can be asked: the Query, and the parameters of each request."""
