@@ -62,7 +62,7 @@ def _start_django() -> None:
 
 
 def _prepare_schema() -> None:
-    from searchapp.management.schema import prepare_schema  # Needs the settings.
+    from searchapp.management.database import prepare_schema  # Needs the settings.
 
     try:
         prepare_schema()

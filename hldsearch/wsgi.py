@@ -6,7 +6,7 @@ from django.core.wsgi import get_wsgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hldsearch.settings")
 application = get_wsgi_application()
 
-from searchapp.indexes import keep_indexes  # noqa: E402
+from searchapp.services.indexes import keep_indexes  # noqa: E402
 
 # At the first request, since a server may fork after it has imported this.
 request_started.connect(keep_indexes)

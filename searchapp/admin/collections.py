@@ -6,11 +6,11 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import filesizeformat, pluralize
 
-from searchapp.access import Caller
-from searchapp.catalog import as_collection, checked_root
 from searchapp.core.errors import InvalidInput
-from searchapp.indexes import index_state
 from searchapp.models import SourceCollection
+from searchapp.services.access import Caller
+from searchapp.services.collections import as_collection, checked_root
+from searchapp.services.indexes import index_state
 
 
 class CollectionForm(forms.ModelForm[SourceCollection]):

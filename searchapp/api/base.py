@@ -4,12 +4,12 @@ from typing import Any, TypeVar
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from searchapp.access import Caller
 from searchapp.api.auth import caller_of
 from searchapp.core import limits
 from searchapp.core.answers import OVERLOADED, Answer
-from searchapp.parameters import Parameters, require_utf_8
-from searchapp.payloads import Asked, answer_json
+from searchapp.services.access import Caller
+from searchapp.services.parameters import Parameters, require_utf_8
+from searchapp.services.payloads import Asked, answer_json
 
 T = TypeVar("T")
 

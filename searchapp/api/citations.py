@@ -2,12 +2,12 @@ from rest_framework.parsers import JSONParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from searchapp import parameters
 from searchapp.api.base import Endpoint
-from searchapp.api.schema import documented
-from searchapp.payloads import verdicts_json
-from searchapp.verification.claims import parse_claims
-from searchapp.verification.verdicts import verify
+from searchapp.api.openapi import documented
+from searchapp.services import parameters
+from searchapp.services.payloads import verdicts_json
+from searchapp.services.verification.claims import parse_claims
+from searchapp.services.verification.verdicts import verify
 
 
 class VerifyView(Endpoint):

@@ -12,7 +12,7 @@ from drf_spectacular.renderers import (
 from drf_spectacular.views import SpectacularAPIView
 
 from searchapp.api.auth import CallerPermission
-from searchapp.api.schema import SHAPES, reference
+from searchapp.api.openapi import SHAPES, reference
 from searchapp.core.answers import JSON
 
 _ITEM_PARAMETERS = {

@@ -7,16 +7,16 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from searchapp import parameters
 from searchapp.api.base import Endpoint
-from searchapp.api.schema import documented
+from searchapp.api.openapi import documented
 from searchapp.core.errors import InvalidInput
 from searchapp.models import Door, FleetNote
 from searchapp.models.note import validate_body_size
 from searchapp.notes import rules, store
 from searchapp.notes.filters import filter_notes
 from searchapp.notes.listing import WholeNote, list_notes
-from searchapp.payloads import with_public_url
+from searchapp.services import parameters
+from searchapp.services.payloads import with_public_url
 
 # What a client reads it may send back, so these are passed over rather than refused.
 _READ_ONLY = {"id", "date_created", "date_updated", "extra", "origin", "version", "url"}

@@ -1,11 +1,11 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from searchapp import parameters
 from searchapp.api.base import Endpoint, retry_after
-from searchapp.api.schema import BUSY, documented
-from searchapp.federation import run_search
-from searchapp.payloads import search_json
+from searchapp.api.openapi import BUSY, documented
+from searchapp.services import parameters
+from searchapp.services.payloads import search_json
+from searchapp.services.search import run_search
 from searchapp.web.search import search_web
 
 

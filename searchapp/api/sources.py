@@ -1,11 +1,11 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from searchapp import parameters
 from searchapp.api.base import Endpoint
-from searchapp.api.schema import BUSY, documented
-from searchapp.catalog import collection_for, collections_for, list_collections
-from searchapp.payloads import reading_json
+from searchapp.api.openapi import BUSY, documented
+from searchapp.services import parameters
+from searchapp.services.collections import collection_for, collections_for, list_collections
+from searchapp.services.payloads import reading_json
 from searchapp.sources.listing import list_files
 from searchapp.sources.read import read_source
 

@@ -4,8 +4,8 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from searchapp.catalog import as_collection
 from searchapp.models import FleetNote, SourceCollection, SynonymGroup
+from searchapp.services.collections import as_collection
 from searchapp.sources.documents.extracting import ExtractionFailed
 from searchapp.sources.documents.upkeep import extract_all
 from searchapp.sources.index.writer import IndexNotWritten, update_index

@@ -21,7 +21,7 @@ from searchapp.core import cursors
 from searchapp.core.answers import JSON, Answer
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.management.background import end_with_the_server
-from searchapp.management.schema import prepare_schema
+from searchapp.management.database import prepare_schema
 
 NOTHING_FOUND = 1
 ERROR = 2

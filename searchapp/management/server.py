@@ -10,9 +10,9 @@ from django.core.servers.basehttp import get_internal_wsgi_application
 from django.db import connection, connections
 from gunicorn.app.base import BaseApplication
 
-from searchapp.indexes import keep_indexes
 from searchapp.management.background import keep_running
 from searchapp.management.base import fail
+from searchapp.services.indexes import keep_indexes
 
 # Far more than may search at once, so that those who queue leave threads for other requests.
 _THREADS = 32

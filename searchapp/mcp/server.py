@@ -15,10 +15,10 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from pydantic import ValidationError
 
-from searchapp.access import Caller
 from searchapp.core.answers import JSON
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.mcp.tools import TOOLS, Tool
+from searchapp.services.access import Caller
 from searchapp.web.state import Throttled
 
 logger = logging.getLogger(__name__)

@@ -7,9 +7,9 @@ from django.db import connections
 from mcp import types
 from mcp.server.stdio import stdio_server
 
-from searchapp.access import Caller
 from searchapp.core.errors import NotFound
 from searchapp.mcp.server import make_server, refusal
+from searchapp.services.access import Caller
 
 
 def serve(caller: Callable[[], Caller]) -> None:

@@ -5,17 +5,22 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from searchapp import parameters, schemas
-from searchapp.access import Caller
-from searchapp.catalog import collection_for, collections_for, list_collections, source_named
 from searchapp.core import limits
 from searchapp.core.answers import JSON
 from searchapp.core.errors import InvalidInput
 from searchapp.core.reading import Unit
-from searchapp.federation import run_search
 from searchapp.notes.read import read_note
 from searchapp.notes.store import find_note
-from searchapp.payloads import (
+from searchapp.query.query import Mode, Paging
+from searchapp.services import parameters, schemas
+from searchapp.services.access import Caller
+from searchapp.services.collections import (
+    collection_for,
+    collections_for,
+    list_collections,
+    source_named,
+)
+from searchapp.services.payloads import (
     Asked,
     answer_json,
     note_reading_json,
@@ -23,11 +28,11 @@ from searchapp.payloads import (
     search_json,
     verdicts_json,
 )
-from searchapp.query.query import Mode, Paging
+from searchapp.services.search import run_search
+from searchapp.services.verification.claims import parse_claims
+from searchapp.services.verification.verdicts import verify
 from searchapp.sources.listing import list_files
 from searchapp.sources.read import read_source
-from searchapp.verification.claims import parse_claims
-from searchapp.verification.verdicts import verify
 from searchapp.web.query import Freshness
 from searchapp.web.search import search_web
 

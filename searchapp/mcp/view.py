@@ -5,7 +5,7 @@ from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
-from searchapp.access import BadToken, Caller, bearer_secret, token_for
+from searchapp.services.access import BadToken, Caller, bearer_secret, token_for
 
 
 # A session is never accepted, so there is nothing for another site to ride on.

@@ -1,9 +1,9 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from searchapp.access import Caller
 from searchapp.pages.auth import page
 from searchapp.pages.policy import POLICY
+from searchapp.services.access import Caller
 
 
 @page

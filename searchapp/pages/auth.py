@@ -6,9 +6,9 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.http import require_safe
 
-from searchapp.access import BadToken, Caller, bearer_secret
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.pages.errors import error_page
+from searchapp.services.access import BadToken, Caller, bearer_secret
 
 View = Callable[..., HttpResponseBase]
 

@@ -8,12 +8,12 @@ from urllib.parse import urlencode
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase, QueryDict
 
-from searchapp.access import Caller
-from searchapp.catalog import list_collections
-from searchapp.federation import LAYERS
 from searchapp.pages.inline_filters import Typed, split_filters
-from searchapp.parameters import SearchParameters
 from searchapp.query.query import Mode
+from searchapp.services.access import Caller
+from searchapp.services.collections import list_collections
+from searchapp.services.parameters import SearchParameters
+from searchapp.services.search import LAYERS
 
 _COOKIE = "layers"
 _COOKIE_SECONDS = 365 * 24 * 3600

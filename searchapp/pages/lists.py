@@ -5,14 +5,14 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
-from searchapp.access import Caller
-from searchapp.catalog import collections_for
 from searchapp.notes.filters import filter_notes
 from searchapp.notes.listing import list_notes
 from searchapp.pages.auth import page
 from searchapp.pages.form import Form
-from searchapp.parameters import FilesParameters, NoteListParameters
-from searchapp.payloads import Asked
+from searchapp.services.access import Caller
+from searchapp.services.collections import collections_for
+from searchapp.services.parameters import FilesParameters, NoteListParameters
+from searchapp.services.payloads import Asked
 from searchapp.sources.listing import list_files
 
 _LISTED = "100"

@@ -5,13 +5,13 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from searchapp.access import Caller
 from searchapp.notes.read import read_note
 from searchapp.notes.store import find_note, is_read_only
 from searchapp.pages import markdown, syntax
 from searchapp.pages.auth import page
 from searchapp.pages.citing import cited
 from searchapp.pages.rows import Row
+from searchapp.services.access import Caller
 
 
 @page

@@ -5,17 +5,17 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from searchapp.access import Caller
-from searchapp.catalog import collections_for
 from searchapp.core.answers import Answer
 from searchapp.core.citation import Citation
-from searchapp.federation import Search, start_search
 from searchapp.notes.hits import NoteHit
 from searchapp.notes.records import parse_date
 from searchapp.pages.form import Form
 from searchapp.pages.groups import group_by_source, shown_rows
-from searchapp.parameters import SearchParameters
 from searchapp.ranking.summary import summarise
+from searchapp.services.access import Caller
+from searchapp.services.collections import collections_for
+from searchapp.services.parameters import SearchParameters
+from searchapp.services.search import Search, start_search
 
 _OTHER_MODES = {
     "exact": ("ranked", "Look for these words apart"),

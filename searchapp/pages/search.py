@@ -8,7 +8,6 @@ from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.template.loader import render_to_string
 
-from searchapp.access import Caller
 from searchapp.core.answers import Answer
 from searchapp.core.errors import InvalidInput
 from searchapp.core.text import Phrase
@@ -17,7 +16,8 @@ from searchapp.pages.form import Form
 from searchapp.pages.lists import filtered_lists
 from searchapp.pages.results import Results, results_of
 from searchapp.pages.rows import Row
-from searchapp.parameters import require_utf_8
+from searchapp.services.access import Caller
+from searchapp.services.parameters import require_utf_8
 from searchapp.web.search import PROVIDERS
 
 _RECENT_NOTES = 8

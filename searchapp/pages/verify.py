@@ -5,13 +5,13 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from searchapp.access import Caller
 from searchapp.core.citation import citations_in
 from searchapp.core.errors import InvalidInput
 from searchapp.pages.auth import page
 from searchapp.pages.rows import Row
-from searchapp.verification.claims import parse_claims
-from searchapp.verification.verdicts import Verdict, verify
+from searchapp.services.access import Caller
+from searchapp.services.verification.claims import parse_claims
+from searchapp.services.verification.verdicts import Verdict, verify
 
 
 @page

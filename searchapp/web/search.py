@@ -9,11 +9,11 @@ from dataclasses import replace
 from functools import partial
 from urllib.parse import urlsplit
 
-from searchapp.access import Caller
 from searchapp.core import limits
 from searchapp.core.answers import OVERLOADED, Answer, Coverage, Problem, unavailable
 from searchapp.core.threads import in_thread
 from searchapp.outbound import OutboundError
+from searchapp.services.access import Caller
 from searchapp.web import state
 from searchapp.web.brave import Brave
 from searchapp.web.duckduckgo import DuckDuckGo

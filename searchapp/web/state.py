@@ -9,8 +9,8 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from searchapp.access import Caller
 from searchapp.models import Throttle, WebProvider
+from searchapp.services.access import Caller
 from searchapp.web.provider import Found, Provider, ProviderFailure
 
 logger = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 
 from searchapp.api.examples import EXAMPLES
-from searchapp.api.schema import SHAPES
+from searchapp.api.openapi import SHAPES
 from searchapp.api.urls import urlpatterns
 
 CHECKS = [

@@ -6,7 +6,7 @@ import pytest
 
 from searchapp import demo
 from searchapp.core.errors import InvalidInput
-from searchapp.evaluation import read_cases
+from searchapp.services.evaluation import read_cases
 
 CASES = [
     {"query": "full disks", "expected_sources": ["./a.md"], "expected_evidence": "Delete  old"},

@@ -3,9 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from searchapp.catalog import as_collection
 from searchapp.models import FleetNote, SourceCollection, SyncRun
 from searchapp.pages.inline_filters import split_filters
+from searchapp.services.collections import as_collection
 from searchapp.sources.index.writer import update_index
 from tests.pages.conftest import texts
 from tests.support.web_pages import brave_results

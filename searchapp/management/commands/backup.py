@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import DatabaseError
 
-from searchapp.backups import write_backup
 from searchapp.management.base import HLDCommand, fail
+from searchapp.services.backups import write_backup
 
 
 class Command(HLDCommand):

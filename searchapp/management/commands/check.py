@@ -3,8 +3,8 @@ from typing import Any
 from django.core import checks
 from django.core.management.commands import check
 
-from searchapp.checks import check_ripgrep, check_roots, check_secret_key
-from searchapp.management.schema import prepare_schema
+from searchapp.management.checks import check_ripgrep, check_roots, check_secret_key
+from searchapp.management.database import prepare_schema
 
 
 class Command(check.Command):

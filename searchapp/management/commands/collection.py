@@ -2,11 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from searchapp.access import OPERATOR
-from searchapp.catalog import add_collection, as_collection, collection_for
-from searchapp.indexes import remove_unused_indexes
 from searchapp.management.base import HLDCommand
 from searchapp.models import SourceCollection
+from searchapp.services.access import OPERATOR
+from searchapp.services.collections import add_collection, as_collection, collection_for
+from searchapp.services.indexes import remove_unused_indexes
 
 
 class Command(HLDCommand):

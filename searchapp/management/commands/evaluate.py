@@ -5,12 +5,12 @@ from typing import Any, get_args
 
 from django.core.management.base import CommandParser
 
-from searchapp.access import OPERATOR
-from searchapp.catalog import collection_for
-from searchapp.evaluation import Outcome, evaluate, metrics, read_cases
 from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
 from searchapp.management.indexing import extract_with_progress, index_for_ranking
 from searchapp.query.query import Mode
+from searchapp.services.access import OPERATOR
+from searchapp.services.collections import collection_for
+from searchapp.services.evaluation import Outcome, evaluate, metrics, read_cases
 from searchapp.sources.index import keepers
 
 _SHOWN_INSTEAD = 3

@@ -2,14 +2,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from searchapp.access import OPERATOR
-from searchapp.catalog import collections_for
 from searchapp.core import limits
 from searchapp.core.answers import Answer
 from searchapp.management.base import HLDCommand, exit_as_grep_does, given
 from searchapp.management.indexing import extract_with_progress
-from searchapp.parameters import FilesParameters
-from searchapp.payloads import Asked, answer_json
+from searchapp.services.access import OPERATOR
+from searchapp.services.collections import collections_for
+from searchapp.services.parameters import FilesParameters
+from searchapp.services.payloads import Asked, answer_json
 from searchapp.sources.listing import list_files
 from searchapp.sources.results import ListedFile
 

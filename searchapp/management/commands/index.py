@@ -5,11 +5,11 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.template.defaultfilters import filesizeformat
 
-from searchapp.access import OPERATOR
-from searchapp.catalog import collections_for
-from searchapp.indexes import remove_unused_indexes
 from searchapp.management.base import HLDCommand, fail
 from searchapp.management.indexing import extract_with_progress, update_with_progress
+from searchapp.services.access import OPERATOR
+from searchapp.services.collections import collections_for
+from searchapp.services.indexes import remove_unused_indexes
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.upkeep import forget_failures, remove_unused_texts
 from searchapp.sources.index.home import Home

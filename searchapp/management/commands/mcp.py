@@ -4,10 +4,10 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
-from searchapp.access import OPERATOR, Caller
 from searchapp.core.errors import NotFound
-from searchapp.indexes import keep_indexes
 from searchapp.management.base import HLDCommand
+from searchapp.services.access import OPERATOR, Caller
+from searchapp.services.indexes import keep_indexes
 
 
 class Command(HLDCommand):

@@ -2,11 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from searchapp.access import OPERATOR
-from searchapp.catalog import collection_for
 from searchapp.management.base import HLDCommand, given
-from searchapp.parameters import ReadParameters
-from searchapp.payloads import Asked, reading_json
+from searchapp.services.access import OPERATOR
+from searchapp.services.collections import collection_for
+from searchapp.services.parameters import ReadParameters
+from searchapp.services.payloads import Asked, reading_json
 from searchapp.sources.read import read_source
 
 

@@ -6,9 +6,9 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.db import DatabaseError
 
-from searchapp.backups import restore_backup
 from searchapp.management.base import HLDCommand, fail
 from searchapp.models import FleetNote
+from searchapp.services.backups import restore_backup
 
 
 class Command(HLDCommand):

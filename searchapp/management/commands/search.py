@@ -3,16 +3,16 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from searchapp.access import OPERATOR
-from searchapp.catalog import collections_for
 from searchapp.core.answers import Answer
-from searchapp.federation import run_search
 from searchapp.management.base import HLDCommand, exit_as_grep_does, given
 from searchapp.management.display import Display
 from searchapp.management.indexing import extract_with_progress, index_for_ranking
-from searchapp.parameters import SearchParameters
-from searchapp.payloads import Asked, search_json
 from searchapp.ranking.summary import summarise
+from searchapp.services.access import OPERATOR
+from searchapp.services.collections import collections_for
+from searchapp.services.parameters import SearchParameters
+from searchapp.services.payloads import Asked, search_json
+from searchapp.services.search import run_search
 
 _PARAMETERS = (
     *("q", "layers", "mode", "collection", "glob", "case", "word", "context"),

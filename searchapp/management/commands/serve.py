@@ -9,12 +9,12 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
 from searchapp import demo
-from searchapp.catalog import register_folder
-from searchapp.checks import check_ripgrep, check_roots, check_secret_key
 from searchapp.management.base import HLDCommand, fail
-from searchapp.management.schema import taking_turns
+from searchapp.management.checks import check_ripgrep, check_roots, check_secret_key
+from searchapp.management.database import taking_turns
 from searchapp.management.server import Listener, Server
 from searchapp.models import SourceCollection
+from searchapp.services.collections import register_folder
 
 
 class Command(HLDCommand):

@@ -4,16 +4,16 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from searchapp.access import OPERATOR
 from searchapp.core import limits
 from searchapp.core.answers import Answer, Coverage
 from searchapp.core.citation import citations_in
 from searchapp.core.text import decode_file
 from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
 from searchapp.management.display import Display, Style
-from searchapp.payloads import verdicts_json
-from searchapp.verification.claims import Claim
-from searchapp.verification.verdicts import Verdict, verify
+from searchapp.services.access import OPERATOR
+from searchapp.services.payloads import verdicts_json
+from searchapp.services.verification.claims import Claim
+from searchapp.services.verification.verdicts import Verdict, verify
 
 _LINES_SHOWN = 10
 

@@ -11,7 +11,7 @@ from django.core.management import CommandError, call_command
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from searchapp.backups import unknown_migrations, write_backup
+from searchapp.services.backups import unknown_migrations, write_backup
 
 _SET_UP_LOCK = 0x484C4401
 

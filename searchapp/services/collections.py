@@ -9,12 +9,12 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.utils.text import slugify
 
-from searchapp.access import Caller
 from searchapp.core.answers import JSON, Answer, Coverage
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.text import split_lines
 from searchapp.models import SourceCollection
 from searchapp.query.query import require_text
+from searchapp.services.access import Caller
 from searchapp.sources.collection import Collection
 from searchapp.sources.read import is_source
 

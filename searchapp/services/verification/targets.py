@@ -5,8 +5,6 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import replace
 from typing import Protocol
 
-from searchapp.access import Caller
-from searchapp.catalog import collection_for
 from searchapp.core import limits
 from searchapp.core.answers import Coverage, Problem
 from searchapp.core.citation import Citation
@@ -15,6 +13,8 @@ from searchapp.core.reading import HeldLines, Lines, Place
 from searchapp.notes.read import NoteReading, read_note
 from searchapp.notes.store import find_note
 from searchapp.query.query import Paging, Query
+from searchapp.services.access import Caller
+from searchapp.services.collections import collection_for
 from searchapp.sources import paths
 from searchapp.sources.globs import Globs
 from searchapp.sources.read import open_source, read_source

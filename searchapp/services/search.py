@@ -7,8 +7,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from searchapp.access import Caller
-from searchapp.catalog import collections_for
 from searchapp.core import cursors
 from searchapp.core.answers import Answer, unavailable
 from searchapp.core.errors import InvalidInput
@@ -18,6 +16,8 @@ from searchapp.notes.ranked import rank_notes
 from searchapp.notes.search import search_notes
 from searchapp.query.query import Paging, Query
 from searchapp.ranking.question import Question, read_question
+from searchapp.services.access import Caller
+from searchapp.services.collections import collections_for
 from searchapp.sources.globs import Globs
 from searchapp.sources.ranked.search import rank_sources
 from searchapp.sources.search import search_sources

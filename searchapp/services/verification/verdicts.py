@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
 
-from searchapp.access import Caller
 from searchapp.core import limits
 from searchapp.core.answers import JSON, Answer, Coverage, Problem
 from searchapp.core.citation import Citation
@@ -15,10 +14,11 @@ from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.text import compose
 from searchapp.notes.read import NoteReading
 from searchapp.ranking.visible import is_html, visible_lines
+from searchapp.services.access import Caller
+from searchapp.services.verification.claims import Claim
+from searchapp.services.verification.places import OutOfTime, Standing, anywhere, in_place
+from searchapp.services.verification.targets import Target, target_of
 from searchapp.sources.results import Reading
-from searchapp.verification.claims import Claim
-from searchapp.verification.places import OutOfTime, Standing, anywhere, in_place
-from searchapp.verification.targets import Target, target_of
 
 State = Literal["unchanged", "moved", "ambiguous", "changed", "gone", "misquoted", "invalid"]
 

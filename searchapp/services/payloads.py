@@ -9,8 +9,8 @@ from django.conf import settings
 
 from searchapp.core.answers import JSON, Answer
 from searchapp.notes.read import NoteReading
+from searchapp.services.verification.verdicts import Verdict
 from searchapp.sources.results import Reading
-from searchapp.verification.verdicts import Verdict
 
 
 @dataclass(frozen=True)

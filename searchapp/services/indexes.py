@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.db import Error, connection
 
-from searchapp.access import OPERATOR
-from searchapp.catalog import collections_for
 from searchapp.models import SourceCollection
+from searchapp.services.access import OPERATOR
+from searchapp.services.collections import collections_for
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.upkeep import remove_unused_texts
 from searchapp.sources.index import keepers

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from searchapp.access import OPERATOR
 from searchapp.core import limits
 from searchapp.core.answers import JSON
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.text import decode_file, fold
-from searchapp.federation import Search, run_search
 from searchapp.query.query import Mode, Paging, Query
+from searchapp.services.access import OPERATOR
+from searchapp.services.search import Search, run_search
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.read import open_source

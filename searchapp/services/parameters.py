@@ -13,9 +13,9 @@ from rest_framework.fields import empty
 from searchapp.core import cursors, limits
 from searchapp.core.errors import InvalidInput
 from searchapp.core.reading import Place, Unit
-from searchapp.federation import LAYERS, Search
 from searchapp.notes.filters import ORDERINGS
 from searchapp.query.query import Mode, Paging, Query
+from searchapp.services.search import LAYERS, Search
 from searchapp.sources.globs import Globs
 from searchapp.web.query import Freshness, SafeSearch, WebQuery
 

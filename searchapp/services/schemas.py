@@ -6,7 +6,7 @@ from searchapp.core import limits
 from searchapp.core.answers import JSON, Status
 from searchapp.models import FleetNote
 from searchapp.notes import rules
-from searchapp.verification.verdicts import State
+from searchapp.services.verification.verdicts import State
 
 _TEXT: JSON = {"type": "string"}
 _WHOLE: JSON = {"type": "integer"}

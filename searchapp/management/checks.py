@@ -6,8 +6,8 @@ from typing import Any
 from django.core import checks
 from django.db import connection
 
-from searchapp.catalog import as_collection
 from searchapp.models import SourceCollection
+from searchapp.services.collections import as_collection
 from searchapp.sources import ripgrep
 
 

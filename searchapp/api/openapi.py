@@ -7,9 +7,9 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
 
-from searchapp import schemas
 from searchapp.api.examples import EXAMPLES
 from searchapp.core.answers import JSON
+from searchapp.services import schemas
 
 View = TypeVar("View", bound=Callable[..., Any])
 
