@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from searchapp.core import limits
 from searchapp.core.answers import Coverage, Problem
 from searchapp.core.text import Phrase
+from searchapp.formats.outline import Markup
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet
 from searchapp.notes.likeliest import Likeliest
 from searchapp.ranking.corpus import Corpus, LinesHolding, lines_holding, postings_among
 from searchapp.ranking.documents import Document, Shape, analyse
 from searchapp.ranking.order import Ranked
-from searchapp.ranking.outline import Markup
 from searchapp.ranking.question import Form, Question
 
 # The subject and the tags stand before the body, as a heading and a line of its own.

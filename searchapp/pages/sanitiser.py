@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 import nh3
 
+from searchapp.formats.html import is_html
+from searchapp.formats.outline import Markup, markup_of
 from searchapp.pages import syntax
-from searchapp.ranking.outline import Markup, markup_of
-from searchapp.ranking.visible import is_html
 
 _HEADINGS = {f"h{level}" for level in range(1, 7)}
 TAGS = _HEADINGS | {

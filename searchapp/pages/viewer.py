@@ -8,18 +8,18 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from searchapp.core.reading import Place, past_the_end
+from searchapp.formats.html import is_html
+from searchapp.formats.outline import Markup, markup_of
+from searchapp.formats.registry import may_be_document
 from searchapp.pages import markdown, syntax
 from searchapp.pages.auth import page
 from searchapp.pages.citing import cited
 from searchapp.pages.folders import crumbs, folder_page
 from searchapp.pages.originals import original
 from searchapp.pages.rows import Row
-from searchapp.ranking.outline import Markup, markup_of
-from searchapp.ranking.visible import is_html
 from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
 from searchapp.services.parameters import ViewerParameters
-from searchapp.sources.documents.kinds import may_be_document
 from searchapp.sources.documents.pages import page_of
 from searchapp.sources.folders import is_folder
 from searchapp.sources.lines import LineReader

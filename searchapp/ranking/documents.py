@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchapp.core.text import fold
-from searchapp.ranking.outline import HEADING_CHARACTERS, Cut, Heading, Markup, outline
+from searchapp.formats.html import VisibleLine, visible_lines
+from searchapp.formats.outline import HEADING_CHARACTERS, Cut, Heading, Markup, outline
 from searchapp.ranking.passages import passages_of
-from searchapp.ranking.visible import VisibleLine, visible_lines
 from searchapp.ranking.words import Remembered, code_of, is_spellable, spaced, tokens
 
 # How often one key stands in one document, in its title, and in its path or tags.

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchapp.core.text import Phrase
+from searchapp.formats.outline import heading_path
 from searchapp.ranking import bm25
 from searchapp.ranking.closeness import Closeness
 from searchapp.ranking.corpus import Corpus, LinesHolding
 from searchapp.ranking.documents import Shape
-from searchapp.ranking.outline import heading_path
 from searchapp.ranking.question import Question
 from searchapp.ranking.statistics import Statistics
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from searchapp.core import limits
-from searchapp.ranking.outline import Cut
+from searchapp.formats.outline import Cut
 
 # About a hundred words. A passage ends at the first good place after that.
 _ENOUGH_CHARACTERS = 650

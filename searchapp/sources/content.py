@@ -4,7 +4,7 @@ import codecs
 import re
 
 from searchapp.core.text import UTF_16_MARKS
-from searchapp.sources.documents.kinds import OLD_OFFICE_SIGNATURE
+from searchapp.formats.registry import OLD_OFFICE_SIGNATURE
 from searchapp.sources.skips import Skip
 
 HEAD_BYTES = 8192

@@ -6,7 +6,7 @@ from itertools import islice
 
 from searchapp.core import limits
 from searchapp.core.errors import NotFound
-from searchapp.ranking.outline import heading_path, headings_of, markup_of
+from searchapp.formats.outline import heading_path, headings_of, markup_of
 from searchapp.sources.collection import Collection
 from searchapp.sources.read import open_source
 

@@ -6,9 +6,9 @@ from itertools import islice
 
 from searchapp.core import limits
 from searchapp.core.text import decode
+from searchapp.formats.registry import may_be_document
 from searchapp.sources import paths
 from searchapp.sources.candidates import Candidates
-from searchapp.sources.documents.kinds import may_be_document
 from searchapp.sources.matchers import Line, Matcher
 from searchapp.sources.position import Position, start_in
 from searchapp.sources.ripgrep import DeadlineReached, Ripgrep

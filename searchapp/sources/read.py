@@ -10,10 +10,10 @@ from searchapp.core import limits
 from searchapp.core.citation import cite_source
 from searchapp.core.errors import NotFound
 from searchapp.core.reading import Place, past_the_end, take_lines
+from searchapp.formats.registry import Kind, kind_of
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.content import HEAD_BYTES
-from searchapp.sources.documents.kinds import Kind, kind_of
 from searchapp.sources.documents.pages import page_of
 from searchapp.sources.index.keepers import keeper_of
 from searchapp.sources.lines import LineReader

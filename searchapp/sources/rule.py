@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from searchapp.core.errors import NotFound
+from searchapp.formats.registry import kind_of
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.content import HEAD_BYTES, why_not_text
-from searchapp.sources.documents.kinds import kind_of
 from searchapp.sources.documents.queue import queue
 from searchapp.sources.documents.texts import Texts
 from searchapp.sources.ignore import IgnoreList, ignore_list

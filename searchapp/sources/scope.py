@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from searchapp.core import limits
 from searchapp.core.answers import Coverage, Problem
+from searchapp.formats.registry import may_be_document
 from searchapp.sources import paths
 from searchapp.sources.collection import Collection
-from searchapp.sources.documents.kinds import may_be_document
 from searchapp.sources.globs import Globs
 from searchapp.sources.index.keepers import snapshot_of
 from searchapp.sources.index.snapshot import Snapshot

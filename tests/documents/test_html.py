@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
+from searchapp.formats.html import visible_lines
 from searchapp.models import SourceCollection
-from searchapp.ranking.visible import visible_lines
 from searchapp.services.collections import as_collection
 from searchapp.sources.index.writer import update_index
 from tests.support.files import marked

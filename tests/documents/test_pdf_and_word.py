@@ -8,8 +8,8 @@ from django.contrib.auth.models import Group
 from django.test import Client
 
 from searchapp.core import limits
-from searchapp.extraction.pdf import _BROKEN_WORD, _mender
-from searchapp.extraction.typography import plain
+from searchapp.formats.pdf import _BROKEN_WORD, _mender
+from searchapp.formats.typography import plain
 from searchapp.models import SourceCollection
 from searchapp.sources import glob_sources, grep_sources, read_source_window, stamps
 from searchapp.sources.documents import upkeep

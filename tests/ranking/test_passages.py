@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from searchapp.core import limits
+from searchapp.formats.outline import Markup, heading_path, headings_of, markup_of
 from searchapp.ranking.documents import analyse
-from searchapp.ranking.outline import Markup, heading_path, headings_of, markup_of
 
 PROSE = "word " * 110
 

@@ -12,8 +12,8 @@ from searchapp.core.answers import JSON, Answer, Coverage, Problem
 from searchapp.core.citation import Citation
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.text import compose
+from searchapp.formats.html import is_html, visible_lines
 from searchapp.notes.read import NoteReading
-from searchapp.ranking.visible import is_html, visible_lines
 from searchapp.services.access import Caller
 from searchapp.services.verification.claims import Claim
 from searchapp.services.verification.places import OutOfTime, Standing, anywhere, in_place

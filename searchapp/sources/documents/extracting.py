@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import IO, BinaryIO
 
 from searchapp.core import limits
-from searchapp.extraction.outcomes import Outcome
+from searchapp.formats.outcomes import Outcome
+from searchapp.formats.registry import Kind, kind_of
 from searchapp.sources.collection import Collection
 from searchapp.sources.content import HEAD_BYTES
-from searchapp.sources.documents.kinds import Kind, kind_of
 from searchapp.sources.documents.texts import Texts
 from searchapp.sources.opening import open_inside
 from searchapp.sources.skips import Skip
@@ -99,7 +99,7 @@ def _copy(file: BinaryIO, copy: IO[bytes]) -> str:
 
 def _run(kind: Kind, name: str, text: IO[bytes]) -> int:
     bounds = limits.EXTRACTION_SECONDS, limits.EXTRACTION_MEMORY_BYTES, limits.UNPACKED_BYTES
-    command = [sys.executable, "-P", "-m", "searchapp.extraction", kind, *map(str, bounds), name]
+    command = [sys.executable, "-P", "-m", "searchapp.formats", kind, *map(str, bounds), name]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=text, stderr=subprocess.PIPE)
     if done.returncode != Outcome.DONE and done.returncode not in _FAILURES:
         last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]

@@ -7,8 +7,8 @@ import os
 from functools import lru_cache
 from typing import NamedTuple
 
+from searchapp.formats.registry import may_be_document
 from searchapp.sources.collection import Collection
-from searchapp.sources.documents.kinds import may_be_document
 from searchapp.sources.rule import SourceRule
 from searchapp.sources.stamps import lasting_stamp
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchapp.core.text import file_lines
+from searchapp.formats.html import is_html
+from searchapp.formats.outline import markup_of
 from searchapp.ranking.documents import POSTING, Document, Shape, analyse, analyse_html
-from searchapp.ranking.outline import markup_of
-from searchapp.ranking.visible import is_html
 from searchapp.sources import paths
 from searchapp.sources.index.store import Store
 

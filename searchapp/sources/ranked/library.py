@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchapp.core.text import Phrase
+from searchapp.formats.html import is_html
 from searchapp.ranking.corpus import Corpus, LinesHolding, lines_holding
 from searchapp.ranking.documents import Shape
-from searchapp.ranking.visible import is_html
 from searchapp.sources import paths
 from searchapp.sources.matchers import ExactMatcher
 from searchapp.sources.matching import lines_in_files

@@ -1,4 +1,4 @@
-"""`python -m searchapp.extraction pdf|word SECONDS MEMORY UNPACKED FILE` prints a file's text."""
+"""`python -m searchapp.formats pdf|word SECONDS MEMORY UNPACKED FILE` prints a file's text."""
 
 import os
 import resource
@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
-from searchapp.extraction.outcomes import NotExtracted, Outcome
+from searchapp.formats.outcomes import NotExtracted, Outcome
 
 
 def main(kind: str, seconds: int, memory: int, unpacked: int, name: str) -> Outcome:
@@ -18,9 +18,9 @@ def main(kind: str, seconds: int, memory: int, unpacked: int, name: str) -> Outc
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     lines_of: Callable[[str], Iterable[str]]
     if kind == "pdf":
-        from searchapp.extraction.pdf import lines_of
+        from searchapp.formats.pdf import lines_of
     else:
-        from searchapp.extraction import word
+        from searchapp.formats import word
 
         lines_of = partial(word.lines_of, unpacked=unpacked)
     # macOS refuses this limit.

@@ -10,8 +10,8 @@ import docx
 from docx.oxml import parse_xml
 from docx.oxml.ns import qn
 
-from searchapp.extraction.outcomes import NotExtracted, Outcome
-from searchapp.extraction.typography import plain
+from searchapp.formats.outcomes import NotExtracted, Outcome
+from searchapp.formats.typography import plain
 
 _PARAGRAPH, _ROW, _CELL, _TEXT = map(qn, ("w:p", "w:tr", "w:tc", "w:t"))
 _CHARACTERS = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
