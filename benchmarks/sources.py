@@ -14,8 +14,9 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import Installation, Server, installation, median_milliseconds
-from searchapp.sources import glob_sources, ripgrep
-from searchapp.sources.stamps import STAMP_SECONDS
+from searchapp.sources import glob_sources
+from searchapp.sources.files.stamps import STAMP_SECONDS
+from searchapp.sources.grep import ripgrep
 
 QUERIES = (
     *("DEP-1042", "CrashLoopBackOff", "restart limit exceeded", "connection refused"),

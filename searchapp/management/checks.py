@@ -8,7 +8,7 @@ from django.db import connection
 
 from searchapp.models import SourceCollection
 from searchapp.services.collections import as_collection
-from searchapp.sources import ripgrep
+from searchapp.sources.grep import ripgrep
 
 
 def check_ripgrep(**_: Any) -> list[checks.CheckMessage]:

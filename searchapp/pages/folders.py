@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from searchapp.sources.collection import Collection
-from searchapp.sources.folders import list_folder
+from searchapp.sources.files.folders import list_folder
 from searchapp.sources.results import viewer_url
 
 

@@ -21,11 +21,11 @@ from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
 from searchapp.services.parameters import ViewerParameters
 from searchapp.sources.documents.pages import page_of
-from searchapp.sources.folders import is_folder
-from searchapp.sources.lines import LineReader
+from searchapp.sources.files.folders import is_folder
+from searchapp.sources.files.lines import LineReader
+from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.read import open_source, read_source
 from searchapp.sources.results import VIEWER_PAGE_LINES, viewer_url
-from searchapp.sources.rule import SourceRule
 
 _LINE_CHARACTERS = 20_000
 _PAGE_CHARACTERS = 1_000_000

@@ -15,8 +15,8 @@ from searchapp.core.text import decode_file, fold
 from searchapp.query.query import Mode, Paging, Query
 from searchapp.services.access import OPERATOR
 from searchapp.services.search import Search, run_search
-from searchapp.sources import paths
 from searchapp.sources.collection import Collection
+from searchapp.sources.files import paths
 from searchapp.sources.read import open_source
 from searchapp.sources.results import SourceHit
 

@@ -16,7 +16,7 @@ from searchapp.core.reading import Place, Unit
 from searchapp.notes.filters import ORDERINGS
 from searchapp.query.query import Mode, Paging, Query
 from searchapp.services.search import LAYERS, Search
-from searchapp.sources.globs import Globs
+from searchapp.sources.files.globs import Globs
 from searchapp.web.query import Freshness, SafeSearch, WebQuery
 
 T = TypeVar("T")

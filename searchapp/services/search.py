@@ -18,7 +18,7 @@ from searchapp.query.query import Paging, Query
 from searchapp.ranking.question import Question, read_question
 from searchapp.services.access import Caller
 from searchapp.services.collections import collections_for
-from searchapp.sources.globs import Globs
+from searchapp.sources.files.globs import Globs
 from searchapp.sources.ranked.search import rank_sources
 from searchapp.sources.search import search_sources
 from searchapp.web.query import WebQuery

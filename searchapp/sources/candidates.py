@@ -4,13 +4,13 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from searchapp.sources import paths
+from searchapp.sources.files import paths
+from searchapp.sources.grep.matchers import Matcher
+from searchapp.sources.grep.ripgrep import DeadlineReached
+from searchapp.sources.grep.scan import scan
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.index.store import IndexFault
 from searchapp.sources.index.substrings import required_for
-from searchapp.sources.matchers import Matcher
-from searchapp.sources.ripgrep import DeadlineReached
-from searchapp.sources.scan import scan
 from searchapp.sources.scope import Scope
 
 # A scan stops this early, which leaves time to show what it has found.

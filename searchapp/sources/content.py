@@ -5,7 +5,7 @@ import re
 
 from searchapp.core.text import UTF_16_MARKS
 from searchapp.formats.registry import OLD_OFFICE_SIGNATURE
-from searchapp.sources.skips import Skip
+from searchapp.sources.files.skips import Skip
 
 HEAD_BYTES = 8192
 

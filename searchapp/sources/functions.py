@@ -18,12 +18,12 @@ from searchapp.query.query import Query
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.extracting import ExtractionFailed
 from searchapp.sources.documents.upkeep import extract_all
-from searchapp.sources.globs import Globs
+from searchapp.sources.files.globs import Globs
+from searchapp.sources.grep.batches import matching_lines
+from searchapp.sources.grep.matchers import matcher_for
+from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.listing import source_entries
-from searchapp.sources.matchers import matcher_for
-from searchapp.sources.matching import matching_lines
 from searchapp.sources.read import read_source
-from searchapp.sources.ripgrep import DeadlineReached
 from searchapp.sources.scope import Scope
 
 StrPath = str | os.PathLike[str]

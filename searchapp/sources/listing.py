@@ -7,14 +7,14 @@ from functools import partial
 from searchapp.core import limits
 from searchapp.core.answers import Answer, Coverage, Problem, fit, take_page
 from searchapp.query.query import Paging
-from searchapp.sources import paths
 from searchapp.sources.candidates import Candidates
 from searchapp.sources.collection import Collection
-from searchapp.sources.globs import Globs
+from searchapp.sources.files import paths
+from searchapp.sources.files.globs import Globs
+from searchapp.sources.files.rule import Entry
+from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.position import Position, start_in
 from searchapp.sources.results import ListedFile
-from searchapp.sources.ripgrep import DeadlineReached
-from searchapp.sources.rule import Entry
 from searchapp.sources.scope import Scope, scopes
 from searchapp.sources.skipped import skipped_counts, skipped_entries
 from searchapp.sources.slots import slots

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 from searchapp.core import cursors
-from searchapp.sources import paths
+from searchapp.sources.files import paths
 
 
 class Position(NamedTuple):

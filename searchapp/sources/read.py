@@ -11,15 +11,15 @@ from searchapp.core.citation import cite_source
 from searchapp.core.errors import NotFound
 from searchapp.core.reading import Place, past_the_end, take_lines
 from searchapp.formats.registry import Kind, kind_of
-from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.content import HEAD_BYTES
 from searchapp.sources.documents.pages import page_of
+from searchapp.sources.files import paths
+from searchapp.sources.files.lines import LineReader
+from searchapp.sources.files.opening import open_inside
+from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.index.keepers import keeper_of
-from searchapp.sources.lines import LineReader
-from searchapp.sources.opening import open_inside
 from searchapp.sources.results import Reading
-from searchapp.sources.rule import SourceRule
 from searchapp.sources.sections import section_around
 
 _SECONDS_FOR_A_DOCUMENT = 4

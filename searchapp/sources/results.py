@@ -9,7 +9,7 @@ from searchapp.core.answers import JSON
 from searchapp.core.citation import line_anchor
 from searchapp.core.text import Span
 from searchapp.ranking.pages import Rank
-from searchapp.sources.skips import Skip
+from searchapp.sources.files.skips import Skip
 
 # The viewer shows this many lines a page, and a fragment never reaches the server.
 VIEWER_PAGE_LINES = 2_000

@@ -9,14 +9,14 @@ from typing import TypeVar
 from searchapp.core import limits
 from searchapp.core.answers import Coverage, Problem
 from searchapp.formats.registry import may_be_document
-from searchapp.sources import paths
 from searchapp.sources.collection import Collection
-from searchapp.sources.globs import Globs
+from searchapp.sources.files import paths
+from searchapp.sources.files.globs import Globs
+from searchapp.sources.files.rule import NotASource, SourceRule
+from searchapp.sources.files.skips import Skip
+from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.index.keepers import snapshot_of
 from searchapp.sources.index.snapshot import Snapshot
-from searchapp.sources.ripgrep import DeadlineReached
-from searchapp.sources.rule import NotASource, SourceRule
-from searchapp.sources.skips import Skip
 
 T = TypeVar("T")
 

@@ -13,17 +13,17 @@ from searchapp.core.answers import Answer, Coverage, fit, take_page
 from searchapp.core.citation import cite_source, digest_of
 from searchapp.core.text import excerpt
 from searchapp.query.query import Paging, Query
-from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.pages import page_of
-from searchapp.sources.globs import Globs
+from searchapp.sources.files import paths
+from searchapp.sources.files.globs import Globs
+from searchapp.sources.files.lines import LineReader
+from searchapp.sources.files.rule import NotASource
+from searchapp.sources.grep.batches import matching_lines
+from searchapp.sources.grep.matchers import Line, Matcher, matcher_for
 from searchapp.sources.index.keepers import snapshot_of
-from searchapp.sources.lines import LineReader
-from searchapp.sources.matchers import Line, Matcher, matcher_for
-from searchapp.sources.matching import matching_lines
 from searchapp.sources.position import Position
 from searchapp.sources.results import SourceHit
-from searchapp.sources.rule import NotASource
 from searchapp.sources.scope import Scope, scopes, until_deadline
 from searchapp.sources.skipped import skipped_counts
 from searchapp.sources.slots import slots

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from searchapp.core import limits
 from searchapp.core.reading import past_the_end
 from searchapp.formats.outline import Heading, heading_path, markup_of, outline
-from searchapp.sources.lines import LineReader
+from searchapp.sources.files.lines import LineReader
 
 # Where no heading bounds it, as in a script or a log, a section reaches this far from its line.
 _LINES_WITHOUT_HEADING = 50

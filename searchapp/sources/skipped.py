@@ -4,10 +4,10 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from searchapp.sources import paths
+from searchapp.sources.files import paths
+from searchapp.sources.files.rule import Entry
+from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.index.snapshot import Snapshot
-from searchapp.sources.ripgrep import DeadlineReached
-from searchapp.sources.rule import Entry
 from searchapp.sources.scope import Scope
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from searchapp.core import limits
 from searchapp.core.answers import OVERLOADED, Answer, R, unavailable
 from searchapp.core.errors import InvalidInput
-from searchapp.sources.ripgrep import RipgrepError
+from searchapp.sources.grep.ripgrep import RipgrepError
 
 # Each search that queues holds a thread, so behind slow ones only a few may.
 _QUEUE_BEHIND_SLOW_ONES = 4

@@ -3,7 +3,7 @@ import hashlib
 import pytest
 
 from searchapp.models import FleetNote
-from searchapp.sources import ripgrep
+from searchapp.sources.grep import ripgrep
 from tests.support.web_pages import brave_results
 
 

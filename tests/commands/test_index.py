@@ -2,7 +2,7 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from searchapp.sources.ripgrep import executable
+from searchapp.sources.grep.ripgrep import executable
 from tests.support.process import wait_until
 
 SEARCH = "/api/sources/search/"

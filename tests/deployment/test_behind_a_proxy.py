@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from django.test import Client
 
-from searchapp.sources.ripgrep import executable
+from searchapp.sources.grep.ripgrep import executable
 from tests.support.process import wait_until
 
 PROXIED = {"HLD_PUBLIC_URL": "https://search.example", "HLD_TRUSTED_PROXIES": "127.0.0.1"}

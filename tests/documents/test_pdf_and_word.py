@@ -11,8 +11,9 @@ from searchapp.core import limits
 from searchapp.formats.pdf import _BROKEN_WORD, _mender
 from searchapp.formats.typography import plain
 from searchapp.models import SourceCollection
-from searchapp.sources import glob_sources, grep_sources, read_source_window, stamps
+from searchapp.sources import glob_sources, grep_sources, read_source_window
 from searchapp.sources.documents import upkeep
+from searchapp.sources.files import stamps
 from searchapp.sources.index import keepers
 from searchapp.sources.index.writer import update_index
 from tests.documents.conftest import sample

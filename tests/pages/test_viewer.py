@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborHTMLParser
 from searchapp.core.citation import citations_in
 from searchapp.models import FleetNote
 from searchapp.pages import syntax
-from searchapp.sources import folders
+from searchapp.sources.files import folders
 from tests.pages.conftest import texts
 
 GUIDE = """\

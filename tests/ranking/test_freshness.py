@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from searchapp.core import limits
 from searchapp.query.query import Paging, Query
 from searchapp.ranking.question import read_question
-from searchapp.sources.globs import Globs
+from searchapp.sources.files.globs import Globs
 from searchapp.sources.index import keeper, keepers, mounts
 from searchapp.sources.index.writer import find_damage, update_index
 from searchapp.sources.ranked.search import rank_sources

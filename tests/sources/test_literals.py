@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from searchapp.sources import ripgrep
-from searchapp.sources.literals import required_literals
+from searchapp.sources.grep import ripgrep
+from searchapp.sources.grep.literals import required_literals
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ import pytest
 from searchapp.core import limits
 from searchapp.core.errors import InvalidInput
 from searchapp.query.query import Paging, Query
-from searchapp.sources import ripgrep
-from searchapp.sources.globs import Globs
+from searchapp.sources.files.globs import Globs
+from searchapp.sources.grep import ripgrep
 from searchapp.sources.listing import list_files
 from searchapp.sources.search import search_sources
 from tests.support.files import marked

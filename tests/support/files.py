@@ -4,7 +4,7 @@ from searchapp.core.reading import Place
 from searchapp.query.query import Paging, Query
 from searchapp.ranking.question import read_question
 from searchapp.sources.collection import Collection
-from searchapp.sources.globs import Globs
+from searchapp.sources.files.globs import Globs
 from searchapp.sources.listing import list_files
 from searchapp.sources.ranked.search import rank_sources
 from searchapp.sources.read import read_source

@@ -15,14 +15,14 @@ from searchapp.notes.store import find_note
 from searchapp.query.query import Paging, Query
 from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
-from searchapp.sources import paths
-from searchapp.sources.globs import Globs
+from searchapp.sources.files import paths
+from searchapp.sources.files.globs import Globs
+from searchapp.sources.files.rule import NotASource
+from searchapp.sources.files.skips import Skip
 from searchapp.sources.read import open_source, read_source
 from searchapp.sources.results import Reading
-from searchapp.sources.rule import NotASource
 from searchapp.sources.scope import missing_root
 from searchapp.sources.search import search_sources
-from searchapp.sources.skips import Skip
 
 
 class Target(Protocol):

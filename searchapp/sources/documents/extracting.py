@@ -18,8 +18,8 @@ from searchapp.formats.registry import Kind, kind_of
 from searchapp.sources.collection import Collection
 from searchapp.sources.content import HEAD_BYTES
 from searchapp.sources.documents.texts import Texts
-from searchapp.sources.opening import open_inside
-from searchapp.sources.skips import Skip
+from searchapp.sources.files.opening import open_inside
+from searchapp.sources.files.skips import Skip
 
 _FAILURES = {
     Outcome.DAMAGED: Skip.DAMAGED,

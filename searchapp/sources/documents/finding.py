@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from searchapp.formats.registry import may_be_document
 from searchapp.sources.collection import Collection
-from searchapp.sources.rule import SourceRule
-from searchapp.sources.stamps import lasting_stamp
+from searchapp.sources.files.rule import SourceRule
+from searchapp.sources.files.stamps import lasting_stamp
 
 
 class _Listing(NamedTuple):

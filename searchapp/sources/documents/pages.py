@@ -4,7 +4,7 @@ from bisect import bisect_left
 from functools import lru_cache
 from pathlib import Path
 
-from searchapp.sources.rule import NotASource, SourceRule
+from searchapp.sources.files.rule import NotASource, SourceRule
 
 
 def page_of(rule: SourceRule, path: bytes, line: int) -> int | None:

@@ -5,9 +5,9 @@ import math
 import threading
 import time
 
-from searchapp.sources import paths
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.extracting import ExtractionFailed, extract
+from searchapp.sources.files import paths
 
 logger = logging.getLogger(__name__)
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from searchapp.sources.collection import Collection
-from searchapp.sources.skips import Skip
-from searchapp.sources.stamps import lasting_stamp
+from searchapp.sources.files.skips import Skip
+from searchapp.sources.files.stamps import lasting_stamp
 
 # Raise this with any change to the lines that a document gives.
 _FORMAT = 1

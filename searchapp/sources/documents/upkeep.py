@@ -12,8 +12,8 @@ from searchapp.sources.collection import Collection
 from searchapp.sources.documents.extracting import extract
 from searchapp.sources.documents.finding import documents_in
 from searchapp.sources.documents.texts import Texts
-from searchapp.sources.opening import open_inside
-from searchapp.sources.rule import SourceRule
+from searchapp.sources.files.opening import open_inside
+from searchapp.sources.files.rule import SourceRule
 
 _AT_ONCE = min(os.cpu_count() or 1, 4)
 # What is newer may belong to an extraction that is under way.

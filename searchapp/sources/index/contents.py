@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from searchapp.core import limits
-from searchapp.sources.opening import open_inside
-from searchapp.sources.rule import SourceRule
-from searchapp.sources.skips import Skip
-from searchapp.sources.stamps import lasting_stamp
+from searchapp.sources.files.opening import open_inside
+from searchapp.sources.files.rule import SourceRule
+from searchapp.sources.files.skips import Skip
+from searchapp.sources.files.stamps import lasting_stamp
 
 
 class NotExtractedYet(OSError):

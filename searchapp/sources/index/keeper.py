@@ -7,6 +7,8 @@ import time
 from pathlib import Path
 
 from searchapp.sources.collection import Collection
+from searchapp.sources.files.rule import SourceRule
+from searchapp.sources.files.stamps import STAMP_SECONDS
 from searchapp.sources.index import schema
 from searchapp.sources.index.backlog import Backlog
 from searchapp.sources.index.home import Home
@@ -14,8 +16,6 @@ from searchapp.sources.index.ledger import Ledger
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.index.store import IndexBusy, IndexFault, Store
 from searchapp.sources.index.watcher import CannotWatch, Watcher
-from searchapp.sources.rule import SourceRule
-from searchapp.sources.stamps import STAMP_SECONDS
 
 logger = logging.getLogger(__name__)
 

@@ -11,13 +11,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from searchapp.sources.collection import Collection
+from searchapp.sources.files.opening import NotRegular
+from searchapp.sources.files.rule import GONE, Entry, SourceRule
+from searchapp.sources.files.stamps import stamp_of
 from searchapp.sources.index.contents import NotExtractedYet, read_contents
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.index.store import Store
 from searchapp.sources.index.watcher import Watcher
-from searchapp.sources.opening import NotRegular
-from searchapp.sources.rule import GONE, Entry, SourceRule
-from searchapp.sources.stamps import stamp_of
 
 _FOLDERS_SURVEYED_APART = 50
 

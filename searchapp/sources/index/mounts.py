@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from searchapp.sources.collection import real_folder
-from searchapp.sources.rule import SourceRule
+from searchapp.sources.files.rule import SourceRule
 
 # Any other file system may be changed by another host, or by a FUSE server.
 _LOCAL = {

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchapp.core.trigrams import Required
-from searchapp.sources import paths
+from searchapp.sources.files import paths
+from searchapp.sources.files.rule import Entry
+from searchapp.sources.files.skips import Skip
 from searchapp.sources.index.store import Store
-from searchapp.sources.rule import Entry
-from searchapp.sources.skips import Skip
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from searchapp.sources.files.skips import Skip
 from searchapp.sources.index import schema
-from searchapp.sources.skips import Skip
 
 _SECONDS_BEHIND_A_WRITER = 0.5
 _CACHE_KILOBYTES = 8_000

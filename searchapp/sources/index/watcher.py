@@ -10,8 +10,8 @@ from typing import NamedTuple
 from inotify_simple import INotify, flags
 
 from searchapp.sources.collection import Collection
+from searchapp.sources.files.rule import GONE, SourceRule
 from searchapp.sources.index.mounts import MountTable
-from searchapp.sources.rule import GONE, SourceRule
 
 _APPEARED = flags.CREATE | flags.MOVED_TO
 _EVENTS = (

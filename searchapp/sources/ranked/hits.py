@@ -8,11 +8,11 @@ from searchapp.query.query import Paging
 from searchapp.ranking import pages
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranked
-from searchapp.sources import paths
 from searchapp.sources.documents.pages import page_of
-from searchapp.sources.lines import LineReader
+from searchapp.sources.files import paths
+from searchapp.sources.files.lines import LineReader
+from searchapp.sources.files.rule import NotASource
 from searchapp.sources.results import SourceHit
-from searchapp.sources.rule import NotASource
 from searchapp.sources.scope import Scope
 
 

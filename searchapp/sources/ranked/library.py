@@ -13,9 +13,9 @@ from searchapp.core.text import Phrase
 from searchapp.formats.html import is_html
 from searchapp.ranking.corpus import Corpus, LinesHolding, lines_holding
 from searchapp.ranking.documents import Shape
-from searchapp.sources import paths
-from searchapp.sources.matchers import ExactMatcher
-from searchapp.sources.matching import lines_in_files
+from searchapp.sources.files import paths
+from searchapp.sources.grep.batches import lines_in_files
+from searchapp.sources.grep.matchers import ExactMatcher
 from searchapp.sources.ranked.shelf import Shelf
 from searchapp.sources.scope import Scope
 

@@ -14,14 +14,14 @@ from searchapp.ranking.order import Ranked, Ranking
 from searchapp.ranking.question import Question
 from searchapp.ranking.spelling import did_you_mean
 from searchapp.sources.collection import Collection
-from searchapp.sources.globs import Globs
+from searchapp.sources.files.globs import Globs
+from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.index import keepers
 from searchapp.sources.index.store import IndexFault
 from searchapp.sources.ranked.hits import hit_of
 from searchapp.sources.ranked.library import Library
 from searchapp.sources.ranked.shelf import Shelf
 from searchapp.sources.results import SourceHit
-from searchapp.sources.ripgrep import DeadlineReached
 from searchapp.sources.scope import Scope, scopes, until_deadline
 from searchapp.sources.search import CURSOR_KIND
 from searchapp.sources.skipped import skipped_counts

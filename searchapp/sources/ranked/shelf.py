@@ -11,13 +11,13 @@ from searchapp.core import limits, trigrams
 from searchapp.core.text import Phrase
 from searchapp.ranking.corpus import postings_among
 from searchapp.ranking.documents import Document, Shape
-from searchapp.sources import paths
 from searchapp.sources.candidates import Candidates
+from searchapp.sources.files import paths
+from searchapp.sources.grep.matchers import ExactMatcher
 from searchapp.sources.index import vocabulary
 from searchapp.sources.index.contents import Contents, read_contents
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.index.substrings import required_for
-from searchapp.sources.matchers import ExactMatcher
 from searchapp.sources.ranked.changed import analysed
 from searchapp.sources.scope import Scope
 

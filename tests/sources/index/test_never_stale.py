@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from searchapp.core import limits
-from searchapp.sources import stamps
+from searchapp.sources.files import stamps
 from searchapp.sources.index import keeper, keepers
 from searchapp.sources.index.writer import update_index
 from tests.support import changes

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from searchapp.sources import stamps
+from searchapp.sources.files import stamps
 from searchapp.sources.index import keeper, ledger
 from searchapp.sources.index.writer import update_index
 

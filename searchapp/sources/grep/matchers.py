@@ -17,9 +17,9 @@ from searchapp.core import limits
 from searchapp.core.errors import InvalidInput
 from searchapp.core.text import Phrase, Span, compose, spans_as_written
 from searchapp.query.query import Query
-from searchapp.sources.literals import required_literals
-from searchapp.sources.ripgrep import DeadlineReached, Ripgrep, RipgrepError
-from searchapp.sources.spellings import any_spelling, unclean_line
+from searchapp.sources.grep.literals import required_literals
+from searchapp.sources.grep.ripgrep import DeadlineReached, Ripgrep, RipgrepError
+from searchapp.sources.grep.spellings import any_spelling, unclean_line
 
 _JUDGED_AT_FIRST_LINES = 64
 _JUDGED_AT_ONCE_CHARACTERS = 2_000_000

@@ -7,12 +7,12 @@ from itertools import islice
 from searchapp.core import limits
 from searchapp.core.text import decode
 from searchapp.formats.registry import may_be_document
-from searchapp.sources import paths
 from searchapp.sources.candidates import Candidates
-from searchapp.sources.matchers import Line, Matcher
+from searchapp.sources.files import paths
+from searchapp.sources.grep.matchers import Line, Matcher
+from searchapp.sources.grep.ripgrep import DeadlineReached, Ripgrep
+from searchapp.sources.grep.scan import scan
 from searchapp.sources.position import Position, start_in
-from searchapp.sources.ripgrep import DeadlineReached, Ripgrep
-from searchapp.sources.scan import scan
 from searchapp.sources.scope import Scope
 
 _LEAST_BATCH_FROM_INDEX = 64

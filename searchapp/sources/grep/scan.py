@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from searchapp.formats.registry import may_be_document
-from searchapp.sources import paths
 from searchapp.sources.documents.finding import documents_in
-from searchapp.sources.folders import is_real_folder
-from searchapp.sources.ripgrep import DeadlineReached, Ripgrep
+from searchapp.sources.files import paths
+from searchapp.sources.files.folders import is_real_folder
+from searchapp.sources.grep.ripgrep import DeadlineReached, Ripgrep
 from searchapp.sources.scope import Scope
 
 

@@ -9,8 +9,8 @@ from searchapp.core import limits
 from searchapp.core.errors import InvalidInput
 from searchapp.core.text import compose
 from searchapp.query.query import require_text
-from searchapp.sources import paths
-from searchapp.sources.wildcards import Wildcard
+from searchapp.sources.files import paths
+from searchapp.sources.files.wildcards import Wildcard
 
 
 class Globs:

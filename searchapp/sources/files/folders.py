@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from searchapp.core.errors import NotFound
-from searchapp.sources import paths
 from searchapp.sources.collection import Collection
+from searchapp.sources.files import paths
+from searchapp.sources.files.rule import Entry, SourceRule
 from searchapp.sources.results import ListedFile
-from searchapp.sources.rule import Entry, SourceRule
 
 _ENTRIES = 1_000
 

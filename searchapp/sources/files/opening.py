@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 from typing import BinaryIO
 
-from searchapp.sources.skips import Skip
+from searchapp.sources.files.skips import Skip
 
 # Without a follow, O_PATH still lets us through a folder that may be entered but not listed.
 _FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW | getattr(os, "O_PATH", os.O_RDONLY)

@@ -1,0 +1,1 @@
+"""Asking ripgrep, which reads every exact hit from the real file."""
