@@ -9,8 +9,8 @@ class SearchAppConfig(AppConfig):
     verbose_name = "HLD Search"
 
     def ready(self) -> None:
+        from searchapp.notes.conditions import add_sqlite_functions
         from searchapp.notes.index import ensure_index  # These need the models.
-        from searchapp.notes.matching import add_sqlite_functions
         from searchapp.sources.slots import slots
 
         connection_created.connect(add_sqlite_functions)

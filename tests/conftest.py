@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from searchapp.models import SourceCollection, Token
 from searchapp.notes.mirror import upstream
-from searchapp.sources.index import backlog, keeper, keepers
+from searchapp.sources.index import freshness, trackers, write_queue
 from tests.support.files import Folder
 from tests.support.index import IndexedFolder
 from tests.support.mind import TOKEN, Mind
@@ -39,11 +39,11 @@ def folder(tmp_path):
 @pytest.fixture
 def hasty(monkeypatch):
     """Keepers that do not wait, so that a test need not either."""
-    monkeypatch.setattr(keeper, "SECONDS_BETWEEN_ROUNDS", 0.005)
-    monkeypatch.setattr(keeper, "QUIET_SECONDS", 0)
-    monkeypatch.setattr(backlog, "FIRST_RETRY_SECONDS", 0.05)
-    monkeypatch.setattr(backlog, "SECONDS_BETWEEN_ASKED_WRITES", 0.05)
-    with keepers.kept([]):
+    monkeypatch.setattr(freshness, "SECONDS_BETWEEN_ROUNDS", 0.005)
+    monkeypatch.setattr(freshness, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(write_queue, "FIRST_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(write_queue, "SECONDS_BETWEEN_ASKED_WRITES", 0.05)
+    with trackers.kept([]):
         yield
 
 

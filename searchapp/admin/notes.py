@@ -15,8 +15,8 @@ from searchapp.admin.note_form import NoteForm
 from searchapp.models import Door, FleetNote
 from searchapp.models.note import TEXT_FIELDS
 from searchapp.notes import store
+from searchapp.notes.conditions import has_tag
 from searchapp.notes.filters import notes_holding
-from searchapp.notes.matching import has_tag
 
 _TAGS_OFFERED = 40
 

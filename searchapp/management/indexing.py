@@ -6,7 +6,7 @@ from searchapp.management.base import HLDCommand
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.extracting import ExtractionFailed
 from searchapp.sources.documents.upkeep import extract_all
-from searchapp.sources.index.home import Home
+from searchapp.sources.index.directory import Home
 from searchapp.sources.index.writer import IndexNotWritten, update_index
 
 

@@ -1,7 +1,7 @@
 from django.contrib.auth.models import Group
 from django.db import models
 
-from searchapp.core.source_defaults import DEFAULT_EXCLUDE
+from searchapp.core.defaults import DEFAULT_EXCLUDE
 
 
 def default_exclude() -> str:

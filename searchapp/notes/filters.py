@@ -14,7 +14,7 @@ from searchapp.core.trigrams import Required
 from searchapp.models import FleetNote
 from searchapp.models.note import TEXT_FIELDS, NoteQuerySet
 from searchapp.notes import index
-from searchapp.notes.matching import ByCodePoint, any_field_contains, has_tag
+from searchapp.notes.conditions import ByCodePoint, any_field_contains, has_tag
 from searchapp.query.query import require_text
 
 ORDERINGS = ("id", "subject", "status", "date_created", "date_updated")

@@ -8,7 +8,7 @@ from searchapp.core.answers import JSON
 from searchapp.core.citation import cite_note, digest_of, line_anchor
 from searchapp.core.text import Excerpt
 from searchapp.models import FleetNote
-from searchapp.ranking.pages import Rank
+from searchapp.ranking.results import Rank
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from searchapp.models.note import NoteQuerySet
 from searchapp.notes.coverage import notes_coverage
 from searchapp.notes.filters import filter_notes
 from searchapp.notes.hits import NoteHit
-from searchapp.notes.pool import Pool
+from searchapp.notes.postings import Pool
 from searchapp.notes.search import CURSOR_KIND
 from searchapp.query.query import Paging
-from searchapp.ranking import pages
+from searchapp.ranking import results
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranked, Ranking
 from searchapp.ranking.question import Question
@@ -23,19 +23,19 @@ def rank_notes(
     statuses: Sequence[str] = (),
     tags: Sequence[str] = (),
 ) -> Answer[NoteHit]:
-    offset = pages.offset_in(paging, CURSOR_KIND)
+    offset = results.offset_in(paging, CURSOR_KIND)
     coverage = notes_coverage()
     pool = Pool(filter_notes(notes, status=statuses, tag=tags), question, coverage)
     ranking = Ranking(question, pool, passages_each=1)
-    page = pages.ranked_page(ranking, paging, offset)
+    page = results.ranked_page(ranking, paging, offset)
     highlighter = Highlighter(question)
     hits = fit(
         (_hit(pool, ranked, highlighter, paging) for _, ranked in page.items),
         paging.max_bytes,
         coverage,
     )
-    missing = pages.missing_terms(question, ranking)
-    coverage.extras |= pages.ranked_extras(question, ranking.exact_match, missing)
+    missing = results.missing_terms(question, ranking)
+    coverage.extras |= results.ranked_extras(question, ranking.exact_match, missing)
     more = page.more or len(hits) < len(page.items)
     if not pool.is_whole and not more:
         detail = (
@@ -43,7 +43,7 @@ def rank_notes(
             "status, or use `mode=exact`, which pages through all."
         )
         coverage.missed(Problem("ranking_depth", detail))
-    cursor = pages.cursor_at(offset + len(hits), CURSOR_KIND) if more else None
+    cursor = results.cursor_at(offset + len(hits), CURSOR_KIND) if more else None
     return Answer(hits, coverage, cursor, page.total if pool.is_whole else None)
 
 
@@ -56,4 +56,4 @@ def _hit(pool: Pool, ranked: Ranked, highlighter: Highlighter, paging: Paging) -
         # As in exact search, the subject stands for a match in the subject or the tags.
         first, lines = 0, note.lines()[:1]
         shown = highlighter.shown(lines, is_exact=ranked.is_exact)
-    return NoteHit.of(note, first, lines, shown, pages.Rank.of(ranked, explain=paging.explain))
+    return NoteHit.of(note, first, lines, shown, results.Rank.of(ranked, explain=paging.explain))

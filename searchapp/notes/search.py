@@ -9,10 +9,10 @@ from searchapp.core.text import Phrase, excerpt, split_lines
 from searchapp.models import FleetNote
 from searchapp.models.note import LARGEST_ID, NoteQuerySet
 from searchapp.notes import index
+from searchapp.notes.conditions import any_field_contains
 from searchapp.notes.coverage import notes_coverage
 from searchapp.notes.filters import filter_notes
 from searchapp.notes.hits import NoteHit
-from searchapp.notes.matching import any_field_contains
 from searchapp.query.query import Paging, Query
 
 CURSOR_KIND = "notes"

@@ -12,9 +12,9 @@ from searchapp.services.access import OPERATOR
 from searchapp.services.collections import collections_for
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.upkeep import remove_unused_texts
-from searchapp.sources.index import keepers
-from searchapp.sources.index.home import Home
-from searchapp.sources.index.keeper import NotReady
+from searchapp.sources.index import trackers
+from searchapp.sources.index.directory import Home
+from searchapp.sources.index.freshness import NotReady
 
 _SECONDS_BETWEEN_LOOKS = 2
 _SECONDS_BETWEEN_TIDYING = 6 * 3600
@@ -29,7 +29,7 @@ def keep_indexes(**_: object) -> None:
 
 def remove_unused_indexes() -> None:
     names = SourceCollection.objects.values_list("name", flat=True)
-    keepers.remove_other_indexes(settings.HLD_DATA_DIR, lambda: set(names))
+    trackers.remove_other_indexes(settings.HLD_DATA_DIR, lambda: set(names))
 
 
 def _follow_the_database() -> None:
@@ -39,7 +39,7 @@ def _follow_the_database() -> None:
         try:
             collections = collections_for(OPERATOR)
             if collections != known:
-                keepers.keep(collections, watch=settings.HLD_INDEX)
+                trackers.keep(collections, watch=settings.HLD_INDEX)
                 remove_unused_indexes()
                 known = collections
             if time.monotonic() >= tidy_at:
@@ -62,7 +62,7 @@ class IndexState:
 
 
 def index_state(collection: Collection) -> IndexState:
-    home, keeper = Home(collection), keepers.keeper_of(collection)
+    home, keeper = Home(collection), trackers.keeper_of(collection)
     if fault := collection.root_fault():
         return IndexState(f"Not searched: the folder {fault}.", home.size())
     if keeper is None:

@@ -8,8 +8,8 @@ from searchapp.sources.files import paths
 from searchapp.sources.grep.matchers import Matcher
 from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.grep.scan import scan
+from searchapp.sources.index.reader import IndexFault
 from searchapp.sources.index.snapshot import Snapshot
-from searchapp.sources.index.store import IndexFault
 from searchapp.sources.index.substrings import required_for
 from searchapp.sources.scope import Scope
 

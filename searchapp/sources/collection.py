@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from searchapp.core.source_defaults import DEFAULT_EXCLUDE
+from searchapp.core.defaults import DEFAULT_EXCLUDE
 
 
 @dataclass(frozen=True)

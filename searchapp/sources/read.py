@@ -18,7 +18,7 @@ from searchapp.sources.files import paths
 from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.opening import open_inside
 from searchapp.sources.files.rule import SourceRule
-from searchapp.sources.index.keepers import keeper_of
+from searchapp.sources.index.trackers import keeper_of
 from searchapp.sources.results import Reading
 from searchapp.sources.sections import section_around
 

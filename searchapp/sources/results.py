@@ -8,7 +8,7 @@ from urllib.parse import quote
 from searchapp.core.answers import JSON
 from searchapp.core.citation import line_anchor
 from searchapp.core.text import Span
-from searchapp.ranking.pages import Rank
+from searchapp.ranking.results import Rank
 from searchapp.sources.files.skips import Skip
 
 # The viewer shows this many lines a page, and a fragment never reaches the server.

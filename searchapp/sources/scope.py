@@ -15,8 +15,8 @@ from searchapp.sources.files.globs import Globs
 from searchapp.sources.files.rule import NotASource, SourceRule
 from searchapp.sources.files.skips import Skip
 from searchapp.sources.grep.ripgrep import DeadlineReached
-from searchapp.sources.index.keepers import snapshot_of
 from searchapp.sources.index.snapshot import Snapshot
+from searchapp.sources.index.trackers import snapshot_of
 
 T = TypeVar("T")
 

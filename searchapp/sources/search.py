@@ -21,7 +21,7 @@ from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.rule import NotASource
 from searchapp.sources.grep.batches import matching_lines
 from searchapp.sources.grep.matchers import Line, Matcher, matcher_for
-from searchapp.sources.index.keepers import snapshot_of
+from searchapp.sources.index.trackers import snapshot_of
 from searchapp.sources.position import Position
 from searchapp.sources.results import SourceHit
 from searchapp.sources.scope import Scope, scopes, until_deadline

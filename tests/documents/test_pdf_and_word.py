@@ -14,7 +14,7 @@ from searchapp.models import SourceCollection
 from searchapp.sources import glob_sources, grep_sources, read_source_window
 from searchapp.sources.documents import upkeep
 from searchapp.sources.files import stamps
-from searchapp.sources.index import keepers
+from searchapp.sources.index import trackers
 from searchapp.sources.index.writer import update_index
 from tests.documents.conftest import sample
 from tests.support.process import wait_until
@@ -133,7 +133,7 @@ def test_a_changed_document_is_named_until_its_new_text_is_there(indexed, monkey
     monkeypatch.setattr(stamps, "STAMP_SECONDS", 0.01)
     upkeep.extract_all(indexed.write({"a.docx": word_file(("alpha",))}).collection)
     update_index(indexed.collection)
-    keepers.keep([indexed.collection], watch=watch)
+    trackers.keep([indexed.collection], watch=watch)
     find = getattr(indexed, ask)
     assert find("alpha").count == 1
 

@@ -4,7 +4,7 @@ from django.test import Client
 from searchapp.core import limits
 from searchapp.core.citation import digest_of
 from searchapp.models import FleetNote, SynonymGroup
-from searchapp.notes import likeliest
+from searchapp.notes import candidates
 
 
 @pytest.fixture(params=["few notes", "many notes"])
@@ -79,7 +79,7 @@ def test_an_edit_is_ranked_at_once_and_pages_go_on(ask):
 
 def test_an_old_note_with_every_word_is_found_and_a_cut_is_reported(api, monkeypatch):
     monkeypatch.setattr(limits, "RANKED_NOTES", 3)
-    monkeypatch.setattr(likeliest, "_NOTES_OF_A_TERM", 4)
+    monkeypatch.setattr(candidates, "_NOTES_OF_A_TERM", 4)
     note("Old", "disk quota")
     for word in ["disk", "quota"] * 6:
         note("New", word)

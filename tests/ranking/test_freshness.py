@@ -11,7 +11,7 @@ from searchapp.core import limits
 from searchapp.query.query import Paging, Query
 from searchapp.ranking.question import read_question
 from searchapp.sources.files.globs import Globs
-from searchapp.sources.index import keeper, keepers, mounts
+from searchapp.sources.index import freshness, mounts, trackers
 from searchapp.sources.index.writer import find_damage, update_index
 from searchapp.sources.ranked.search import rank_sources
 from tests.support.index import IndexedFolder
@@ -27,7 +27,7 @@ FILES = st.dictionaries(st.sampled_from(["a.md", "b.md", "c/d.md", "e.sh"]), TEX
 def test_the_answer_does_not_depend_on_the_history_of_the_index(
     tmp_path_factory, hasty, monkeypatch, built, added, changed, query
 ):
-    monkeypatch.setattr(keeper, "QUIET_SECONDS", 60)
+    monkeypatch.setattr(freshness, "QUIET_SECONDS", 60)
     query = " ".join(query).replace("\n", "")
     folder = IndexedFolder(tmp_path_factory.mktemp("history") / "root")
     update_index(folder.write(built | {"gone.md": "disk full"}).collection)
@@ -36,7 +36,7 @@ def test_the_answer_does_not_depend_on_the_history_of_the_index(
     (folder.root / "gone.md").unlink()
     lived_in = folder.ask(query)
 
-    keepers.keep([])
+    trackers.keep([])
     update_index(folder.collection, replace=folder.home.newest_build())
     assert lived_in == folder.ask(query)
 
@@ -53,10 +53,10 @@ def test_without_an_index_it_gives_the_exact_passages_alone_and_says_so(indexed)
 @pytest.mark.parametrize("why", ["the index is off", "the file system is remote"])
 def test_where_nothing_is_watched_it_is_still_current(indexed, monkeypatch, why):
     monkeypatch.setattr(mounts, "_LOCAL", set())
-    keepers.keep([indexed.write({"a.md": "disk"}).collection], watch=why != "the index is off")
+    trackers.keep([indexed.write({"a.md": "disk"}).collection], watch=why != "the index is off")
     wait_until(lambda: indexed.ask("disks").results)
     assert indexed.write({"a.md": "tape", "b/c.md": "disk"}).best("disks") == ["b/c.md"]
-    wait_until(lambda: b"b/c.md" in keepers.snapshot_for_ranking(indexed.collection).store.paths)
+    wait_until(lambda: b"b/c.md" in trackers.snapshot_for_ranking(indexed.collection).store.paths)
     shutil.rmtree(indexed.home.folder)
     wait_until(lambda: indexed.ask("disks").results)
 

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
-from searchapp.sources.index import keepers
-from searchapp.sources.index.home import Home
+from searchapp.sources.index import trackers
+from searchapp.sources.index.directory import Home
 from searchapp.sources.index.writer import update_index
 from tests.support.files import Folder
 from tests.support.process import wait_until
@@ -21,16 +21,16 @@ class IndexedFolder(Folder):
 
     @property
     def keeper(self):
-        return keepers.keeper_of(self.collection)
+        return trackers.keeper_of(self.collection)
 
     def start(self, *, build=True):
         if build:
             update_index(self.collection)
-        keepers.keep([self.collection])
+        trackers.keep([self.collection])
         return self
 
     def ready(self):
-        return wait_until(lambda: keepers.snapshot_of(self.collection))
+        return wait_until(lambda: trackers.snapshot_of(self.collection))
 
     def reading(self, build):
         wait_until(lambda: self.ready().store.build == build)
@@ -58,7 +58,7 @@ class AlwaysIndexedFolder(IndexedFolder):
         return self._both_ways(lambda folder: Folder.list(folder, *globs, **options))
 
     def _both_ways(self, ask):
-        with keepers.kept([]):
+        with trackers.kept([]):
             self.options["data_folder"].mkdir(parents=True, exist_ok=True)
             answer = ask(self.start().settled())
         assert comparable(answer) == comparable(ask(self))

@@ -12,7 +12,7 @@ from searchapp.services.collections import collections_for
 from searchapp.services.indexes import remove_unused_indexes
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.upkeep import forget_failures, remove_unused_texts
-from searchapp.sources.index.home import Home
+from searchapp.sources.index.directory import Home
 from searchapp.sources.index.writer import IndexNotWritten, find_damage
 
 

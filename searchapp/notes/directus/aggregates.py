@@ -8,9 +8,9 @@ from django.db.models import Count, Max, Min
 
 from searchapp.core.answers import JSON
 from searchapp.models.note import TEXT_FIELDS, NoteQuerySet
+from searchapp.notes.conditions import ByCodePoint, text_column
 from searchapp.notes.directus.errors import invalid_query
 from searchapp.notes.directus.request import ItemsRequest
-from searchapp.notes.matching import ByCodePoint, text_column
 from searchapp.notes.records import format_date
 
 

@@ -11,9 +11,15 @@ from searchapp.core.text import compose, fold
 from searchapp.core.trigrams import Required, all_of, any_of
 from searchapp.models.note import TEXT_FIELDS, row_id
 from searchapp.notes import index
+from searchapp.notes.conditions import (
+    SEARCHED_FIELDS,
+    Composed,
+    Placement,
+    text_column,
+    text_matches,
+)
 from searchapp.notes.directus.errors import invalid_query
 from searchapp.notes.directus.tree import Condition, Filter, Group
-from searchapp.notes.matching import SEARCHED_FIELDS, Composed, Placement, text_column, text_matches
 
 _PLACEMENTS: dict[str, Placement] = {
     "contains": "contains",

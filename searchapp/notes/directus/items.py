@@ -9,12 +9,12 @@ from searchapp.core.trigrams import Required, all_of
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet, parse_key, row_id
 from searchapp.notes import index
+from searchapp.notes.conditions import any_field_contains
 from searchapp.notes.directus.aggregates import aggregated
 from searchapp.notes.directus.compiler import required_text, to_q
 from searchapp.notes.directus.errors import forbidden, unknown_field
 from searchapp.notes.directus.request import ItemsRequest
 from searchapp.notes.filters import in_order
-from searchapp.notes.matching import any_field_contains
 from searchapp.notes.records import FIELDS, field_value
 
 # Directus's `search` reads string fields, which its tags are not.

@@ -10,7 +10,7 @@ from searchapp.core.errors import InvalidInput
 from searchapp.core.text import compose
 from searchapp.query.query import require_text
 from searchapp.sources.files import paths
-from searchapp.sources.files.wildcards import Wildcard
+from searchapp.sources.files.gitignore import Wildcard
 
 
 class Globs:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from searchapp.sources.files.wildcards import Wildcard
+from searchapp.sources.files.gitignore import Wildcard
 
 
 class IgnoreList:

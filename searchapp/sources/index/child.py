@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from searchapp.sources.collection import Collection
-from searchapp.sources.index.home import Home
+from searchapp.sources.index.directory import Home
 from searchapp.sources.index.writer import IndexNotWritten, update_index
 
 _NICENESS = 10

@@ -14,7 +14,7 @@ from searchapp.core.trigrams import Required
 from searchapp.sources.files import paths
 from searchapp.sources.files.rule import Entry
 from searchapp.sources.files.skips import Skip
-from searchapp.sources.index.store import Store
+from searchapp.sources.index.reader import Store
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from searchapp.formats.html import is_html
 from searchapp.formats.outline import markup_of
 from searchapp.ranking.documents import POSTING, Document, Shape, analyse, analyse_html
 from searchapp.sources.files import paths
-from searchapp.sources.index.store import Store
+from searchapp.sources.index.reader import Store
 
 _POSTINGS_HELD = 2_000_000
 

@@ -13,10 +13,10 @@ from searchapp.sources.collection import Collection
 from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.stamps import stamp_of
 from searchapp.sources.index import schema
-from searchapp.sources.index.contents import Contents, read_contents
-from searchapp.sources.index.home import Home
-from searchapp.sources.index.store import IndexFault, Store
+from searchapp.sources.index.directory import Home
+from searchapp.sources.index.reader import IndexFault, Store
 from searchapp.sources.index.substrings import rows_of
+from searchapp.sources.index.versions import Contents, read_contents
 from searchapp.sources.index.vocabulary import VocabularyWriter, document_of
 
 Progress = Callable[[int, int], None]

@@ -4,7 +4,7 @@ import threading
 from typing import NamedTuple
 
 from searchapp.ranking.documents import Document
-from searchapp.sources.index.contents import Contents
+from searchapp.sources.index.versions import Contents
 from searchapp.sources.index.vocabulary import document_of
 
 _BYTES_OF_A_FILE = 2_000_000

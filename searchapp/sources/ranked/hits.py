@@ -5,7 +5,7 @@ from dataclasses import replace
 from searchapp.core import limits
 from searchapp.core.citation import cite_source, digest_of
 from searchapp.query.query import Paging
-from searchapp.ranking import pages
+from searchapp.ranking import results
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranked
 from searchapp.sources.documents.pages import page_of
@@ -54,7 +54,7 @@ def hit_of(
         citation=cite_source(name, path, first, last, digest_of(lines)),
         before=before,
         after=after,
-        rank=pages.Rank.of(ranked, explain=paging.explain),
+        rank=results.Rank.of(ranked, explain=paging.explain),
         page=page_of(scope.rule, path, first),
         raw_lines=[line.first for line in visible] or None,
         **vars(replace(shown, column=1) if visible else shown),

@@ -8,7 +8,7 @@ from functools import partial
 from searchapp.core import limits
 from searchapp.core.answers import Answer, Coverage, fit
 from searchapp.query.query import Paging
-from searchapp.ranking import pages
+from searchapp.ranking import results
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranked, Ranking
 from searchapp.ranking.question import Question
@@ -16,11 +16,11 @@ from searchapp.ranking.spelling import did_you_mean
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.grep.ripgrep import DeadlineReached
-from searchapp.sources.index import keepers
-from searchapp.sources.index.store import IndexFault
+from searchapp.sources.index import trackers
+from searchapp.sources.index.reader import IndexFault
+from searchapp.sources.ranked.collection_postings import Shelf
 from searchapp.sources.ranked.hits import hit_of
-from searchapp.sources.ranked.library import Library
-from searchapp.sources.ranked.shelf import Shelf
+from searchapp.sources.ranked.postings import Library
 from searchapp.sources.results import SourceHit
 from searchapp.sources.scope import Scope, scopes, until_deadline
 from searchapp.sources.search import CURSOR_KIND
@@ -52,11 +52,11 @@ def _with_or_without_index(
 ) -> Answer[SourceHit]:
     deadline = time.monotonic() + limits.SEARCH_SECONDS - _SECONDS_KEPT_FOR_HITS
     coverage = Coverage("scan")
-    searched = scopes(collections, globs, coverage, keepers.snapshot_for_ranking)
+    searched = scopes(collections, globs, coverage, trackers.snapshot_for_ranking)
     with suppress(IndexFault):
         return _search(searched, coverage, question, paging, context, deadline)
     for scope in searched:
-        keepers.ask_for_update(scope.collection)
+        trackers.ask_for_update(scope.collection)
     coverage = Coverage("scan")
     searched = scopes(collections, globs, coverage, None)
     return _search(searched, coverage, question, paging, context, deadline)
@@ -70,16 +70,18 @@ def _search(
     context: int,
     deadline: float,
 ) -> Answer[SourceHit]:
-    offset = pages.offset_in(paging, CURSOR_KIND)
+    offset = results.offset_in(paging, CURSOR_KIND)
     shelves = list(
         until_deadline((Shelf(scope, question.whole, deadline) for scope in searched), coverage)
     )
     if not shelves:
-        coverage.extras |= pages.ranked_extras(question, False, []) | {"skipped": None}
+        coverage.extras |= results.ranked_extras(question, False, []) | {"skipped": None}
         return Answer([], coverage, None, None if coverage.has("deadline") else 0)
     library = Library(shelves, deadline)
     ranking = Ranking(question, library, PASSAGES_OF_A_SOURCE)
-    page = pages.ranked_page(until_deadline(_in_time(ranking, deadline), coverage), paging, offset)
+    page = results.ranked_page(
+        until_deadline(_in_time(ranking, deadline), coverage), paging, offset
+    )
     highlighter = Highlighter(question)
     hits = {
         place: hit
@@ -95,9 +97,9 @@ def _search(
         coverage.extras["skipped"] = skipped_counts(searched)
     cursor = None
     if len(fitting) < len(hits):
-        cursor = pages.cursor_at(list(hits)[len(fitting) - 1], CURSOR_KIND)
+        cursor = results.cursor_at(list(hits)[len(fitting) - 1], CURSOR_KIND)
     elif page.more:
-        cursor = pages.cursor_at(page.items[-1][0], CURSOR_KIND)
+        cursor = results.cursor_at(page.items[-1][0], CURSOR_KIND)
     return Answer(fitting, coverage, cursor, None if coverage.has("deadline") else page.total)
 
 
@@ -116,8 +118,8 @@ def _add_extras(
     searched: list[Scope],
 ) -> None:
     # Without every index, nothing is known to be missing.
-    missing = pages.missing_terms(question, ranking) if all(s.snapshot for s in searched) else []
-    coverage.extras |= pages.ranked_extras(question, ranking.exact_match, missing)
+    missing = results.missing_terms(question, ranking) if all(s.snapshot for s in searched) else []
+    coverage.extras |= results.ranked_extras(question, ranking.exact_match, missing)
     coverage.extras["did_you_mean"] = did_you_mean(
         question, missing, library.spellings, lambda key: len(library.postings(key))
     )

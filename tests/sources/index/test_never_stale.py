@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from searchapp.core import limits
 from searchapp.sources.files import stamps
-from searchapp.sources.index import keeper, keepers
+from searchapp.sources.index import freshness, trackers
 from searchapp.sources.index.writer import update_index
 from tests.support import changes
 from tests.support.index import IndexedFolder
@@ -44,7 +44,7 @@ def test_any_mix_of_changes_and_queries_answers_as_a_plain_scan(tmp_path_factory
 
         @rule(change=changes.CHANGES)
         def change_while_the_server_is_down(self, change):
-            keepers.keep([])
+            trackers.keep([])
             changes.apply(self.folder.root, change)
             self.folder.start(build=False).ready()
 
@@ -172,7 +172,7 @@ def test_a_file_too_large_to_index_is_always_searched(indexed, monkeypatch):
 
 
 def test_the_sweep_catches_a_write_through_an_open_memory_map(indexed, monkeypatch):
-    monkeypatch.setattr(keeper, "SWEEP_SECONDS", 0.05)
+    monkeypatch.setattr(freshness, "SWEEP_SECONDS", 0.05)
     indexed.write(FILES).start().settled()
     with (indexed.root / "x.md").open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
         mapped[:5] = b"gamma"

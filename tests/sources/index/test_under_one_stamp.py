@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import pytest
 
 from searchapp.sources.files import stamps
-from searchapp.sources.index import keeper, ledger
+from searchapp.sources.index import freshness, manifest
 from searchapp.sources.index.writer import update_index
 
 
@@ -30,7 +30,7 @@ def changed_under_its_stamp(indexed, monkeypatch):
     monkeypatch.setattr(stamps, "STAMP_SECONDS", 0)
     with being_written(indexed.write({"x.md": "alpha"}).root / "x.md") as mapped:
         indexed.start().settled()
-        monkeypatch.setattr(keeper, "QUIET_SECONDS", 600)
+        monkeypatch.setattr(freshness, "QUIET_SECONDS", 600)
         mapped[:] = b"gamma"
     assert indexed.lines("gamma") == ["gamma"]
     return indexed
@@ -69,13 +69,13 @@ def test_a_change_is_not_forgotten_when_a_build_that_missed_it_takes_over(
 
 def test_a_write_just_after_a_changed_file_was_checked_is_not_lost(indexed, monkeypatch):
     indexed.write({"x.md": "alpha"}).start().settled()
-    read, later = ledger.read_contents, [{"x.md": "gamma"}]
+    read, later = manifest.read_contents, [{"x.md": "gamma"}]
 
     def read_and_be_overtaken(*arguments):
         contents = read(*arguments)
         indexed.write(later.pop() if later else {})
         return contents
 
-    monkeypatch.setattr(ledger, "read_contents", read_and_be_overtaken)
+    monkeypatch.setattr(manifest, "read_contents", read_and_be_overtaken)
     (indexed.root / "x.md").touch()
     assert found_by_the_index(indexed.settled(), "gamma") == ["x.md"]

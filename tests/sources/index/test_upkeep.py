@@ -10,8 +10,8 @@ from contextlib import contextmanager
 import pytest
 from inotify_simple import INotify
 
-from searchapp.sources.index import keeper, mounts
-from searchapp.sources.index.keeper import NotReady
+from searchapp.sources.index import freshness, mounts
+from searchapp.sources.index.freshness import NotReady
 from searchapp.sources.index.schema import SUBSTRINGS
 from searchapp.sources.index.writer import update_index
 from tests.support.process import wait_until
@@ -120,7 +120,7 @@ def test_it_scans_while_the_limit_on_watches_is_reached(indexed, monkeypatch):
     def refuse(*_):
         raise OSError(errno.ENOSPC, "")
 
-    monkeypatch.setattr(keeper, "SWEEP_SECONDS", 0.05)
+    monkeypatch.setattr(freshness, "SWEEP_SECONDS", 0.05)
     indexed.write(FILES).start().settled()
     with monkeypatch.context() as patch:
         patch.setattr(INotify, "add_watch", refuse)

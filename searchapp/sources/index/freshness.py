@@ -10,12 +10,12 @@ from searchapp.sources.collection import Collection
 from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.stamps import STAMP_SECONDS
 from searchapp.sources.index import schema
-from searchapp.sources.index.backlog import Backlog
-from searchapp.sources.index.home import Home
-from searchapp.sources.index.ledger import Ledger
+from searchapp.sources.index.directory import Home
+from searchapp.sources.index.manifest import Ledger
+from searchapp.sources.index.reader import IndexBusy, IndexFault, Store
 from searchapp.sources.index.snapshot import Snapshot
-from searchapp.sources.index.store import IndexBusy, IndexFault, Store
 from searchapp.sources.index.watcher import CannotWatch, Watcher
+from searchapp.sources.index.write_queue import Backlog
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from searchapp.sources.collection import Collection
 from searchapp.sources.index.child import Update
-from searchapp.sources.index.home import Home
+from searchapp.sources.index.directory import Home
 
 logger = logging.getLogger(__name__)
 

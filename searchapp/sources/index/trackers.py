@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from searchapp.sources.collection import Collection
-from searchapp.sources.index.home import Home, indexes_folder
-from searchapp.sources.index.keeper import Keeper, NotReady
-from searchapp.sources.index.ledger import Ledger
+from searchapp.sources.index.directory import Home, indexes_folder
+from searchapp.sources.index.freshness import Keeper, NotReady
+from searchapp.sources.index.manifest import Ledger
+from searchapp.sources.index.reader import IndexFault, Store
 from searchapp.sources.index.snapshot import Snapshot
-from searchapp.sources.index.store import IndexFault, Store
 
 _keepers: dict[Collection, Keeper] = {}
 _changing = threading.Lock()

@@ -13,7 +13,7 @@ from searchapp.core.text import Phrase
 from searchapp.formats.outline import Markup
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet
-from searchapp.notes.likeliest import Likeliest
+from searchapp.notes.candidates import Likeliest
 from searchapp.ranking.corpus import Corpus, LinesHolding, lines_holding, postings_among
 from searchapp.ranking.documents import Document, Shape, analyse
 from searchapp.ranking.order import Ranked

@@ -15,9 +15,9 @@ from searchapp.sources.candidates import Candidates
 from searchapp.sources.files import paths
 from searchapp.sources.grep.matchers import ExactMatcher
 from searchapp.sources.index import vocabulary
-from searchapp.sources.index.contents import Contents, read_contents
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.index.substrings import required_for
+from searchapp.sources.index.versions import Contents, read_contents
 from searchapp.sources.ranked.changed import analysed
 from searchapp.sources.scope import Scope
 

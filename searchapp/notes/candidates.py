@@ -17,7 +17,7 @@ from searchapp.core.trigrams import Required, all_of, any_of
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet
 from searchapp.notes import index
-from searchapp.notes.matching import any_field_contains
+from searchapp.notes.conditions import any_field_contains
 from searchapp.ranking import bm25
 from searchapp.ranking.question import Form, Question
 

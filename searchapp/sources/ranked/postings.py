@@ -16,7 +16,7 @@ from searchapp.ranking.documents import Shape
 from searchapp.sources.files import paths
 from searchapp.sources.grep.batches import lines_in_files
 from searchapp.sources.grep.matchers import ExactMatcher
-from searchapp.sources.ranked.shelf import Shelf
+from searchapp.sources.ranked.collection_postings import Shelf
 from searchapp.sources.scope import Scope
 
 # Enough to choose a Source's best passages from, without reading a common word to the end.

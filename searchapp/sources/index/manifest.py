@@ -14,9 +14,9 @@ from searchapp.sources.collection import Collection
 from searchapp.sources.files.opening import NotRegular
 from searchapp.sources.files.rule import GONE, Entry, SourceRule
 from searchapp.sources.files.stamps import stamp_of
-from searchapp.sources.index.contents import NotExtractedYet, read_contents
+from searchapp.sources.index.reader import Store
 from searchapp.sources.index.snapshot import Snapshot
-from searchapp.sources.index.store import Store
+from searchapp.sources.index.versions import NotExtractedYet, read_contents
 from searchapp.sources.index.watcher import Watcher
 
 _FOLDERS_SURVEYED_APART = 50
