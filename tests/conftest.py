@@ -38,7 +38,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def hasty(monkeypatch):
-    """Keepers that do not wait, so that a test need not either."""
+    """Trackers that do not wait, so that a test need not either."""
     monkeypatch.setattr(freshness, "SECONDS_BETWEEN_ROUNDS", 0.005)
     monkeypatch.setattr(freshness, "QUIET_SECONDS", 0)
     monkeypatch.setattr(write_queue, "FIRST_RETRY_SECONDS", 0.05)

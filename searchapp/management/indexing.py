@@ -6,13 +6,13 @@ from searchapp.management.base import HLDCommand
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.extracting import ExtractionFailed
 from searchapp.sources.documents.upkeep import extract_all
-from searchapp.sources.index.directory import Home
+from searchapp.sources.index.directory import IndexDirectory
 from searchapp.sources.index.writer import IndexNotWritten, update_index
 
 
 def update_with_progress(command: HLDCommand, collection: Collection, *, rebuild: bool) -> int:
     """Give the number of files that were read."""
-    name, home = collection.name, Home(collection)
+    name, directory = collection.name, IndexDirectory(collection)
     read = 0
 
     def progress(done: int, total: int) -> None:
@@ -20,11 +20,11 @@ def update_with_progress(command: HLDCommand, collection: Collection, *, rebuild
         read = done
         command.progress(f"Indexing {name}: {done:,} of {total:,} files")
 
-    if home.is_being_written():
+    if directory.is_being_written():
         command.remark(f"Waiting for another process, which is indexing {name}.")
     try:
         update_index(
-            collection, replace=home.newest_build() if rebuild else None, progress=progress
+            collection, replace=directory.newest_build() if rebuild else None, progress=progress
         )
     finally:
         command.end_progress()
@@ -51,7 +51,7 @@ def index_for_ranking(command: HLDCommand, collections: Iterable[Collection]) ->
     """Where that fails, the answer's coverage says what it lacks."""
     for collection in collections:
         if not collection.root_fault():
-            if not Home(collection).newest_build():
+            if not IndexDirectory(collection).newest_build():
                 command.remark(f"Building the index of {collection.name}, which ranking needs.")
             try:
                 update_with_progress(command, collection, rebuild=False)

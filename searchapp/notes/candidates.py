@@ -31,7 +31,7 @@ class _Condition(NamedTuple):
     required: Required
 
 
-class Likeliest:
+class NoteCandidates:
     """`is_whole` tells that no note which might match was left out."""
 
     def __init__(self, notes: NoteQuerySet, question: Question, deadline: float) -> None:

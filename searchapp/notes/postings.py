@@ -13,7 +13,7 @@ from searchapp.core.text import Phrase
 from searchapp.formats.outline import Markup
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet
-from searchapp.notes.candidates import Likeliest
+from searchapp.notes.candidates import NoteCandidates
 from searchapp.ranking.corpus import Corpus, LinesHolding, lines_holding, postings_among
 from searchapp.ranking.documents import Document, Shape, analyse
 from searchapp.ranking.order import Ranked
@@ -25,20 +25,20 @@ _NOTES_REMEMBERED = 1_000
 _REMEMBERED_CHARACTERS = 10_000
 
 
-class Pool(Corpus):
+class NotePostings(Corpus):
     def __init__(self, notes: NoteQuerySet, question: Question, coverage: Coverage) -> None:
         deadline = time.monotonic() + limits.SEARCH_SECONDS / 2
-        self._likeliest = Likeliest(notes, question, deadline)
-        self.is_whole = self._likeliest.is_whole
+        self._candidates = NoteCandidates(notes, question, deadline)
+        self.is_whole = self._candidates.is_whole
         self.notes: list[FleetNote] = []
         self._documents: list[Document] = []
-        for note in self._likeliest.notes():
+        for note in self._candidates.notes():
             self.notes.append(note)
             self._documents.append(_document(note))
             if time.monotonic() >= deadline + limits.SEARCH_SECONDS / 4:
-                self._likeliest.timed_out = True
+                self._candidates.timed_out = True
                 break
-        if self._likeliest.timed_out:
+        if self._candidates.timed_out:
             self.is_whole = False
             coverage.missed(
                 Problem("deadline", "The ranking of notes was stopped at its time limit.")
@@ -75,8 +75,8 @@ class Pool(Corpus):
         return self.notes[document].id
 
     def share_holding(self, forms: tuple[Form, ...], found: int) -> tuple[int, int]:
-        holding = found if self.is_whole else max(found, self._likeliest.holders.get(forms, 0))
-        return holding, self._likeliest.total
+        holding = found if self.is_whole else max(found, self._candidates.holders.get(forms, 0))
+        return holding, self._candidates.total
 
 
 def _document(note: FleetNote) -> Document:

@@ -7,7 +7,7 @@ from searchapp.models.note import NoteQuerySet
 from searchapp.notes.coverage import notes_coverage
 from searchapp.notes.filters import filter_notes
 from searchapp.notes.hits import NoteHit
-from searchapp.notes.postings import Pool
+from searchapp.notes.postings import NotePostings
 from searchapp.notes.search import CURSOR_KIND
 from searchapp.query.query import Paging
 from searchapp.ranking import results
@@ -25,31 +25,33 @@ def rank_notes(
 ) -> Answer[NoteHit]:
     offset = results.offset_in(paging, CURSOR_KIND)
     coverage = notes_coverage()
-    pool = Pool(filter_notes(notes, status=statuses, tag=tags), question, coverage)
-    ranking = Ranking(question, pool, passages_each=1)
+    postings = NotePostings(filter_notes(notes, status=statuses, tag=tags), question, coverage)
+    ranking = Ranking(question, postings, passages_each=1)
     page = results.ranked_page(ranking, paging, offset)
     highlighter = Highlighter(question)
     hits = fit(
-        (_hit(pool, ranked, highlighter, paging) for _, ranked in page.items),
+        (_hit(postings, ranked, highlighter, paging) for _, ranked in page.items),
         paging.max_bytes,
         coverage,
     )
     missing = results.missing_terms(question, ranking)
     coverage.extras |= results.ranked_extras(question, ranking.exact_match, missing)
     more = page.more or len(hits) < len(page.items)
-    if not pool.is_whole and not more:
+    if not postings.is_whole and not more:
         detail = (
-            f"Only the {len(pool.notes):,} likeliest notes were ranked. Add a word, a tag or a "
+            f"Only the {len(postings.notes):,} likeliest notes were ranked. Add a word, a tag or a "
             "status, or use `mode=exact`, which pages through all."
         )
         coverage.missed(Problem("ranking_depth", detail))
     cursor = results.cursor_at(offset + len(hits), CURSOR_KIND) if more else None
-    return Answer(hits, coverage, cursor, page.total if pool.is_whole else None)
+    return Answer(hits, coverage, cursor, page.total if postings.is_whole else None)
 
 
-def _hit(pool: Pool, ranked: Ranked, highlighter: Highlighter, paging: Paging) -> NoteHit:
-    note = pool.notes[ranked.document]
-    first, last = pool.numbered(ranked)
+def _hit(
+    postings: NotePostings, ranked: Ranked, highlighter: Highlighter, paging: Paging
+) -> NoteHit:
+    note = postings.notes[ranked.document]
+    first, last = postings.numbered(ranked)
     lines = note.lines()[first : last + 1]
     shown = highlighter.shown(lines, is_exact=ranked.is_exact)
     if not shown.spans:

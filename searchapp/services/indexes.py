@@ -13,7 +13,7 @@ from searchapp.services.collections import collections_for
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.upkeep import remove_unused_texts
 from searchapp.sources.index import trackers
-from searchapp.sources.index.directory import Home
+from searchapp.sources.index.directory import IndexDirectory
 from searchapp.sources.index.freshness import NotReady
 
 _SECONDS_BETWEEN_LOOKS = 2
@@ -62,19 +62,19 @@ class IndexState:
 
 
 def index_state(collection: Collection) -> IndexState:
-    home, keeper = Home(collection), trackers.keeper_of(collection)
+    directory, tracker = IndexDirectory(collection), trackers.tracker_of(collection)
     if fault := collection.root_fault():
-        return IndexState(f"Not searched: the folder {fault}.", home.size())
-    if keeper is None:
-        return IndexState("Scanning: the index has not been opened yet.", home.size())
-    progress = f" Indexed so far: {done}." if (done := home.progress()) else ""
+        return IndexState(f"Not searched: the folder {fault}.", directory.size())
+    if tracker is None:
+        return IndexState("Scanning: the index has not been opened yet.", directory.size())
+    progress = f" Indexed so far: {done}." if (done := directory.progress()) else ""
     try:
-        snapshot = keeper.snapshot()
+        snapshot = tracker.snapshot()
     except NotReady as reason:
-        return IndexState(f"Scanning: {reason}{progress}", home.size())
+        return IndexState(f"Scanning: {reason}{progress}", directory.size())
     description = "Up to date."
     if unsure := len(snapshot.unsure):
         description = f"In use. Files that every Query checks: {unsure:,}.{progress}"
-    if keeper.backlog.failure:
-        description += f" {keeper.backlog.failure}"
-    return IndexState(description, home.size(), *snapshot.size())
+    if tracker.write_queue.failure:
+        description += f" {tracker.write_queue.failure}"
+    return IndexState(description, directory.size(), *snapshot.size())

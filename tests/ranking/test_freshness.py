@@ -37,7 +37,7 @@ def test_the_answer_does_not_depend_on_the_history_of_the_index(
     lived_in = folder.ask(query)
 
     trackers.keep([])
-    update_index(folder.collection, replace=folder.home.newest_build())
+    update_index(folder.collection, replace=folder.directory.newest_build())
     assert lived_in == folder.ask(query)
 
 
@@ -56,8 +56,8 @@ def test_where_nothing_is_watched_it_is_still_current(indexed, monkeypatch, why)
     trackers.keep([indexed.write({"a.md": "disk"}).collection], watch=why != "the index is off")
     wait_until(lambda: indexed.ask("disks").results)
     assert indexed.write({"a.md": "tape", "b/c.md": "disk"}).best("disks") == ["b/c.md"]
-    wait_until(lambda: b"b/c.md" in trackers.snapshot_for_ranking(indexed.collection).store.paths)
-    shutil.rmtree(indexed.home.folder)
+    wait_until(lambda: b"b/c.md" in trackers.snapshot_for_ranking(indexed.collection).reader.paths)
+    shutil.rmtree(indexed.directory.folder)
     wait_until(lambda: indexed.ask("disks").results)
 
 
@@ -89,7 +89,7 @@ def test_collections_are_ranked_as_one(holding):
 @pytest.mark.parametrize("noticed_by", ["a Query", "a check"])
 def test_damage_inside_the_words_is_mended_by_the_next_update(holding, noticed_by):
     folder = holding({f"{n}.md": f"disk {n} " * 99 for n in range(200)})
-    words = folder.home.newest_build() / "words.sqlite3"
+    words = folder.directory.newest_build() / "words.sqlite3"
     data = words.read_bytes()
     words.write_bytes(data[:8192] + bytes(len(data) - 8192))
     if noticed_by == "a Query":

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from searchapp.sources.index import trackers
-from searchapp.sources.index.directory import Home
+from searchapp.sources.index.directory import IndexDirectory
 from searchapp.sources.index.writer import update_index
 from tests.support.files import Folder
 from tests.support.process import wait_until
@@ -16,12 +16,12 @@ class IndexedFolder(Folder):
         self.options["data_folder"].mkdir(exist_ok=True)
 
     @property
-    def home(self):
-        return Home(self.collection)
+    def directory(self):
+        return IndexDirectory(self.collection)
 
     @property
-    def keeper(self):
-        return trackers.keeper_of(self.collection)
+    def tracker(self):
+        return trackers.tracker_of(self.collection)
 
     def start(self, *, build=True):
         if build:
@@ -33,7 +33,7 @@ class IndexedFolder(Folder):
         return wait_until(lambda: trackers.snapshot_of(self.collection))
 
     def reading(self, build):
-        wait_until(lambda: self.ready().store.build == build)
+        wait_until(lambda: self.ready().reader.build == build)
 
     def settled(self, unsure=()):
         """Wait until the index itself speaks for every file but these."""
@@ -44,7 +44,7 @@ class IndexedFolder(Folder):
     def scanned(self):
         """The same folder, as a process without an index sees it."""
         twin = Folder(self.root)
-        twin.options = self.options | {"exclude": (*self.collection.exclude, "# no keeper")}
+        twin.options = self.options | {"exclude": (*self.collection.exclude, "# no tracker")}
         return twin
 
 

@@ -46,7 +46,7 @@ class Command(HLDCommand):
         indexed = [collection] if options["mode"] == "ranked" else []
         extract_with_progress(self, [collection])
         index_for_ranking(self, indexed)
-        # With a keeper, each Query is spared comparing every file with the index.
+        # With a tracker, each Query is spared comparing every file with the index.
         with trackers.kept(indexed):
             outcomes = evaluate(
                 cases,

@@ -12,7 +12,7 @@ from searchapp.services.collections import collections_for
 from searchapp.services.indexes import remove_unused_indexes
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.upkeep import forget_failures, remove_unused_texts
-from searchapp.sources.index.directory import Home
+from searchapp.sources.index.directory import IndexDirectory
 from searchapp.sources.index.writer import IndexNotWritten, find_damage
 
 
@@ -41,14 +41,14 @@ class Command(HLDCommand):
             raise fail(" ".join(failures))
 
     def _update(self, collection: Collection, *, rebuild: bool) -> None:
-        name, home, started = collection.name, Home(collection), time.monotonic()
+        name, directory, started = collection.name, IndexDirectory(collection), time.monotonic()
         if rebuild:
             forget_failures(collection)
         extracted = extract_with_progress(self, [collection])
         documents = f" Documents extracted: {extracted:,}." if extracted else ""
         find_damage(collection)
         read = update_with_progress(self, collection, rebuild=rebuild)
-        size = filesizeformat(home.size()).replace("\xa0", " ")
+        size = filesizeformat(directory.size()).replace("\xa0", " ")
         seconds = time.monotonic() - started
         self.say(
             f"{name}: up to date, {size}.{documents} Files read: {read:,}, in {seconds:.1f} s."

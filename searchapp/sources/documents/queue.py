@@ -1,4 +1,4 @@
-"""Extracting in the background the documents that Queries and keepers meet, one at a time."""
+"""Extracting in the background the documents that Queries and trackers meet, one at a time."""
 
 import logging
 import math

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from searchapp.sources.collection import Collection
-from searchapp.sources.index.directory import Home
+from searchapp.sources.index.directory import IndexDirectory
 from searchapp.sources.index.writer import IndexNotWritten, update_index
 
 _NICENESS = 10
@@ -49,13 +49,13 @@ def main() -> None:
     collection, paths, replace = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     os.nice(_NICENESS)
-    home, noted_at = Home(collection), time.monotonic()
+    directory, noted_at = IndexDirectory(collection), time.monotonic()
 
     def progress(done: int, total: int) -> None:
         nonlocal noted_at
         if time.monotonic() - noted_at >= _SECONDS_BETWEEN_PROGRESS:
             noted_at = time.monotonic()
-            home.note_progress(f"{done:,} of {total:,} files")
+            directory.note_progress(f"{done:,} of {total:,} files")
 
     try:
         update_index(collection, paths, replace=replace, progress=progress)

@@ -23,7 +23,7 @@ def indexes_folder(data_folder: Path) -> Path:
     return data_folder / "indexes"
 
 
-class Home:
+class IndexDirectory:
     def __init__(self, collection: Collection) -> None:
         assert collection.data_folder
         self.folder = indexes_folder(collection.data_folder) / collection.name

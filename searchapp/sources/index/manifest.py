@@ -14,7 +14,7 @@ from searchapp.sources.collection import Collection
 from searchapp.sources.files.opening import NotRegular
 from searchapp.sources.files.rule import GONE, Entry, SourceRule
 from searchapp.sources.files.stamps import stamp_of
-from searchapp.sources.index.reader import Store
+from searchapp.sources.index.reader import IndexReader
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.index.versions import NotExtractedYet, read_contents
 from searchapp.sources.index.watcher import Watcher
@@ -33,11 +33,13 @@ class Finding(NamedTuple):
     waits: bool = False
 
 
-class Ledger:
+class Manifest:
     """Not safe for threads. Without a watcher, it is true only at the moment of a survey."""
 
-    def __init__(self, collection: Collection, store: Store, watcher: Watcher | None) -> None:
-        self.store = store
+    def __init__(
+        self, collection: Collection, reader: IndexReader, watcher: Watcher | None
+    ) -> None:
+        self.reader = reader
         self.watcher = watcher
         self.unsurveyed: set[bytes] = {b""}
         # Each with the moment when it was heard of.
@@ -65,8 +67,8 @@ class Ledger:
     def snapshot(self) -> Snapshot:
         if self._snapshot is None:
             unsure = frozenset(self._untracked).union(self.changed)
-            current = bytes(self._current).ljust(len(self.store.paths), b"\0")
-            self._snapshot = Snapshot(self.store, current, dict(self._skipped), unsure)
+            current = bytes(self._current).ljust(len(self.reader.paths), b"\0")
+            self._snapshot = Snapshot(self.reader, current, dict(self._skipped), unsure)
         return self._snapshot
 
     def drain(self) -> None:
@@ -94,7 +96,7 @@ class Ledger:
                 self._forget(path)
         rule = SourceRule(self._collection)
         for folder in folders:
-            stamped = self.store.stamped(folder)
+            stamped = self.reader.stamped(folder)
             for entry in self._entries(rule, folder):
                 if entry.skip:
                     self._skipped[entry.path] = entry
@@ -117,7 +119,7 @@ class Ledger:
             return Finding(skipped=Entry(path, False, error.skip))
         except OSError as error:
             return Finding(untracked=error.errno not in GONE)
-        found = self.store.version_of(path, contents.digest)
+        found = self.reader.version_of(path, contents.digest)
         size = len(contents.data or b"")
         if not found:
             return Finding(to_index=size)
@@ -138,7 +140,7 @@ class Ledger:
         elif finding.version is not None:
             self._trust(path, finding.version)
 
-    def differences(self, other: "Ledger") -> set[bytes]:
+    def differences(self, other: "Manifest") -> set[bytes]:
         """List the files that another account knows differently, or has doubts about."""
         differing = {path for path, _ in self._versions.items() ^ other._versions.items()}
         return (differing - self._untracked).union(other.changed).difference(self.changed)
@@ -177,13 +179,13 @@ class Ledger:
 
     def _trust(self, path: bytes, number: int) -> None:
         if number >= len(self._current):
-            self.store.load_new_versions()
-            self._current += bytes(len(self.store.paths) - len(self._current))
-        # The store's own copy of the path, so that only one is held.
-        path = self.store.paths[number]
-        if skip := self.store.skips[number]:
+            self.reader.load_new_versions()
+            self._current += bytes(len(self.reader.paths) - len(self._current))
+        # The reader's own copy of the path, so that only one is held.
+        path = self.reader.paths[number]
+        if skip := self.reader.skips[number]:
             self._skipped[path] = Entry(path, False, skip)
-        elif self.store.is_indexed(number):
+        elif self.reader.is_indexed(number):
             self._current[number] = 1
         else:
             self._untracked.add(path)

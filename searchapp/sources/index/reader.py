@@ -28,7 +28,7 @@ class IndexBusy(IndexFault):
     """A writer holds it for the moment."""
 
 
-class Store:
+class IndexReader:
     """Shared by a worker's threads. The lists are by version number, and only ever grow."""
 
     def __init__(self, build: Path) -> None:

@@ -14,7 +14,7 @@ from searchapp.core.trigrams import Required
 from searchapp.sources.files import paths
 from searchapp.sources.files.rule import Entry
 from searchapp.sources.files.skips import Skip
-from searchapp.sources.index.reader import Store
+from searchapp.sources.index.reader import IndexReader
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Snapshot:
     not to be a Source. Nothing is known of the `unsure`, so they are always candidates.
     """
 
-    store: Store
+    reader: IndexReader
     current: bytes
     skipped: Mapping[bytes, Entry]
     unsure: frozenset[bytes]
@@ -37,19 +37,19 @@ class Snapshot:
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
         """Give each version's count of words, and that of its title."""
-        return np.frombuffer(self.store.lengths[: 2 * len(self.current)], np.int64).reshape(-1, 2)
+        return np.frombuffer(self.reader.lengths[: 2 * len(self.current)], np.int64).reshape(-1, 2)
 
     def size(self) -> tuple[int, int]:
         """Count the Sources that the index holds, and their bytes."""
-        return self.current.count(1), sum(compress(self.store.sizes, self.current))
+        return self.current.count(1), sum(compress(self.reader.sizes, self.current))
 
     def candidates(self, required: Required, start: bytes, stop: bytes | None) -> Iterator[bytes]:
         """Give the paths that may satisfy an expression, in order, between two ordered paths."""
-        store = self.store
-        store.check()
-        ordered = store.ordered_versions
-        first = bisect_left(store.paths, start, hi=ordered, key=paths.order)
-        end = bisect_left(store.paths, stop, hi=ordered, key=paths.order) if stop else ordered
+        reader = self.reader
+        reader.check()
+        ordered = reader.ordered_versions
+        first = bisect_left(reader.paths, start, hi=ordered, key=paths.order)
+        end = bisect_left(reader.paths, stop, hi=ordered, key=paths.order) if stop else ordered
         others = [
             path
             for path in (*self._holding(required, ordered, len(self.current)), *self.unsure)
@@ -63,5 +63,5 @@ class Snapshot:
     def _holding(self, required: Required, first: int, end: int) -> Iterator[bytes]:
         numbers: Iterable[int] = range(first, end)
         if required:
-            numbers = self.store.holding(required, first, end)
-        return (self.store.paths[number] for number in numbers if self.current[number])
+            numbers = self.reader.holding(required, first, end)
+        return (self.reader.paths[number] for number in numbers if self.current[number])

@@ -1,4 +1,4 @@
-"""The keepers of this process. A one-shot command has none."""
+"""The trackers of this process. A one-shot command has none."""
 
 import shutil
 import threading
@@ -7,23 +7,23 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from searchapp.sources.collection import Collection
-from searchapp.sources.index.directory import Home, indexes_folder
-from searchapp.sources.index.freshness import Keeper, NotReady
-from searchapp.sources.index.manifest import Ledger
-from searchapp.sources.index.reader import IndexFault, Store
+from searchapp.sources.index.directory import IndexDirectory, indexes_folder
+from searchapp.sources.index.freshness import NotReady, Tracker
+from searchapp.sources.index.manifest import Manifest
+from searchapp.sources.index.reader import IndexFault, IndexReader
 from searchapp.sources.index.snapshot import Snapshot
 
-_keepers: dict[Collection, Keeper] = {}
+_trackers: dict[Collection, Tracker] = {}
 _changing = threading.Lock()
 
 
 def keep(collections: Sequence[Collection], *, watch: bool = True) -> None:
     """Keep the indexes of these collections, as they are now configured, and of no others."""
     with _changing:
-        for collection in _keepers.keys() - set(collections):
-            _keepers.pop(collection).stop()
-        for collection in set(collections) - _keepers.keys():
-            _keepers[collection] = Keeper(collection, watch=watch)
+        for collection in _trackers.keys() - set(collections):
+            _trackers.pop(collection).stop()
+        for collection in set(collections) - _trackers.keys():
+            _trackers[collection] = Tracker(collection, watch=watch)
 
 
 @contextmanager
@@ -36,14 +36,14 @@ def kept(collections: Sequence[Collection]) -> Iterator[None]:
         keep([])
 
 
-def keeper_of(collection: Collection) -> Keeper | None:
-    return _keepers.get(collection)
+def tracker_of(collection: Collection) -> Tracker | None:
+    return _trackers.get(collection)
 
 
 def snapshot_of(collection: Collection) -> Snapshot | None:
-    if keeper := keeper_of(collection):
+    if tracker := tracker_of(collection):
         with suppress(NotReady):
-            return keeper.snapshot()
+            return tracker.snapshot()
     return None
 
 
@@ -51,25 +51,25 @@ def snapshot_for_ranking(collection: Collection) -> Snapshot | None:
     """Ranking cannot scan, so where events do not serve, compare every file's stamp now."""
     if snapshot := snapshot_of(collection):
         return snapshot
-    build = Home(collection).newest_build() if collection.data_folder else None
-    if build is None and (keeper := keeper_of(collection)):
-        build = keeper.first_build()
+    build = IndexDirectory(collection).newest_build() if collection.data_folder else None
+    if build is None and (tracker := tracker_of(collection)):
+        build = tracker.first_build()
     if build is None:
         return None
     try:
-        ledger = Ledger(collection, Store(build), None)
-        ledger.survey()
+        manifest = Manifest(collection, IndexReader(build), None)
+        manifest.survey()
     except IndexFault:
         ask_for_update(collection)
         return None
-    if ledger.changed:
+    if manifest.changed:
         ask_for_update(collection)
-    return ledger.snapshot()
+    return manifest.snapshot()
 
 
 def ask_for_update(collection: Collection) -> None:
-    if keeper := keeper_of(collection):
-        keeper.backlog.ask()
+    if tracker := tracker_of(collection):
+        tracker.write_queue.ask()
 
 
 def remove_other_indexes(data_folder: Path, names: Callable[[], set[str]]) -> None:

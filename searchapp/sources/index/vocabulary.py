@@ -13,7 +13,7 @@ from searchapp.formats.html import is_html
 from searchapp.formats.outline import markup_of
 from searchapp.ranking.documents import POSTING, Document, Shape, analyse, analyse_html
 from searchapp.sources.files import paths
-from searchapp.sources.index.reader import Store
+from searchapp.sources.index.reader import IndexReader
 
 _POSTINGS_HELD = 2_000_000
 
@@ -54,23 +54,23 @@ class VocabularyWriter:
         self._held = 0
 
 
-def postings(store: Store, key: str) -> NDArray[np.void]:
-    rows = store.rows("SELECT entries FROM postings WHERE key = ? ORDER BY last_number", [key])
+def postings(reader: IndexReader, key: str) -> NDArray[np.void]:
+    rows = reader.rows("SELECT entries FROM postings WHERE key = ? ORDER BY last_number", [key])
     try:
         return np.frombuffer(b"".join([entries for (entries,) in rows]), POSTING)
     except (ValueError, TypeError):
-        raise store.damage() from None
+        raise reader.damage() from None
 
 
-def shapes(store: Store, numbers: Sequence[int]) -> dict[int, Shape]:
+def shapes(reader: IndexReader, numbers: Sequence[int]) -> dict[int, Shape]:
     marks = ",".join("?" * len(numbers))
-    rows = dict(store.rows(f"SELECT number, shape FROM shapes WHERE number IN ({marks})", numbers))
+    rows = dict(reader.rows(f"SELECT number, shape FROM shapes WHERE number IN ({marks})", numbers))
     try:
         return {number: Shape.from_bytes(rows[number]) for number in numbers}
     except (KeyError, ValueError, TypeError, struct.error):
-        raise store.damage() from None
+        raise reader.damage() from None
 
 
-def spellings(store: Store, lengths: range) -> list[str]:
+def spellings(reader: IndexReader, lengths: range) -> list[str]:
     statement = "SELECT group_concat(word, ' ') FROM spellings WHERE length >= ? AND length < ?"
-    return str(store.rows(statement, [lengths.start, lengths.stop])[0][0] or "").split()
+    return str(reader.rows(statement, [lengths.start, lengths.stop])[0][0] or "").split()

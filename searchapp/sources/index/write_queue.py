@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from searchapp.sources.collection import Collection
 from searchapp.sources.index.child import Update
-from searchapp.sources.index.directory import Home
+from searchapp.sources.index.directory import IndexDirectory
 
 logger = logging.getLogger(__name__)
 
@@ -24,11 +24,11 @@ class _Wanted(NamedTuple):
     due_at: float
 
 
-class Backlog:
+class WriteQueue:
     def __init__(self, collection: Collection) -> None:
         self.failure: str | None = None
         self._collection = collection
-        self._home = Home(collection)
+        self._directory = IndexDirectory(collection)
         self._wanted: dict[bytes, _Wanted] = {}
         self._update: Update | None = None
         self._handed_over: list[bytes] = []
@@ -83,7 +83,7 @@ class Backlog:
             self._update.finish()
 
     def _start(self, paths: list[bytes] | None, replace: Path | None) -> bool:
-        if self._update or time.monotonic() < self._retry_at or self._home.is_being_written():
+        if self._update or time.monotonic() < self._retry_at or self._directory.is_being_written():
             return False
         self._update, self._handed_over = Update(self._collection, paths, replace), paths or []
         return True

@@ -13,8 +13,8 @@ from searchapp.sources.collection import Collection
 from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.stamps import stamp_of
 from searchapp.sources.index import schema
-from searchapp.sources.index.directory import Home
-from searchapp.sources.index.reader import IndexFault, Store
+from searchapp.sources.index.directory import IndexDirectory
+from searchapp.sources.index.reader import IndexFault, IndexReader
 from searchapp.sources.index.substrings import rows_of
 from searchapp.sources.index.versions import Contents, read_contents
 from searchapp.sources.index.vocabulary import VocabularyWriter, document_of
@@ -46,14 +46,14 @@ def update_index(
     """
     if not trigrams.SUPPORTED:
         raise IndexNotWritten("The index needs SQLite 3.34 or later.")
-    home, rule = Home(collection), SourceRule(collection)
+    directory, rule = IndexDirectory(collection), SourceRule(collection)
     try:
-        with home.writing():
+        with directory.writing():
             if fault := collection.root_fault():
                 raise IndexNotWritten(f"The folder of {collection.name} {fault}.")
-            build = home.newest_build()
+            build = directory.newest_build()
             if not build or build == replace or not _extended(build, rule, paths, progress):
-                with home.new_build() as draft:
+                with directory.new_build() as draft:
                     _build(draft, rule, progress)
     except (OSError, sqlite3.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
@@ -82,12 +82,12 @@ def _extended(
 ) -> bool:
     """Add to a build, unless it is damaged or so much has changed that a new one is better."""
     try:
-        store = Store(build)
-        store.check()
+        reader = IndexReader(build)
+        reader.check()
         if paths is None:
-            paths = _with_new_stamps(store, rule)
+            paths = _with_new_stamps(reader, rule)
         with closing(schema.connect(build, seconds=_SECONDS_BEHIND_READERS)) as database:
-            return _append(database, store, _read(rule, paths, progress))
+            return _append(database, reader, _read(rule, paths, progress))
     except IndexFault:
         return False
     except sqlite3.Error as error:
@@ -97,10 +97,10 @@ def _extended(
 
 
 def _append(
-    database: sqlite3.Connection, store: Store, files: Iterator[tuple[bytes, Contents]]
+    database: sqlite3.Connection, reader: IndexReader, files: Iterator[tuple[bytes, Contents]]
 ) -> bool:
-    ordered = store.ordered_versions
-    indexed = [size * store.is_indexed(number) for number, size in enumerate(store.sizes)]
+    ordered = reader.ordered_versions
+    indexed = [size * reader.is_indexed(number) for number, size in enumerate(reader.sizes)]
     most_versions = ordered + max(_LEAST_UNORDERED_VERSIONS, ordered // 10)
     room = max(_LEAST_UNORDERED_BYTES, sum(indexed[:ordered]) // 4) - sum(indexed[ordered:])
     versions, uncommitted = _Versions(database), 0
@@ -164,8 +164,8 @@ def _files(rule: SourceRule) -> Iterator[bytes]:
     return (entry.path for entry in rule.walk(lambda _: True) if not entry.skip)
 
 
-def _with_new_stamps(store: Store, rule: SourceRule) -> list[bytes]:
-    stamped = store.stamped(b"")
+def _with_new_stamps(reader: IndexReader, rule: SourceRule) -> list[bytes]:
+    stamped = reader.stamped(b"")
     changed = []
     for path in _files(rule):
         with suppress(OSError):
@@ -190,6 +190,6 @@ def _read(
 
 def find_damage(collection: Collection) -> None:
     """Read every page, so that the next update replaces a build which is damaged."""
-    if build := Home(collection).newest_build():
+    if build := IndexDirectory(collection).newest_build():
         with suppress(IndexFault):
-            Store(build).check_every_page()
+            IndexReader(build).check_every_page()

@@ -25,7 +25,7 @@ from searchapp.sources.scope import Scope
 _SECONDS_FOR_CHANGED_FILES = 2.0
 
 
-class Shelf:
+class CollectionPostings:
     """The versions in the index keep their numbers, and other files are numbered after them."""
 
     def __init__(self, scope: Scope, whole: Phrase, deadline: float) -> None:
@@ -33,7 +33,7 @@ class Shelf:
         self._whole = whole
         self._snapshot = snapshot = scope.snapshot
         self._indexed = len(snapshot.current) if snapshot else 0
-        self.ordered = snapshot.store.ordered_versions if snapshot else 0
+        self.ordered = snapshot.reader.ordered_versions if snapshot else 0
         self._current = np.frombuffer(snapshot.current if snapshot else b"", np.bool_).copy()
         self._others: list[bytes] = []
         self._analysed: dict[int, Document] = {}
@@ -50,21 +50,21 @@ class Shelf:
 
     def path(self, number: int) -> bytes:
         if self._snapshot and number < self._indexed:
-            return self._snapshot.store.paths[number]
+            return self._snapshot.reader.paths[number]
         return self._others[number - self._indexed]
 
     def postings(self, key: str) -> NDArray[np.void]:
         fresh = postings_among(self._analysed.items(), key)
         if not self._snapshot:
             return fresh
-        stored = vocabulary.postings(self._snapshot.store, key)
+        stored = vocabulary.postings(self._snapshot.reader, key)
         stored = stored[stored["document"] < self._indexed]
         stored = stored[self._current[stored["document"]]]
         return np.concatenate([stored, fresh]) if len(fresh) else stored
 
     def shapes(self, numbers: Sequence[int]) -> dict[int, Shape]:
         indexed = [number for number in numbers if number < self._indexed]
-        found = vocabulary.shapes(self._snapshot.store, indexed) if self._snapshot else {}
+        found = vocabulary.shapes(self._snapshot.reader, indexed) if self._snapshot else {}
         for number in set(numbers) - found.keys():
             if document := self._analysed.get(number) or self._read(self.path(number)):
                 found[number] = document.shape
@@ -76,13 +76,13 @@ class Shelf:
         marked = np.concatenate([self._current, np.full(len(self._others), others)])
         required = trigrams.all_of(required_for([phrase.text]) for phrase in phrases)
         if self._snapshot and required:
-            marked[: self._indexed] &= self._snapshot.store.all_holding(required, self._indexed)
+            marked[: self._indexed] &= self._snapshot.reader.all_holding(required, self._indexed)
         return marked
 
     def spellings(self, lengths: range) -> list[str]:
         fresh = [w for d in self._analysed.values() for w in d.spellings if len(w) in lengths]
         return fresh + (
-            vocabulary.spellings(self._snapshot.store, lengths) if self._snapshot else []
+            vocabulary.spellings(self._snapshot.reader, lengths) if self._snapshot else []
         )
 
     def _scan(self, deadline: float) -> None:
@@ -97,7 +97,7 @@ class Shelf:
             self.scope.missed_deadline()
 
     def _look_at_unsure_files(self, snapshot: Snapshot) -> None:
-        snapshot.store.check()
+        snapshot.reader.check()
         self.scope.account_for_snapshot(snapshot)
         deadline = time.monotonic() + _SECONDS_FOR_CHANGED_FILES
         for path in sorted(snapshot.unsure, key=paths.order):
@@ -107,7 +107,7 @@ class Shelf:
             if time.monotonic() < deadline and not (contents := self._contents(path)):
                 continue
             if contents and contents.data is not None:
-                version = snapshot.store.version_of(path, contents.digest)
+                version = snapshot.reader.version_of(path, contents.digest)
                 if version and version[0] < self._indexed:
                     self._current[version[0]] = True
                     continue

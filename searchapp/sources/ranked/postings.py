@@ -16,7 +16,7 @@ from searchapp.ranking.documents import Shape
 from searchapp.sources.files import paths
 from searchapp.sources.grep.batches import lines_in_files
 from searchapp.sources.grep.matchers import ExactMatcher
-from searchapp.sources.ranked.collection_postings import Shelf
+from searchapp.sources.ranked.collection_postings import CollectionPostings
 from searchapp.sources.scope import Scope
 
 # Enough to choose a Source's best passages from, without reading a common word to the end.
@@ -24,22 +24,22 @@ _LINES_OF_A_SOURCE = 500
 _BATCH_FILES = 1_000
 
 
-class Library(Corpus):
-    def __init__(self, shelves: Sequence[Shelf], deadline: float) -> None:
-        self._shelves = shelves
+class SourcePostings(Corpus):
+    def __init__(self, parts: Sequence[CollectionPostings], deadline: float) -> None:
+        self._parts = parts
         self._deadline = deadline
-        self._starts = [0, *accumulate(len(shelf.present) for shelf in shelves)][:-1]
-        self.present = np.concatenate([shelf.present for shelf in shelves])
-        self._is_ordered = np.concatenate([np.arange(len(s.present)) < s.ordered for s in shelves])
-        self.lengths, self.title_lengths = np.concatenate([shelf.lengths for shelf in shelves]).T
+        self._starts = [0, *accumulate(len(part.present) for part in parts)][:-1]
+        self.present = np.concatenate([part.present for part in parts])
+        self._is_ordered = np.concatenate([np.arange(len(s.present)) < s.ordered for s in parts])
+        self.lengths, self.title_lengths = np.concatenate([part.lengths for part in parts]).T
 
     def source(self, document: int) -> tuple[Scope, bytes]:
         index = bisect_right(self._starts, document) - 1
-        shelf = self._shelves[index]
-        return shelf.scope, shelf.path(document - self._starts[index])
+        part = self._parts[index]
+        return part.scope, part.path(document - self._starts[index])
 
     def postings(self, key: str) -> NDArray[np.void]:
-        found = [shelf.postings(key) for shelf in self._shelves]
+        found = [part.postings(key) for part in self._parts]
         if len(found) == 1:
             return found[0]
         joined = np.concatenate(found)
@@ -48,13 +48,13 @@ class Library(Corpus):
 
     def shapes(self, documents: Sequence[int]) -> list[Shape | None]:
         found: dict[int, Shape] = {}
-        for shelf, start in zip(self._shelves, self._starts, strict=True):
-            if own := [d - start for d in documents if 0 <= d - start < len(shelf.present)]:
-                found |= {start + number: shape for number, shape in shelf.shapes(own).items()}
+        for part, start in zip(self._parts, self._starts, strict=True):
+            if own := [d - start for d in documents if 0 <= d - start < len(part.present)]:
+                found |= {start + number: shape for number, shape in part.shapes(own).items()}
         return [found.get(document) for document in documents]
 
     def may_hold(self, phrases: Sequence[Phrase]) -> NDArray[np.bool_]:
-        return np.concatenate([shelf.may_hold(phrases) for shelf in self._shelves])
+        return np.concatenate([part.may_hold(phrases) for part in self._parts])
 
     def holding(
         self, phrases: Sequence[Phrase], documents: Iterable[int], wanted: int
@@ -80,8 +80,8 @@ class Library(Corpus):
         return scope.globs.admits(path)
 
     def spellings(self, lengths: range) -> Iterator[str]:
-        for shelf in self._shelves:
-            yield from shelf.spellings(lengths)
+        for part in self._parts:
+            yield from part.spellings(lengths)
 
     def _lines_holding(
         self, phrases: Sequence[Phrase], batch: list[int]

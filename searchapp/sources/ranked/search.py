@@ -18,9 +18,9 @@ from searchapp.sources.files.globs import Globs
 from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.index import trackers
 from searchapp.sources.index.reader import IndexFault
-from searchapp.sources.ranked.collection_postings import Shelf
+from searchapp.sources.ranked.collection_postings import CollectionPostings
 from searchapp.sources.ranked.hits import hit_of
-from searchapp.sources.ranked.postings import Library
+from searchapp.sources.ranked.postings import SourcePostings
 from searchapp.sources.results import SourceHit
 from searchapp.sources.scope import Scope, scopes, until_deadline
 from searchapp.sources.search import CURSOR_KIND
@@ -71,14 +71,16 @@ def _search(
     deadline: float,
 ) -> Answer[SourceHit]:
     offset = results.offset_in(paging, CURSOR_KIND)
-    shelves = list(
-        until_deadline((Shelf(scope, question.whole, deadline) for scope in searched), coverage)
+    parts = list(
+        until_deadline(
+            (CollectionPostings(scope, question.whole, deadline) for scope in searched), coverage
+        )
     )
-    if not shelves:
+    if not parts:
         coverage.extras |= results.ranked_extras(question, False, []) | {"skipped": None}
         return Answer([], coverage, None, None if coverage.has("deadline") else 0)
-    library = Library(shelves, deadline)
-    ranking = Ranking(question, library, PASSAGES_OF_A_SOURCE)
+    postings = SourcePostings(parts, deadline)
+    ranking = Ranking(question, postings, PASSAGES_OF_A_SOURCE)
     page = results.ranked_page(
         until_deadline(_in_time(ranking, deadline), coverage), paging, offset
     )
@@ -86,10 +88,10 @@ def _search(
     hits = {
         place: hit
         for place, ranked in page.items
-        if (hit := hit_of(*library.source(ranked.document), ranked, highlighter, context, paging))
+        if (hit := hit_of(*postings.source(ranked.document), ranked, highlighter, context, paging))
     }
     fitting = fit(hits.values(), paging.max_bytes, coverage)
-    _add_extras(coverage, question, ranking, library, searched)
+    _add_extras(coverage, question, ranking, postings, searched)
     if not fitting and question.required and not offset:
         # A pasted error message often quotes a name that no runbook holds.
         coverage.extras["did_you_mean"] = question.unquoted()
@@ -114,12 +116,12 @@ def _add_extras(
     coverage: Coverage,
     question: Question,
     ranking: Ranking,
-    library: Library,
+    postings: SourcePostings,
     searched: list[Scope],
 ) -> None:
     # Without every index, nothing is known to be missing.
     missing = results.missing_terms(question, ranking) if all(s.snapshot for s in searched) else []
     coverage.extras |= results.ranked_extras(question, ranking.exact_match, missing)
     coverage.extras["did_you_mean"] = did_you_mean(
-        question, missing, library.spellings, lambda key: len(library.postings(key))
+        question, missing, postings.spellings, lambda key: len(postings.postings(key))
     )

@@ -50,7 +50,7 @@ def test_any_mix_of_changes_and_queries_answers_as_a_plain_scan(tmp_path_factory
 
         @rule(rebuild=st.booleans())
         def another_process_indexes(self, rebuild):
-            build = self.folder.home.newest_build()
+            build = self.folder.directory.newest_build()
             update_index(self.folder.collection, replace=build if rebuild else None)
             self.folder.ready()
 
@@ -98,7 +98,7 @@ def test_two_real_workers_are_never_stale(folder, hldsearch):
         check()
 
 
-def test_threads_that_share_a_keeper_each_see_their_own_write(indexed):
+def test_threads_that_share_a_tracker_each_see_their_own_write(indexed):
     indexed.write({f"{n}.md": "" for n in range(4)}).start().settled()
 
     def write_and_ask(n):
@@ -132,8 +132,8 @@ def test_events_lost_in_an_overflow(indexed):
     indexed.write(FILES).start().settled()
     with open("/proc/sys/fs/inotify/max_queued_events") as limit:
         queue = int(limit.read())
-    # Holding the lock keeps the keeper from draining.
-    with indexed.keeper._lock:
+    # Holding the lock keeps the tracker from draining.
+    with indexed.tracker._lock:
         for n in range(queue + 1):
             os.utime(indexed.root / ("x.md", "a/y.md")[n % 2])
         indexed.write({"a/b/z.log": "gamma"})

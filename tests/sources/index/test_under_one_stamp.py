@@ -60,7 +60,7 @@ def test_a_change_is_not_forgotten_when_a_build_that_missed_it_takes_over(
     changed_under_its_stamp, tmp_path
 ):
     folder = changed_under_its_stamp
-    old = folder.home.newest_build()
+    old = folder.directory.newest_build()
     newer = old.with_name(f"{old.name.rpartition('-')[0]}-{time.time_ns()}")
     shutil.copytree(old, tmp_path / "draft").rename(newer)
     folder.reading(newer)

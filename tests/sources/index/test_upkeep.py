@@ -21,14 +21,14 @@ FILES = {f"{n}.md": f"needle {n} {os.urandom(2000).hex()}" for n in range(40)}
 
 def why_it_scans(folder):
     try:
-        folder.keeper.snapshot()
+        folder.tracker.snapshot()
     except NotReady as reason:
         return str(reason)
     return ""
 
 
 def test_it_is_built_in_the_background_while_scans_answer(indexed):
-    with indexed.write(FILES).home.writing():
+    with indexed.write(FILES).directory.writing():
         answer = indexed.start(build=False).search("needle")
         assert (answer.count, answer.coverage.strategy) == (40, "scan")
         assert why_it_scans(indexed) == "The index is being built."
@@ -37,15 +37,15 @@ def test_it_is_built_in_the_background_while_scans_answer(indexed):
 
 
 def test_a_changed_file_is_added_to_the_same_build(indexed):
-    build = indexed.write(FILES).start().settled().home.newest_build()
-    store = indexed.write({"7.md": "changed"}).settled().ready().store
-    assert (store.build, store.paths[40:]) == (build, [b"7.md"])
+    build = indexed.write(FILES).start().settled().directory.newest_build()
+    reader = indexed.write({"7.md": "changed"}).settled().ready().reader
+    assert (reader.build, reader.paths[40:]) == (build, [b"7.md"])
 
 
 def test_a_build_that_is_mostly_changes_is_replaced(indexed):
-    build = indexed.write(FILES).start().settled().home.newest_build()
+    build = indexed.write(FILES).start().settled().directory.newest_build()
     indexed.write({f"new-{n}.md": str(n) for n in range(600)}).settled()
-    assert indexed.home.newest_build() != build
+    assert indexed.directory.newest_build() != build
     assert not build.exists()
 
 
@@ -62,16 +62,16 @@ def test_a_build_that_is_mostly_changes_is_replaced(indexed):
 )
 @pytest.mark.parametrize("name", [SUBSTRINGS, "words.sqlite3"])
 def test_damage_while_serving_loses_no_hit_and_is_mended(indexed, damage, name):
-    build = indexed.write(FILES).start().settled().home.newest_build()
+    build = indexed.write(FILES).start().settled().directory.newest_build()
     damage(build / name)
     assert len(indexed.ask("needle").results) == 40
     assert len(indexed.lines("needle")) == len(indexed.listed()) == 40
-    wait_until(lambda: indexed.ready().store.build != build)
+    wait_until(lambda: indexed.ready().reader.build != build)
     assert indexed.search("needle").coverage.strategy == "index"
 
 
 def test_an_older_copy_put_in_its_place_is_noticed(indexed):
-    file = indexed.write(FILES).start().settled().home.newest_build() / SUBSTRINGS
+    file = indexed.write(FILES).start().settled().directory.newest_build() / SUBSTRINGS
     backup = file.read_bytes()
     indexed.write({"new.md": "latest"}).settled()
     file.write_bytes(backup)
@@ -102,10 +102,10 @@ def test_a_full_disk_is_reported_and_outlasted(indexed):
     indexed.settled()
     with disk_full():
         indexed.write({"new.md": "latest"})
-        wait_until(lambda: indexed.keeper.backlog.failure)
+        wait_until(lambda: indexed.tracker.write_queue.failure)
         assert indexed.lines("latest") == ["latest"]
     assert indexed.settled().lines("latest") == ["latest"]
-    assert len(list(indexed.home.folder.glob("*/"))) == 1
+    assert len(list(indexed.directory.folder.glob("*/"))) == 1
 
 
 def test_a_file_system_that_may_change_unannounced_is_scanned(indexed, monkeypatch):
@@ -140,6 +140,6 @@ def test_a_root_that_vanishes_and_returns(indexed):
 
 def test_a_build_of_another_format_is_ignored_and_removed(indexed):
     update_index(indexed.write(FILES).collection)
-    other = indexed.home.newest_build().rename(indexed.home.folder / "v999-1")
+    other = indexed.directory.newest_build().rename(indexed.directory.folder / "v999-1")
     assert indexed.start(build=False).settled().search("needle").count == 40
     assert not other.exists()
