@@ -13,7 +13,7 @@ from django.core.management import (
     load_command_class,
 )
 
-from searchapp.core.data_folder import data_folder
+from searchapp.core.defaults import data_folder
 
 # These manage the schema themselves, or must work while the database does not.
 _WITHOUT_SET_UP = {"check", "help", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from searchapp.core.data_folder import data_folder
+from searchapp.core.defaults import data_folder
 from searchapp.core.text import decode_file
 
 _SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(

@@ -1,1 +1,4 @@
-"""Reading PDF and Word files. This runs in a child process, so it imports little."""
+"""File formats: one module for each, and `registry.py` to tell which a file has.
+
+PDF and Word are read in a child process, so this package imports little.
+"""

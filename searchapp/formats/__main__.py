@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
-from searchapp.formats.outcomes import NotExtracted, Outcome
+from searchapp.formats.registry import NotExtracted, Outcome
 
 
 def main(kind: str, seconds: int, memory: int, unpacked: int, name: str) -> Outcome:

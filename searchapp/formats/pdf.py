@@ -7,7 +7,7 @@ from contextlib import closing
 import pypdfium2
 from pypdfium2 import raw
 
-from searchapp.formats.outcomes import NotExtracted, Outcome
+from searchapp.formats.registry import NotExtracted, Outcome
 from searchapp.formats.typography import plain
 
 # PDFium joins a word that a hyphen breaks at a line's end, and puts this in the hyphen's place.

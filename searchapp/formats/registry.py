@@ -1,3 +1,6 @@
+"""Which files are documents, and how the process that extracts one can end."""
+
+from enum import IntEnum
 from typing import Literal
 
 Kind = Literal["pdf", "word"]
@@ -19,3 +22,18 @@ def kind_of(path: bytes, head: bytes) -> Kind | None:
     if b"%PDF-" in head[:1024]:
         return "pdf"
     return "word" if head.startswith(b"PK\x03\x04") else None
+
+
+class Outcome(IntEnum):
+    """Exit statuses. Any other is no fault of the document, so it is tried again."""
+
+    DONE = 0
+    DAMAGED = 10
+    ENCRYPTED = 11
+    NO_TEXT = 12
+    TOO_LARGE = 13
+
+
+class NotExtracted(Exception):
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome

@@ -10,7 +10,7 @@ import docx
 from docx.oxml import parse_xml
 from docx.oxml.ns import qn
 
-from searchapp.formats.outcomes import NotExtracted, Outcome
+from searchapp.formats.registry import NotExtracted, Outcome
 from searchapp.formats.typography import plain
 
 _PARAGRAPH, _ROW, _CELL, _TEXT = map(qn, ("w:p", "w:tr", "w:tc", "w:t"))

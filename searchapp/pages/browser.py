@@ -1,10 +1,14 @@
-"""What browsers fetch by themselves, without a session. Like static files, it holds no data."""
+"""Small pages that hold no data: what browsers fetch by themselves, and the API's own page."""
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.templatetags.static import static
 from django.views.decorators.http import require_safe
+
+from searchapp.pages.auth import page
+from searchapp.pages.policy import POLICY
+from searchapp.services.access import Caller
 
 
 @require_safe
@@ -17,3 +21,12 @@ def opensearch(request: HttpRequest) -> HttpResponse:
 @require_safe
 def favicon(request: HttpRequest) -> HttpResponse:
     return redirect(static("hldsearch/icon.svg"))
+
+
+@page
+def api_docs(request: HttpRequest, caller: Caller) -> HttpResponse:
+    response = render(request, "api_docs.html")
+    # Swagger UI draws its icons from data URLs, and styles some elements inline.
+    looser = "img-src 'self' data:; style-src 'self' 'unsafe-inline'"
+    response["Content-Security-Policy"] = f"{POLICY}; {looser}"
+    return response

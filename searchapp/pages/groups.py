@@ -7,7 +7,7 @@ from itertools import dropwhile
 from searchapp.core.text import Span, lines_with_spans
 from searchapp.pages.rows import Row
 from searchapp.sources.collection import Collection
-from searchapp.sources.headings import heading_paths
+from searchapp.sources.read import heading_paths
 from searchapp.sources.results import SourceHit
 
 _PASSAGE_ROWS = 10

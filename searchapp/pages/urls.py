@@ -2,7 +2,7 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path, register_converter
 from django.urls.converters import PathConverter
 
-from searchapp.pages import api_docs, browser, lists, notes, search, verify, viewer
+from searchapp.pages import browser, lists, notes, search, verify, viewer
 
 
 class SourcePathConverter(PathConverter):
@@ -21,7 +21,7 @@ urlpatterns = [
     path("sources/<slug:name>/<source_path:source_path>", viewer.source, name="source"),
     path("notes/<str:key>/", notes.note, name="note"),
     path("verify/", verify.verify_page, name="verify"),
-    path("api/docs/", api_docs.api_docs, name="api_docs"),
+    path("api/docs/", browser.api_docs, name="api_docs"),
     path("login/", LoginView.as_view(template_name="login.html"), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("opensearch.xml", browser.opensearch, name="opensearch"),

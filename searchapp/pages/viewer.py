@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from django.http import HttpRequest, HttpResponseBase
+from django.http import FileResponse, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from searchapp.core.reading import Place, past_the_end
@@ -15,21 +15,25 @@ from searchapp.pages import markdown, syntax
 from searchapp.pages.auth import page
 from searchapp.pages.citing import cited
 from searchapp.pages.folders import crumbs, folder_page
-from searchapp.pages.originals import original
 from searchapp.pages.rows import Row
 from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
 from searchapp.services.parameters import ViewerParameters
+from searchapp.sources.collection import Collection
 from searchapp.sources.documents.pages import page_of
 from searchapp.sources.files.folders import is_folder
 from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.rule import SourceRule
-from searchapp.sources.read import open_source, read_source
+from searchapp.sources.read import open_original, open_source, read_source
 from searchapp.sources.results import VIEWER_PAGE_LINES, viewer_url
 
 _LINE_CHARACTERS = 20_000
 _PAGE_CHARACTERS = 1_000_000
 _LINE_CHARACTERS_ON_A_FULL_PAGE = 1_000
+_TYPES = {
+    "pdf": "application/pdf",
+    "word": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+}
 
 
 @page
@@ -118,3 +122,13 @@ def _page_of_lines(reader: LineReader, source_path: str, place: Place) -> dict[s
         "earlier": first - 1,
         "later": None if reader.at_end() else reader.number,
     }
+
+
+def original(collection: Collection, source_path: str) -> FileResponse:
+    file, kind = open_original(collection, source_path)
+    name = "".join(filter(str.isprintable, source_path.rpartition("/")[2]))
+    # A PDF opens in the browser's own viewer, where `#page=3` works. The usual policy blocks that.
+    policy = {"Content-Security-Policy": "script-src 'none'; frame-ancestors 'none'"}
+    return FileResponse(
+        file, as_attachment=kind != "pdf", filename=name, content_type=_TYPES[kind], headers=policy
+    )

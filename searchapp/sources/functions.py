@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from searchapp.core import limits
 from searchapp.core.answers import Coverage
-from searchapp.core.data_folder import data_folder
+from searchapp.core.defaults import data_folder
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.reading import DEFAULT_CONTEXT, Place
 from searchapp.query.query import Query

@@ -1,28 +1,33 @@
-"""Reading a bounded part of a Source."""
+"""Reading a bounded part of a Source: some lines, or the section around one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import BinaryIO
+from itertools import islice, tee
+from typing import BinaryIO, NamedTuple
 
 from searchapp.core import limits
 from searchapp.core.citation import cite_source
 from searchapp.core.errors import NotFound
 from searchapp.core.reading import Place, past_the_end, take_lines
+from searchapp.formats.outline import Heading, heading_path, headings_of, markup_of, outline
 from searchapp.formats.registry import Kind, kind_of
 from searchapp.sources.collection import Collection
-from searchapp.sources.content import HEAD_BYTES
 from searchapp.sources.documents.pages import page_of
 from searchapp.sources.files import paths
 from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.opening import open_inside
 from searchapp.sources.files.rule import SourceRule
+from searchapp.sources.files.skips import HEAD_BYTES
 from searchapp.sources.index.trackers import tracker_of
 from searchapp.sources.results import Reading
-from searchapp.sources.sections import section_around
 
 _SECONDS_FOR_A_DOCUMENT = 4
+# Where no heading bounds it, as in a script or a log, a section reaches this far from its line.
+_LINES_WITHOUT_HEADING = 50
+# Every line above a hit has to be read, which is not worth it deep in a huge file.
+_LINES_READ = 10_000
 
 
 @contextmanager
@@ -109,3 +114,42 @@ def _shrink_context(before: list[str], after: list[str], room: int) -> bool:
         else:
             del after[-1]
     return True
+
+
+class Section(NamedTuple):
+    first: int
+    last: int
+    heading: str
+    # The heading of the section that holds this one, whose warnings may apply here too.
+    outer_line: int | None
+
+
+def section_around(line: int, reader: LineReader, name: str) -> Section:
+    """A section runs from the nearest heading to the next one that is not beneath it."""
+    above: list[Heading] = []
+    last = 0
+    texts, for_outline = tee(reader.rest(limits.HIT_CHARACTERS))
+    judged = zip(texts, outline(for_outline, markup_of(name)), strict=True)
+    for number, (text, (_, heading)) in enumerate(judged, 1):
+        if number <= line:
+            above += [heading] if heading else []
+        elif (heading and (not above or heading.level <= above[-1].level)) or (
+            not above and number > line + _LINES_WITHOUT_HEADING
+        ):
+            break
+        if number <= line or text.strip():
+            last = number
+    if last < line:
+        raise past_the_end("line", reader)
+    first = above[-1].line if above else max(line - _LINES_WITHOUT_HEADING, 1)
+    outer = next((h.line for h in reversed(above) if h.level < above[-1].level), None)
+    return Section(first, last, heading_path(above, line), outer)
+
+
+def heading_paths(collection: Collection, source_path: str, lines: Sequence[int]) -> dict[int, str]:
+    wanted = [line for line in lines if line <= _LINES_READ]
+    with suppress(NotFound), open_source(collection, source_path) as (_, reader):
+        above = islice(reader.rest(limits.HIT_CHARACTERS), max(wanted, default=-1) + 1)
+        headings = list(headings_of(above, markup_of(source_path)))
+        return {line: heading_path(headings, line) for line in wanted}
+    return {}

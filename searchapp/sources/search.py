@@ -22,10 +22,9 @@ from searchapp.sources.files.rule import NotASource
 from searchapp.sources.grep.batches import matching_lines
 from searchapp.sources.grep.matchers import Line, Matcher, matcher_for
 from searchapp.sources.index.trackers import snapshot_of
-from searchapp.sources.position import Position
-from searchapp.sources.results import SourceHit
+from searchapp.sources.listing import skipped_counts
+from searchapp.sources.results import Position, SourceHit
 from searchapp.sources.scope import Scope, scopes, until_deadline
-from searchapp.sources.skipped import skipped_counts
 from searchapp.sources.slots import slots
 
 CURSOR_KIND = "sources"

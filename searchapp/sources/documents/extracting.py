@@ -13,13 +13,11 @@ from pathlib import Path
 from typing import IO, BinaryIO
 
 from searchapp.core import limits
-from searchapp.formats.outcomes import Outcome
-from searchapp.formats.registry import Kind, kind_of
+from searchapp.formats.registry import Kind, Outcome, kind_of
 from searchapp.sources.collection import Collection
-from searchapp.sources.content import HEAD_BYTES
 from searchapp.sources.documents.texts import Texts
 from searchapp.sources.files.opening import open_inside
-from searchapp.sources.files.skips import Skip
+from searchapp.sources.files.skips import HEAD_BYTES, Skip
 
 _FAILURES = {
     Outcome.DAMAGED: Skip.DAMAGED,

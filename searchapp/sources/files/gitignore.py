@@ -1,4 +1,4 @@
-"""Wildcard patterns over paths, for both globs and ignore files.
+"""Patterns in gitignore's syntax: for globs, a collection's `exclude` and `.gitignore` files.
 
 Each name is matched by `fnmatch`, which cannot backtrack out of control on a caller's pattern,
 as the whole-path regexes of pathspec and wcmatch can. Those also match a folder's descendants,
@@ -7,7 +7,8 @@ which gives other answers than git's once a pattern is negated.
 
 import fnmatch
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 from searchapp.core.text import compose
 
@@ -64,3 +65,37 @@ def _in_fnmatch_syntax(found: re.Match[str]) -> str:
         return f"[{escaped}]" if escaped in "*?[" else escaped
     members = re.sub(r"\[:(\w+):\]", lambda name: _POSIX_CLASSES.get(name[1], name[0]), members)
     return f"[{'!' if negation else ''}{members}]"
+
+
+class IgnoreList:
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._patterns: list[tuple[Wildcard, bool]] = []
+        for line in lines:
+            pattern = re.sub(r"(?<![\\ ]) +$", "", line)
+            if pattern and not pattern.startswith("#"):
+                ignores = not pattern.startswith("!")
+                self._patterns.append((Wildcard(pattern.removeprefix("!")), ignores))
+
+    def verdict(self, names: Sequence[str], *, is_folder: bool) -> bool | None:
+        """Say whether the last pattern that matches ignores the path, or None if none matches."""
+        for wildcard, ignores in reversed(self._patterns):
+            if wildcard.matches(names, is_folder=is_folder):
+                return ignores
+        return None
+
+    def always_ignored_folders(self) -> list[str]:
+        """List plain folder names that are ignored at any depth, whatever else the list says."""
+        names: list[str] = []
+        for wildcard, ignores in reversed(self._patterns):
+            if not ignores:
+                break
+            name = wildcard.names[0]
+            plain = not wildcard.anchored and re.fullmatch(r"[\w.-]*\w", name, re.ASCII)
+            if plain and wildcard.folders_only:
+                names.append(name)
+        return names
+
+
+@lru_cache(maxsize=1024)
+def ignore_list(lines: tuple[str, ...]) -> IgnoreList:
+    return IgnoreList(lines)

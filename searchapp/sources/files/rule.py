@@ -10,14 +10,13 @@ from typing import BinaryIO
 from searchapp.core.errors import NotFound
 from searchapp.formats.registry import kind_of
 from searchapp.sources.collection import Collection
-from searchapp.sources.content import HEAD_BYTES, why_not_text
 from searchapp.sources.documents.queue import queue
 from searchapp.sources.documents.texts import Texts
 from searchapp.sources.files import paths
-from searchapp.sources.files.ignore import IgnoreList, ignore_list
+from searchapp.sources.files.gitignore import IgnoreList, ignore_list
 from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.opening import NotRegular, open_inside
-from searchapp.sources.files.skips import Skip
+from searchapp.sources.files.skips import HEAD_BYTES, Skip, why_not_text
 
 GONE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
 _PATTERN_CHARACTERS = 4096

@@ -12,7 +12,7 @@ from searchapp.sources.files import paths
 from searchapp.sources.grep.matchers import Line, Matcher
 from searchapp.sources.grep.ripgrep import DeadlineReached, Ripgrep
 from searchapp.sources.grep.scan import scan
-from searchapp.sources.position import Position, start_in
+from searchapp.sources.results import Position, start_in
 from searchapp.sources.scope import Scope
 
 _LEAST_BATCH_FROM_INDEX = 64

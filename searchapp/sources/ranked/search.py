@@ -18,13 +18,13 @@ from searchapp.sources.files.globs import Globs
 from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.index import trackers
 from searchapp.sources.index.reader import IndexFault
+from searchapp.sources.listing import skipped_counts
 from searchapp.sources.ranked.collection_postings import CollectionPostings
 from searchapp.sources.ranked.hits import hit_of
 from searchapp.sources.ranked.postings import SourcePostings
 from searchapp.sources.results import SourceHit
 from searchapp.sources.scope import Scope, scopes, until_deadline
 from searchapp.sources.search import CURSOR_KIND
-from searchapp.sources.skipped import skipped_counts
 from searchapp.sources.slots import slots
 
 PASSAGES_OF_A_SOURCE = 3
