@@ -5,8 +5,7 @@ from searchapp.api.base import Endpoint, retry_after
 from searchapp.api.openapi import BUSY, documented
 from searchapp.services import parameters
 from searchapp.services.payloads import search_json
-from searchapp.services.search import run_search
-from searchapp.web.search import search_web
+from searchapp.services.search import run_search, search_the_web
 
 
 class SearchView(Endpoint):
@@ -51,5 +50,5 @@ class WebSearchView(Endpoint):
         unavailable="No provider answered.",
     )
     def get(self, request: Request) -> Response:
-        answer = search_web(self.caller, self.parse(parameters.WebSearchParameters))
+        answer = search_the_web(self.caller, self.parse(parameters.WebSearchParameters))
         return self.answer(answer, 503 if answer.coverage.status == "unavailable" else 200)

@@ -28,13 +28,12 @@ from searchapp.services.payloads import (
     search_json,
     verdicts_json,
 )
-from searchapp.services.search import run_search
+from searchapp.services.search import run_search, search_the_web
 from searchapp.services.verification.claims import parse_claims
 from searchapp.services.verification.verdicts import verify
 from searchapp.sources.listing import list_files
 from searchapp.sources.read import read_source
 from searchapp.web.query import Freshness
-from searchapp.web.search import search_web
 
 _HITS = 5
 _FILES = 50
@@ -213,7 +212,7 @@ class WebSearch(Tool):
 
     def run(self, caller: Caller) -> JSON:
         asked = self.as_parameters()
-        answer = search_web(caller, parameters.WebSearchParameters.parse(asked))
+        answer = search_the_web(caller, parameters.WebSearchParameters.parse(asked))
         marked = {"untrusted": True, "notice": _UNTRUSTED}
         return marked | answer_json(answer, Asked("/api/web/search/", asked))
 

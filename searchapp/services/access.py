@@ -53,6 +53,13 @@ class Caller:
     def may_read(self) -> bool:
         return self.is_known or settings.HLD_PUBLIC_READ
 
+    @property
+    def throttle_key(self) -> str | None:
+        """Web searches count against a user, or else an address. An operator's are not counted."""
+        if self.operator:
+            return None
+        return f"user {self.user.pk}" if self.user else f"address {self.address}"
+
     def may_write_notes(self, action: str) -> bool:
         """`action` is add, change or delete. A token's own scope decides, whoever owns it."""
         if self.token:

@@ -21,6 +21,7 @@ from searchapp.services.collections import collections_for
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.ranked.search import rank_sources
 from searchapp.sources.search import search_sources
+from searchapp.web.provider import WebHit
 from searchapp.web.query import WebQuery
 from searchapp.web.search import search_web
 from searchapp.web.state import Throttled
@@ -49,6 +50,11 @@ class Search:
 
 def run_search(caller: Caller, search: Search) -> dict[str, Answer[Any]]:
     return {layer: future.result() for layer, future in start_search(caller, search).items()}
+
+
+def search_the_web(caller: Caller, query: WebQuery) -> Answer[WebHit]:
+    """Raise Throttled when the caller has searched too often."""
+    return search_web(query, caller.throttle_key)
 
 
 def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]]]:
@@ -91,7 +97,7 @@ def _web_job(caller: Caller, search: Search, question: Question | None) -> Job:
         if not isinstance(search.web, WebQuery):
             return unavailable("query", str(search.web))
         try:
-            return search_web(caller, search.web)
+            return search_the_web(caller, search.web)
         except Throttled as error:
             return unavailable("throttled", str(error))
 

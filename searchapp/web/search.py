@@ -13,7 +13,6 @@ from searchapp.core import limits
 from searchapp.core.answers import OVERLOADED, Answer, Coverage, Problem, unavailable
 from searchapp.core.threads import in_thread
 from searchapp.outbound import OutboundError
-from searchapp.services.access import Caller
 from searchapp.web import state
 from searchapp.web.brave import Brave
 from searchapp.web.duckduckgo import DuckDuckGo
@@ -34,14 +33,14 @@ _SHORTEST_ATTEMPT = 0.06
 _slots = threading.Semaphore(limits.CONCURRENT_WEB_SEARCHES)
 
 
-def search_web(caller: Caller, query: WebQuery) -> Answer[WebHit]:
+def search_web(query: WebQuery, throttle_key: str | None) -> Answer[WebHit]:
     """Raise Throttled when the caller has searched too often."""
     # A provider that hangs must not hold all the threads of a worker.
     if not _slots.acquire(blocking=False):
         return unavailable(OVERLOADED, "Too many web searches are waiting. Try again in a moment.")
     try:
         # Each attempt has a deadline, but waiting for a busy database has not.
-        asking = in_thread(partial(_search, caller, query, time.monotonic()))
+        asking = in_thread(partial(_search, query, throttle_key, time.monotonic()))
         return asking.result(_LAYER * limits.WEB_SECONDS)
     except TimeoutError:
         return unavailable("deadline", "The web search was held up here, and ran out of time.")
@@ -49,13 +48,14 @@ def search_web(caller: Caller, query: WebQuery) -> Answer[WebHit]:
         _slots.release()
 
 
-def _search(caller: Caller, query: WebQuery, start: float) -> Answer[WebHit]:
+def _search(query: WebQuery, throttle_key: str | None, start: float) -> Answer[WebHit]:
     deadline = start + _ALL_PROVIDERS * limits.WEB_SECONDS
     providers = [provider for provider in PROVIDERS if not provider.why_off()]
     if not providers:
         why = "; ".join(str(provider.why_off()) for provider in PROVIDERS)
         return unavailable("off", f"Web search is turned off: {why}.")
-    state.spend_search(caller)
+    if throttle_key:
+        state.spend_search(throttle_key)
     problems: list[Problem] = []
     for provider in providers:
         kept = 0 if provider is providers[-1] else _LEFT_FOR_FALLBACK * limits.WEB_SECONDS

@@ -10,7 +10,6 @@ from django.db import transaction
 from django.utils import timezone
 
 from searchapp.models import Throttle, WebProvider
-from searchapp.services.access import Caller
 from searchapp.web.provider import Found, Provider, ProviderFailure
 
 logger = logging.getLogger(__name__)
@@ -31,11 +30,8 @@ class NotAsked(Exception):
         self.reason = reason
 
 
-def spend_search(caller: Caller) -> None:
-    """Count a web search against its user, or against its address when there is no user."""
-    if caller.operator:
-        return
-    key = f"user {caller.user.pk}" if caller.user else f"address {caller.address}"
+def spend_search(key: str) -> None:
+    """Count a web search against the caller with this key."""
     now = timezone.now()
     Throttle.objects.filter(resets_at__lte=now).delete()
     with transaction.atomic():
