@@ -1,6 +1,5 @@
 """Commands that run beside the server, in processes of their own so that they never slow it."""
 
-import fcntl
 import os
 import subprocess
 import sys
@@ -8,6 +7,7 @@ import threading
 import time
 
 from django.conf import settings
+from filelock import FileLock
 
 _BESIDE_SERVER = "HLD_BESIDE_SERVER"
 _SECONDS_BEFORE_RESTART = 10
@@ -20,8 +20,7 @@ def keep_running(commands: list[list[str]]) -> None:
 
 
 def _supervise(command: list[str]) -> None:
-    with (settings.HLD_DATA_DIR / f"beside-server-{command[0]}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(settings.HLD_DATA_DIR / f"beside-server-{command[0]}.lock", poll_interval=1):
         while True:
             with subprocess.Popen(
                 [sys.executable, "-P", "-m", "django", *command],

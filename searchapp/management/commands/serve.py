@@ -9,9 +9,9 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
 from searchapp import demo
+from searchapp.core.locks import database_lock
 from searchapp.management.base import HLDCommand, fail
 from searchapp.management.checks import check_ripgrep, check_roots, check_secret_key
-from searchapp.management.database import taking_turns
 from searchapp.management.server import Listener, Server
 from searchapp.models import SourceCollection
 from searchapp.services.collections import register_folder
@@ -44,7 +44,8 @@ class Command(HLDCommand):
         listener = Listener(options["bind"])
         if options["demo"]:
             _check_demo(listener, options["folders"])
-        with taking_turns():
+        # Servers that start at the same moment take turns.
+        with database_lock("migrate"):
             if options["demo"]:
                 demo.install()
             for folder in options["folders"]:

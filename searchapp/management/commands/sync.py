@@ -6,8 +6,7 @@ from django.core.management.base import CommandParser
 from django.db import close_old_connections
 
 from searchapp.management.base import HLDCommand, fail
-from searchapp.notes.mirror.lock import AlreadyRunning
-from searchapp.notes.mirror.sync import require_upstream, sync
+from searchapp.notes.mirror.sync import AlreadyRunning, require_upstream, sync
 from searchapp.notes.mirror.upstream import SyncFailed
 
 logger = logging.getLogger(__name__)

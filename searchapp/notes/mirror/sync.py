@@ -1,15 +1,17 @@
 """One run of the mirror: what to fetch, under the lock, with a record of how it went."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db.models import Max
 from django.utils import timezone
+from filelock import Timeout
 
+from searchapp.core.locks import database_lock
 from searchapp.models import SyncRun
 from searchapp.notes import index
-from searchapp.notes.mirror.lock import sync_lock
 from searchapp.notes.mirror.reconcile import Reconciler
 from searchapp.notes.mirror.upstream import QueryRefused, SyncFailed, Upstream
 
@@ -19,6 +21,11 @@ _FULL_RUN_EVERY = timedelta(hours=1)
 _OVERLAP = timedelta(minutes=5)
 _RUNS_KEPT = 1_000
 _BULK_WRITE = 1_000
+
+
+class AlreadyRunning(SyncFailed):
+    def __init__(self) -> None:
+        super().__init__("Another sync is already running.")
 
 
 def require_upstream() -> None:
@@ -36,7 +43,11 @@ def sync(
     """Give the finished run, or raise SyncFailed. A dry run leaves no trace."""
     require_upstream()
     upstream = Upstream(progress)
-    with sync_lock():
+    with ExitStack() as held:
+        try:
+            held.enter_context(database_lock("sync", wait=False))
+        except Timeout:
+            raise AlreadyRunning from None
         run = SyncRun(upstream=upstream.name)
         since = None if full or force else _changes_since(run)
         run.full = since is None

@@ -1,16 +1,15 @@
 """Extracting one document in a child process, so that no file can hang or kill the server."""
 
-import fcntl
 import hashlib
 import os
 import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 from typing import IO, BinaryIO
+
+from filelock import FileLock
 
 from searchapp.core import limits
 from searchapp.formats.registry import Kind, Outcome, kind_of
@@ -51,21 +50,11 @@ def extract(collection: Collection, path: bytes) -> bool:
             for folder in (texts.folder.parents[1], texts.folder.parent, texts.folder):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             digest = texts.known_digest(file) or texts.digest(file)
-            with _turn(texts.folder / f"{digest}.lock"):
+            # This spares two workers the same work.
+            with FileLock(texts.folder / f"{digest}.lock"):
                 return texts.under(digest) is Skip.NOT_EXTRACTED and _extract(texts, file, kind)
     except OSError as error:
         raise ExtractionFailed(error.strerror) from error
-
-
-@contextmanager
-def _turn(lock: Path) -> Iterator[None]:
-    """Spare two workers the same work. Should both do it after all, they write the same."""
-    with lock.open("w") as held:
-        fcntl.flock(held, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            lock.unlink(missing_ok=True)
 
 
 def _extract(texts: Texts, file: BinaryIO, kind: Kind) -> bool:

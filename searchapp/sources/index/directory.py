@@ -1,6 +1,5 @@
 """Where a collection's index lives: one folder for each build, and a lock for its one writer."""
 
-import fcntl
 import os
 import secrets
 import shutil
@@ -9,6 +8,8 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from searchapp.ranking.words import STEMMER_VERSION
 from searchapp.sources.collection import Collection
@@ -43,30 +44,23 @@ class IndexDirectory:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Wait to be the only writer. The lock is on the folder, so it outlives any file in it."""
+        """Wait to be the only writer."""
         self.folder.parent.mkdir(mode=0o700, exist_ok=True)
         self.folder.mkdir(mode=0o700, exist_ok=True)
-        descriptor = os.open(self.folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            self._keep_only(self.newest_build())
-            yield
-        finally:
-            with suppress(OSError):
-                (self.folder / "progress").unlink()
-            os.close(descriptor)
+        with FileLock(self.folder / "lock"):
+            try:
+                self._keep_only(self.newest_build())
+                yield
+            finally:
+                (self.folder / "progress").unlink(missing_ok=True)
 
     def is_being_written(self) -> bool:
         try:
-            descriptor = os.open(self.folder, os.O_RDONLY)
-        except OSError:
-            return False
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError:
-            return True
-        finally:
-            os.close(descriptor)
+            if self.folder.exists():
+                with FileLock(self.folder / "lock", blocking=False):
+                    pass
+        except OSError as error:
+            return isinstance(error, Timeout)
         return False
 
     @contextmanager
