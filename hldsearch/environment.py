@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from searchapp.core.decoding import decode_file
 from searchapp.core.defaults import data_folder
-from searchapp.core.text import decode_file
 
 _SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
     ("0", "false", "no", "off"), False

@@ -1,6 +1,5 @@
-"""How text is decoded and compared, the same for Sources and notes."""
+"""How text is compared, the same for Sources and notes."""
 
-import codecs
 import re
 import unicodedata
 from bisect import bisect_right
@@ -12,32 +11,10 @@ from searchapp.core import limits
 
 Span = tuple[int, int]
 
-# Python's codec refuses five unassigned bytes; Windows and browsers read them as C1 controls.
-WINDOWS_1252 = "".join(bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(256))
-UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # Unlike ripgrep, Python counts superscripts and fractions as word characters.
 _WORD = r"[^\W²³¹¼-¾\u2070\u2074-\u2089\u2150-\u215f\u2460-\u24ff]"
 _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _CHARACTERS_BEFORE_MATCH = 200
-
-
-def decode_windows_1252(data: bytes) -> str:
-    return codecs.charmap_decode(data, "strict", WINDOWS_1252)[0]
-
-
-def decode(data: bytes) -> str:
-    """Read bytes as UTF-8, or else as Windows-1252."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return decode_windows_1252(data)
-
-
-def decode_file(data: bytes) -> str:
-    """Read a whole small file in whichever of the supported encodings it was saved."""
-    if data.startswith(UTF_16_MARKS):
-        return data.decode("utf-16", "replace")
-    return decode(data.removeprefix(codecs.BOM_UTF8))
 
 
 def compose(text: str) -> str:
@@ -81,17 +58,6 @@ def split_lines(text: str) -> list[str]:
     """Split at LF or CRLF only, unlike `str.splitlines`."""
     lines = text.replace("\r\n", "\n").split("\n")
     return lines[:-1] if not lines[-1] else lines
-
-
-def file_lines(data: bytes) -> list[str]:
-    """Read a whole Source as a search does: the encoding is decided line by line."""
-    if data.startswith(UTF_16_MARKS):
-        return split_lines(decode_file(data))
-    data = data.removeprefix(codecs.BOM_UTF8)
-    try:
-        return split_lines(data.decode())
-    except UnicodeDecodeError:
-        return split_lines("\n".join(map(decode, data.split(b"\n"))))
 
 
 def spans_as_written(line: str, composed_spans: Iterable[Span]) -> Iterator[Span]:

@@ -10,8 +10,9 @@ from typing import Any
 
 from searchapp.core import limits
 from searchapp.core.answers import JSON
+from searchapp.core.decoding import decode_file
 from searchapp.core.errors import InvalidInput, NotFound
-from searchapp.core.text import decode_file, fold
+from searchapp.core.text import fold
 from searchapp.query.query import Mode, Paging, Query
 from searchapp.services.access import OPERATOR
 from searchapp.services.search import Search, run_search

@@ -60,12 +60,29 @@ def exported(file_format):
     return file.getvalue()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("name", FILES)
 def test_each_format_gives_the_same_notes(name, encoding):
     assert load(FILES[name].encode(encoding), name)["created"] == 2
     assert [{field: row[field] for field in ROWS[0]} for row in stored()] == ROWS
     assert load(FILES[name].encode(encoding))["unchanged"] == 2
+
+
+def test_a_stray_byte_spoils_no_other_row():
+    load("subject\ncafé\n".encode() + b"it\x92s\n")
+    assert [row["subject"] for row in stored()] == ["café", "it’s"]
+
+
+@pytest.mark.parametrize("word", ["café", "сервер", "再起動", "a—b"])
+def test_a_row_that_mixes_encodings_is_refused(word):
+    with pytest.raises(ImportRefused, match="line 3: It mixes UTF-8"):
+        load(f"subject\nfine\n{word} ".encode() + b"it\x92s\nfine\n")
+
+
+def test_windows_1252_that_happens_to_look_like_utf_8():
+    subjects = ["„groß“", "CAFÉ’S", "«\xa0été\xa0»"]
+    load("\n".join(["subject", *subjects]).encode("cp1252"))
+    assert [row["subject"] for row in stored()] == subjects
 
 
 @pytest.mark.parametrize(

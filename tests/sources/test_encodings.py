@@ -73,6 +73,19 @@ def test_each_line_has_its_own_encoding(folder):
     assert folder.read("a.md").text == "café 1\ncafé 2 \x81"
 
 
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        (b"\x84gro\xdf\x93 \x81", "„groß“ \x81"),
+        (b"\xef\xbb\xbfa", "\ufeffa"),
+        (b"\xff\xfea", "ÿþa"),
+    ],
+)
+def test_one_odd_byte_decides_for_its_line_alone(folder, written, read):
+    folder.write({"a.md": "é\n".encode() + written + b" needle"})
+    assert folder.lines("needle") == [folder.read("a.md", line=2).text] == [f"{read} needle"]
+
+
 def test_only_lf_ends_a_line(folder):
     first = "a\rb\vc\fd\x1ce\x85f\u2028g needle"
     folder.write({"a.md": f"{first}\nneedle\r\r\nneedle\r"})

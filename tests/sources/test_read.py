@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from searchapp.core import limits
 from searchapp.core.citation import Digest
 from searchapp.core.errors import InvalidInput
 
@@ -54,7 +55,8 @@ def test_an_empty_file_reads_as_nothing(folder):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-def test_following_each_read_gives_the_whole_file(folder, encoding):
+def test_following_each_read_gives_the_whole_file(folder, encoding, monkeypatch):
+    monkeypatch.setattr(limits, "SEARCHED_LINE_BYTES", 256 * 1024)
     # The long lines put a CRLF, and then a character, across the edge of a chunk.
     lines = [*map(str, range(700)), "x" * (256 * 1024 - 1), "x" + "é" * 300_000, *["é" * 900] * 99]
     folder.write({"a.md": "\r\n".join(lines).encode(encoding)})

@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 from searchapp.core import limits
 from searchapp.core.answers import Answer, Coverage
 from searchapp.core.citation import citations_in
-from searchapp.core.text import decode_file
+from searchapp.core.decoding import decode_file
 from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
 from searchapp.management.display import Display, Style
 from searchapp.services.access import OPERATOR

@@ -1,19 +1,18 @@
 """Importing a file of notes: all of it or nothing, in bounded memory."""
 
-import codecs
 import pickle
+import re
 import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
-from functools import partial
+from contextlib import ExitStack
 from typing import IO
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from searchapp.core.text import UTF_16_MARKS, decode_windows_1252
+from searchapp.core.decoding import decode, without_mark
 from searchapp.models import FleetNote
 from searchapp.models.note import TEXT_FIELDS, NoteKey, validate_body_size
 from searchapp.notes import index, store
@@ -26,6 +25,8 @@ _CHUNK = 1 << 20
 _BATCH_NOTES = 500
 _BATCH_BYTES = 8_000_000
 _ERRORS_NAMED = 50
+# An accented letter, typographic punctuation, or two characters in a row of another script.
+_SURELY_UTF_8 = re.compile(rb"[\xc2\xc3][\x80-\xbf]|\xe2\x80|(?:[\xc4-\xf4][\x80-\xbf]{1,3}){2}")
 
 
 class ImportRefused(Exception):
@@ -57,24 +58,19 @@ def _copy_as_utf_8(source: IO[bytes], target: IO[bytes]) -> None:
     with tempfile.TemporaryFile() as raw:
         shutil.copyfileobj(source, raw)
         raw.seek(0)
-        head = raw.read(4)
-        if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        if raw.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             raise ImportRefused(["This is a spreadsheet's own format. Save it as CSV."], 1)
-        encoding = "utf-16" if head.startswith(UTF_16_MARKS) else "utf-8-sig"
-        if head in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
-            encoding = "utf-32"
-        for decode in (
-            partial(codecs.iterdecode, encoding=encoding),
-            partial(map, decode_windows_1252),
-        ):
-            raw.seek(0)
-            target.seek(0)
-            with suppress(UnicodeDecodeError):
-                target.writelines(
-                    text.encode() for text in decode(iter(lambda: raw.read(_CHUNK), b""))
-                )
-                break
-        target.truncate()
+        raw.seek(0)
+        lines, number = without_mark(raw), 0
+        while block := lines.readlines(_CHUNK):
+            whole = b"".join(block)
+            # Alone, a line of Windows-1252 can pass for UTF-8 by chance.
+            for piece in block if _SURELY_UTF_8.search(whole) else [whole]:
+                number += piece.count(b"\n") + (not piece.endswith(b"\n"))
+                if (text := decode(piece).encode()) != piece and _SURELY_UTF_8.search(piece):
+                    message = "It mixes UTF-8 with another encoding. Type its odd character anew."
+                    raise ImportRefused([f"line {number}: {message}"], 1)
+                target.write(text)
         target.seek(0)
 
 

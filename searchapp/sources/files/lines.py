@@ -1,16 +1,18 @@
 """Reading a Source line by line in bounded memory, decoded and numbered as ripgrep does it."""
 
-import codecs
 import io
+import re
 import sys
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, BinaryIO
 
+from searchapp.core import limits
 from searchapp.core.citation import Digest
-from searchapp.core.text import UTF_16_MARKS, decode, decode_windows_1252
+from searchapp.core.decoding import decode, without_mark
 
 _CHUNK = 256 * 1024
+_REST = re.compile(rb"[\x80-\xbf]{0,3}\n?")
 
 
 def without_line_end(line: bytes) -> bytes:
@@ -21,10 +23,7 @@ class LineReader:
     """Moves forward only. `number` is that of the line which `take` gives next."""
 
     def __init__(self, file: BinaryIO) -> None:
-        mark = file.read(3)
-        file.seek(3 if mark == codecs.BOM_UTF8 else 0)
-        self._transcoded = mark.startswith(UTF_16_MARKS)
-        raw: Any = _Utf16AsUtf8(file) if self._transcoded else file
+        raw: Any = without_mark(file)
         self._stream = io.BufferedReader(raw, _CHUNK)
         self.number = 1
 
@@ -78,44 +77,11 @@ class LineReader:
             yield self.take(width)[0]
 
     def _pieces(self) -> Iterator[str]:
-        first = self._stream.readline(_CHUNK)
-        if len(first) < _CHUNK or first.endswith(b"\n"):
-            yield decode(without_line_end(first))
-        elif self._transcoded or self._is_utf_8(first):
-            yield from codecs.iterdecode(self._chunks(first), "utf-8")
-        else:
-            yield from map(decode_windows_1252, self._chunks(first))
-
-    def _chunks(self, chunk: bytes) -> Iterator[bytes]:
-        while chunk:
-            if chunk.endswith(b"\r") and self._stream.peek(1).startswith(b"\n"):
-                chunk += self._stream.read(1)
-            yield without_line_end(chunk)
-            chunk = b"" if chunk.endswith(b"\n") else self._stream.readline(_CHUNK)
-
-    def _is_utf_8(self, first: bytes) -> bool:
-        """Look ahead through a long line, since one bad byte decides for all of it."""
-        position = self._stream.tell()
-        try:
-            for _ in codecs.iterdecode(self._chunks(first), "utf-8"):
-                pass
-        except UnicodeDecodeError:
-            return False
-        finally:
-            self._stream.seek(position)
-        return True
-
-
-class _Utf16AsUtf8(io.RawIOBase):
-    def __init__(self, file: BinaryIO) -> None:
-        self._texts = codecs.iterdecode(iter(lambda: file.read(_CHUNK), b""), "utf-16", "replace")
-        self._ready = b""
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._ready = self._ready or next(self._texts, "").encode()
-        size = min(len(buffer), len(self._ready))
-        buffer[:size], self._ready = self._ready[:size], self._ready[size:]
-        return size
+        """Only a line that is too long to be searched comes in several pieces."""
+        while piece := self._stream.readline(limits.SEARCHED_LINE_BYTES):
+            if not piece.endswith(b"\n"):
+                # A piece must not end inside a character, or between CR and LF.
+                piece += self._stream.read(_REST.match(self._stream.peek(4)).end())  # type: ignore[union-attr]
+            yield decode(without_line_end(piece))
+            if piece.endswith(b"\n"):
+                return

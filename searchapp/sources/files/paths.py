@@ -6,8 +6,9 @@ import unicodedata
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
+from searchapp.core.decoding import decode
 from searchapp.core.errors import NotFound
-from searchapp.core.text import compose, decode
+from searchapp.core.text import compose
 
 
 def order(path: bytes) -> bytes:

@@ -4,7 +4,6 @@ import codecs
 import re
 from enum import StrEnum
 
-from searchapp.core.text import UTF_16_MARKS
 from searchapp.formats.registry import OLD_OFFICE_SIGNATURE
 
 HEAD_BYTES = 8192
@@ -77,7 +76,7 @@ _BY_SUFFIX = {
 def why_not_text(name: bytes, head: bytes) -> Skip | None:
     if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return Skip.UNSUPPORTED_ENCODING
-    if head.startswith(UTF_16_MARKS):
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return None
     if _BINARY_SIGNATURE.match(head):
         return _why_binary(name, head)

@@ -5,7 +5,7 @@ from contextlib import closing
 from itertools import islice
 
 from searchapp.core import limits
-from searchapp.core.text import decode
+from searchapp.core.decoding import decode
 from searchapp.formats.registry import may_be_document
 from searchapp.sources.candidates import Candidates
 from searchapp.sources.files import paths

@@ -7,7 +7,8 @@ from functools import cache
 from itertools import chain, groupby, permutations
 from typing import NamedTuple
 
-from searchapp.core.text import WINDOWS_1252, compose, fold
+from searchapp.core.decoding import WINDOWS_1252
+from searchapp.core.text import compose, fold
 
 # Enough to be selective, and short enough to keep the pattern small.
 _SPELT_OUT_CHARACTERS = 100

@@ -1,12 +1,12 @@
 """What the trigram table holds of a Source, and what it is asked for a Query."""
 
-import codecs
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from unicodedata import category
 
 from searchapp.core import trigrams
-from searchapp.core.text import UTF_16_MARKS, decode_file, decode_windows_1252, loosen
+from searchapp.core.decoding import decode_file
+from searchapp.core.text import loosen
 
 # A match lies within one line, so its trigrams must all be in one row. Smaller rows leave fewer
 # false candidates, but make a larger index.
@@ -26,7 +26,7 @@ def required_for(literals: Iterable[str]) -> trigrams.Required:
 def rows_of(data: bytes, visible: Iterable[str] = ()) -> Iterator[str]:
     """Give at least one row, each of whole lines. Ranking seeks an HTML page's `visible` text."""
     # FTS5 stops at a NUL, which no Query can hold.
-    lines = loosen("\n".join([_every_reading(data), *visible])).replace("\0", "\n").split("\n")
+    lines = loosen("\n".join([decode_file(data), *visible])).replace("\0", "\n").split("\n")
     text = "\n".join(dict.fromkeys(lines)) + "\n"
     start = 0
     while start < len(text):
@@ -39,14 +39,3 @@ def _known_runs(text: str) -> list[str]:
     """Leave out characters newer than Python's tables, whose other case only ripgrep knows."""
     runs = groupby(text, lambda character: category(character) != "Cn")
     return ["".join(run) for known, run in runs if known]
-
-
-def _every_reading(data: bytes) -> str:
-    if data.startswith(UTF_16_MARKS):
-        return decode_file(data)
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        # Each line is read in one of these two ways.
-        legacy = decode_windows_1252(data.removeprefix(codecs.BOM_UTF8))
-        return f"{data.decode(errors='replace')}\n{legacy}"

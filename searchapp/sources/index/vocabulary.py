@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from searchapp.core.text import file_lines
+from searchapp.core.decoding import decode_file
+from searchapp.core.text import split_lines
 from searchapp.formats.html import is_html
 from searchapp.formats.outline import markup_of
 from searchapp.ranking.documents import POSTING, Document, Shape, analyse, analyse_html
@@ -20,9 +21,10 @@ _POSTINGS_HELD = 2_000_000
 
 def document_of(path: bytes, data: bytes) -> Document:
     name = paths.comparable(path)
+    lines = split_lines(decode_file(data))
     if is_html(name):
-        return analyse_html(file_lines(data), name)
-    return analyse(file_lines(data), markup_of(name), name)
+        return analyse_html(lines, name)
+    return analyse(lines, markup_of(name), name)
 
 
 class VocabularyWriter:
