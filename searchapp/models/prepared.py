@@ -2,9 +2,20 @@
 
 from typing import Any, Generic, TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import Expression, Model, QuerySet
 
 M = TypeVar("M", bound=Model)
+
+
+class Parameter(Expression):
+    """Stands in a queryset for a value that each run gives by name."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        return "%s", [self]
 
 
 class Prepared(Generic[M]):
@@ -14,7 +25,6 @@ class Prepared(Generic[M]):
         self._manager = queryset.model._default_manager
         self._sql, self._parameters = queryset.query.sql_with_params()
 
-    def rows(self, replacing: dict[Any, Any] | None = None) -> list[M]:
-        """`replacing` maps the stand-in values that the queryset was made with to real ones."""
-        parameters = [(replacing or {}).get(value, value) for value in self._parameters]
-        return list(self._manager.raw(self._sql, parameters))
+    def rows(self, **values: Any) -> list[M]:
+        given = [values[p.name] if isinstance(p, Parameter) else p for p in self._parameters]
+        return list(self._manager.raw(self._sql, given))

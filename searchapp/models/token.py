@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
-from searchapp.models.prepared import Prepared
+from searchapp.models.prepared import Parameter, Prepared
 
 
 class TokenQuerySet(models.QuerySet["Token"]):
@@ -46,8 +46,8 @@ class Token(models.Model):
 
 
 def valid_token(secret: str) -> Token | None:
-    for token in _unrevoked_token().rows({"digest": _digest(secret)}):
-        for user in _active_user().rows({0: token.user_id}):
+    for token in _unrevoked_token().rows(digest=_digest(secret)):
+        for user in _active_user().rows(id=token.user_id):
             token.user = user
             return token
     return None
@@ -55,12 +55,12 @@ def valid_token(secret: str) -> Token | None:
 
 @cache
 def _unrevoked_token() -> Prepared[Token]:
-    return Prepared(Token.objects.filter(digest="digest", revoked_at=None).order_by())
+    return Prepared(Token.objects.filter(digest=Parameter("digest"), revoked_at=None).order_by())
 
 
 @cache
 def _active_user() -> Prepared[User]:
-    return Prepared(User.objects.filter(id=0, is_active=True))
+    return Prepared(User.objects.filter(id=Parameter("id"), is_active=True))
 
 
 def _digest(secret: str) -> str:

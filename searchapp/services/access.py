@@ -10,10 +10,8 @@ from django.http import HttpRequest
 
 from searchapp.models import FleetNote, SourceCollection, Token
 from searchapp.models.note import NoteQuerySet
-from searchapp.models.prepared import Prepared
+from searchapp.models.prepared import Parameter, Prepared
 from searchapp.models.token import valid_token
-
-_NOBODY = -1
 
 
 class BadToken(Exception):
@@ -71,7 +69,7 @@ class Caller:
     def collections(self) -> list[SourceCollection]:
         if self.sees_everything:
             return _all_collections().rows()
-        return _collections_of_a_user().rows({_NOBODY: self.user.pk if self.user else _NOBODY})
+        return _collections_of_a_user().rows(user=self.user and self.user.pk)
 
     def notes(self) -> NoteQuerySet:
         notes = FleetNote.objects.all()
@@ -88,7 +86,7 @@ def _all_collections() -> Prepared[SourceCollection]:
 
 @cache
 def _collections_of_a_user() -> Prepared[SourceCollection]:
-    visible = Q(restricted=False, groups=None) | Q(groups__user=_NOBODY)
+    visible = Q(restricted=False, groups=None) | Q(groups__user=Parameter("user"))
     return Prepared(SourceCollection.objects.filter(visible).distinct())
 
 
