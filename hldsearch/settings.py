@@ -61,7 +61,8 @@ INSTALLED_APPS = [
     # First, so that its `check` command and templates win over Django's.
     "searchapp",
     "whitenoise.runserver_nostatic",
-    "django.contrib.admin",
+    # Its pages are registered with the routes, so that a command need not load them.
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

@@ -3,6 +3,8 @@ from django.urls import include, path, re_path
 
 from searchapp.mcp.view import mcp
 
+admin.autodiscover()
+
 urlpatterns = [
     path("", include("searchapp.pages.urls")),
     path("", include("searchapp.api.urls")),

@@ -1,5 +1,4 @@
 from django.apps import AppConfig
-from django.conf import settings
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
@@ -11,8 +10,6 @@ class SearchAppConfig(AppConfig):
     def ready(self) -> None:
         from searchapp.notes.conditions import add_sqlite_functions
         from searchapp.notes.index import ensure_index  # These need the models.
-        from searchapp.sources.slots import slots
 
         connection_created.connect(add_sqlite_functions)
         post_migrate.connect(ensure_index, sender=self)
-        slots.resize(settings.HLD_CONCURRENT_SEARCHES)

@@ -17,6 +17,10 @@ from searchapp.query.query import require_text
 from searchapp.services.access import Caller
 from searchapp.sources.collection import Collection
 from searchapp.sources.read import is_source
+from searchapp.sources.slots import slots
+
+# Here, since the Sources layer does not read Django's settings.
+slots.resize(settings.HLD_CONCURRENT_SEARCHES)
 
 
 @dataclass(frozen=True)
