@@ -112,7 +112,7 @@ def take_page(
     seen: Callable[[T], bool] | None,
     weigh: Callable[[T], int] = lambda _: 0,
 ) -> Page[T]:
-    """Cut a page from ordered items. `seen` tells those that earlier pages gave, if any did."""
+    """Cut a page from ordered items. `seen` says whether an earlier page gave an item."""
     taken: list[T] = []
     total = held = 0
     more = False

@@ -18,8 +18,8 @@ from searchapp.services.search import LAYERS
 _COOKIE = "layers"
 _COOKIE_SECONDS = 365 * 24 * 3600
 _CONTEXT_LINES = "1"
-# `literal` turns the filters in the box off. `once` marks layers that are not a lasting choice.
-# `more` names the one layer that a later page is of.
+# The page's own parameters. `literal` reads filters in the box as text, `once` keeps `layers` out
+# of the cookie, and `more` names the layer that is being paged through.
 _OWN = ("literal", "once", "more")
 _KNOWN = {*SearchParameters().fields, *_OWN}
 _FILTERS_OF = {"sources": {"collection", "glob"}, "notes": {"tag", "status"}}

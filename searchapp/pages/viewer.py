@@ -20,10 +20,9 @@ from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
 from searchapp.services.parameters import ViewerParameters
 from searchapp.sources.collection import Collection
-from searchapp.sources.documents.pages import page_of
 from searchapp.sources.files.folders import is_folder
 from searchapp.sources.files.lines import LineReader
-from searchapp.sources.files.rule import SourceRule
+from searchapp.sources.files.source_files import SourceFiles
 from searchapp.sources.read import open_original, open_source, read_source
 from searchapp.sources.results import VIEWER_PAGE_LINES, viewer_url
 
@@ -73,7 +72,7 @@ def source(
         context["too_large_to_render"] = True
     with open_source(collection, source_path) as (path, reader):
         shown = _page_of_lines(reader, source_path, place)
-    if first_page := page_of(SourceRule(collection), path, shown["first"]):
+    if first_page := SourceFiles(collection).page_of(path, shown["first"]):
         shown["rows"] = list(_with_pages(shown["rows"], first_page))
     return render(request, "source.html", context | shown)
 

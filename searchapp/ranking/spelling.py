@@ -20,7 +20,7 @@ def did_you_mean(
     spellings: Callable[[range], Iterable[str]],
     holders: Callable[[str], int],
 ) -> str | None:
-    """`spellings` lists known words of some lengths, and `holders` counts those with a key."""
+    """`spellings` lists known words by length. `holders` counts the documents that have a key."""
     text = question.text
     misspelt = [term for term in missing if term.is_word and is_spellable(fold(term.typed))]
     for term in reversed(misspelt[:_WORDS_MENDED]):

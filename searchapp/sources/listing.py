@@ -12,7 +12,7 @@ from searchapp.sources.candidates import Candidates
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
 from searchapp.sources.files.globs import Globs
-from searchapp.sources.files.rule import Entry
+from searchapp.sources.files.walk import Entry, walk
 from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.results import ListedFile, Position, start_in
@@ -79,7 +79,7 @@ def skipped_entries(scope: Scope, start: bytes, deadline: float) -> Iterator[Ent
     if scope.snapshot:
         entries = sorted(_suspects(scope.snapshot), key=lambda entry: paths.order(entry.path))
     else:
-        entries = scope.rule.walk(scope.globs.may_reach)
+        entries = walk(scope.rule, scope.globs.may_reach)
     for entry in entries:
         if time.monotonic() >= deadline:
             raise DeadlineReached
@@ -108,5 +108,5 @@ def _judged(scope: Scope, entry: Entry) -> Entry | None:
         return None
     if entry.skip:
         return entry
-    skip = scope.rule.why_skipped(entry.path)
+    skip = scope.files.why_skipped(entry.path)
     return Entry(entry.path, False, skip) if skip else None

@@ -14,12 +14,12 @@ from searchapp.core.reading import Place, past_the_end, take_lines
 from searchapp.formats.outline import Heading, heading_path, headings_of, markup_of, outline
 from searchapp.formats.registry import Kind, kind_of
 from searchapp.sources.collection import Collection
-from searchapp.sources.documents.pages import page_of
 from searchapp.sources.files import paths
 from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.opening import open_inside
 from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.skips import HEAD_BYTES
+from searchapp.sources.files.source_files import SourceFiles
 from searchapp.sources.index.trackers import tracker_of
 from searchapp.sources.results import Reading
 
@@ -38,7 +38,7 @@ def open_source(collection: Collection, source_path: str) -> Iterator[tuple[byte
     path = paths.from_source_path(collection.root, source_path)
     # A server goes on extracting after it has answered. A one-shot command would not.
     patience = _SECONDS_FOR_A_DOCUMENT if tracker_of(collection) else 2 * limits.EXTRACTION_SECONDS
-    with SourceRule(collection).open(path, patience) as file:
+    with SourceFiles(collection).open(path, patience) as file:
         # Held by name, since its buffer would close the file when it is dropped.
         reader = LineReader(file)
         yield path, reader
@@ -91,7 +91,7 @@ def read_source(collection: Collection, source_path: str, place: Place) -> Readi
         before=before,
         after=after,
         citation=cite_source(collection.name, path, place.first, last, digest) if lines else None,
-        page=page_of(SourceRule(collection), path, place.first),
+        page=SourceFiles(collection).page_of(path, place.first),
         go_on=go_on | ({"end": place.last} if place.last else {}) if go_on else None,
     )
 

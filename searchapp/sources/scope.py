@@ -12,8 +12,9 @@ from searchapp.formats.registry import may_be_document
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
 from searchapp.sources.files.globs import Globs
-from searchapp.sources.files.rule import NotASource, SourceRule
 from searchapp.sources.files.skips import Skip
+from searchapp.sources.files.source_files import NotASource, SourceFiles
+from searchapp.sources.files.walk import walk
 from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.index.trackers import snapshot_of
@@ -31,7 +32,8 @@ class Scope:
     ) -> None:
         self.collection = collection
         self.globs = globs
-        self.rule = SourceRule(collection)
+        self.files = SourceFiles(collection)
+        self.rule = self.files.rule
         self.snapshot = snapshot
         self._coverage = coverage
         self._reported: set[bytes] = set()
@@ -46,7 +48,7 @@ class Scope:
     def file_to_search(self, path: bytes) -> bytes | None:
         """Give a Source's own path, or that of its extracted text. Report one that is missed."""
         try:
-            text = self.rule.extracted_text(path)
+            text = self.files.extracted_text(path)
         except NotASource as refusal:
             if refusal.skip is Skip.UNREADABLE:
                 self.missed_unreadable(path)
@@ -99,7 +101,7 @@ class Scope:
         self.account_for_documents(snapshot.unsure)
 
     def _find_unreadable(self, deadline: float) -> None:
-        for entry in self.rule.walk(self.globs.may_reach):
+        for entry in walk(self.rule, self.globs.may_reach):
             if time.monotonic() >= deadline:
                 raise DeadlineReached
             if entry.skip is Skip.UNREADABLE or (not entry.skip and self._is_forbidden(entry.path)):
@@ -109,7 +111,7 @@ class Scope:
         return (
             not os.access(self.collection.full_path(path), os.R_OK)
             and self.globs.admits(path)
-            and self.rule.why_skipped(path) is Skip.UNREADABLE
+            and self.files.why_skipped(path) is Skip.UNREADABLE
         )
 
 

@@ -14,11 +14,10 @@ from searchapp.core.citation import cite_source, digest_of
 from searchapp.core.text import excerpt
 from searchapp.query.query import Paging, Query
 from searchapp.sources.collection import Collection
-from searchapp.sources.documents.pages import page_of
 from searchapp.sources.files import paths
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.files.lines import LineReader
-from searchapp.sources.files.rule import NotASource
+from searchapp.sources.files.source_files import NotASource
 from searchapp.sources.grep.batches import matching_lines
 from searchapp.sources.grep.matchers import Line, Matcher, matcher_for
 from searchapp.sources.index.trackers import snapshot_of
@@ -95,7 +94,7 @@ def _hits(
                 line_number=line.number,
                 end_line_number=line.number,
                 citation=cite_source(name, path, line.number, line.number, digest_of([line.text])),
-                page=page_of(scope.rule, path, line.number),
+                page=scope.files.page_of(path, line.number),
                 **vars(excerpt(line.text, line_spans)),
             )
             for (_, line), line_spans in in_file
@@ -107,7 +106,7 @@ def _with_context(
     scope: Scope, path: bytes, hits: Iterable[SourceHit], context: int
 ) -> Iterator[SourceHit]:
     try:
-        file = scope.rule.open(path)
+        file = scope.files.open(path)
     except NotASource:
         # It went away after ripgrep had read it.
         yield from hits

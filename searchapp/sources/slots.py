@@ -10,7 +10,7 @@ from searchapp.core.answers import OVERLOADED, Answer, R, unavailable
 from searchapp.core.errors import InvalidInput
 from searchapp.sources.grep.ripgrep import RipgrepError
 
-# Each search that queues holds a thread, so behind slow ones only a few may.
+# A queued search holds a thread, so the queue is kept short while it is not moving.
 _QUEUE_BEHIND_SLOW_ONES = 4
 _SLOW_SECONDS = 0.5
 

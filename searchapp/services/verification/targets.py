@@ -17,8 +17,8 @@ from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
 from searchapp.sources.files import paths
 from searchapp.sources.files.globs import Globs
-from searchapp.sources.files.rule import NotASource
 from searchapp.sources.files.skips import Skip
+from searchapp.sources.files.source_files import NotASource
 from searchapp.sources.read import open_source, read_source
 from searchapp.sources.results import Reading
 from searchapp.sources.scope import missing_root

@@ -4,10 +4,14 @@ import logging
 import math
 import threading
 import time
+from pathlib import Path
+from typing import BinaryIO
 
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.extracting import ExtractionFailed, extract
+from searchapp.sources.documents.texts import Texts
 from searchapp.sources.files import paths
+from searchapp.sources.files.skips import Skip
 
 logger = logging.getLogger(__name__)
 
@@ -25,8 +29,16 @@ class _Queue:
     def __len__(self) -> int:
         return len(self._waiting)
 
-    def ask(self, collection: Collection, path: bytes, seconds: float = 0) -> None:
-        """A caller who waits for some seconds goes next."""
+    def text_of(self, texts: Texts, file: BinaryIO, path: bytes, seconds: float) -> Path | Skip:
+        """Find a document's text. If it has none yet, ask for it and wait some seconds."""
+        found = texts.of(file)
+        if found is not Skip.NOT_EXTRACTED:
+            return found
+        self._ask(texts.collection, path, seconds)
+        return texts.of(file) if seconds else found
+
+    def _ask(self, collection: Collection, path: bytes, seconds: float) -> None:
+        """A document that somebody waits for goes to the front of the queue."""
         document = collection, path
         failed_at = self._failed_at.get(document, -math.inf)
         if not collection.data_folder or time.monotonic() < failed_at + _SECONDS_AFTER_A_FAILURE:

@@ -31,6 +31,7 @@ class Texts:
     """Serves one request, which spends only so long on hashing files that it has not seen."""
 
     def __init__(self, collection: Collection) -> None:
+        self.collection = collection
         self._data_folder = collection.data_folder
         self._seconds_left = _SECONDS_OF_HASHING
 

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from searchapp.core.errors import NotFound
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
-from searchapp.sources.files.rule import Entry, SourceRule
+from searchapp.sources.files.rule import SourceRule
+from searchapp.sources.files.source_files import SourceFiles
+from searchapp.sources.files.walk import Entry, entries_in
 from searchapp.sources.results import ListedFile
 
 _ENTRIES = 1_000
@@ -29,14 +31,15 @@ def list_folder(collection: Collection, source_path: str, after: str = "") -> Li
     """Give a page of entries in order, those that are skipped too. `after` names the last given."""
     if fault := collection.root_fault():
         raise NotFound(f"The folder of {collection.name} {fault}.")
-    rule = SourceRule(collection)
+    files = SourceFiles(collection)
+    rule = files.rule
     folder = _folder(rule, source_path) if source_path else b""
     start = paths.from_source_path(collection.root, after) if after else b""
     try:
-        entries = [entry for entry in rule.entries_in(folder) if entry.path > start]
+        entries = [entry for entry in entries_in(rule, folder) if entry.path > start]
     except OSError as error:
         raise NotFound(f"The folder {source_path} cannot be read: {error.strerror}.") from None
-    return Listing([_listed(rule, entry) for entry in entries[:_ENTRIES]], len(entries) > _ENTRIES)
+    return Listing([_listed(files, entry) for entry in entries[:_ENTRIES]], len(entries) > _ENTRIES)
 
 
 def _folder(rule: SourceRule, source_path: str) -> bytes:
@@ -47,7 +50,7 @@ def _folder(rule: SourceRule, source_path: str) -> bytes:
 
 
 def is_real_folder(collection: Collection, path: bytes) -> bool:
-    """Tell whether a folder is reached through no symlink. One that is shut counts as real."""
+    """Tell whether a folder is reached through no symlink, as far as permissions show."""
     while path:
         try:
             if not stat.S_ISDIR(os.lstat(collection.full_path(path)).st_mode):
@@ -58,6 +61,8 @@ def is_real_folder(collection: Collection, path: bytes) -> bool:
     return True
 
 
-def _listed(rule: SourceRule, entry: Entry) -> ListedFile:
-    skip = entry.skip or (None if entry.is_folder else rule.why_skipped(entry.path))
-    return ListedFile(rule.collection.name, paths.to_source_path(entry.path), skip, entry.is_folder)
+def _listed(files: SourceFiles, entry: Entry) -> ListedFile:
+    skip = entry.skip or (None if entry.is_folder else files.why_skipped(entry.path))
+    return ListedFile(
+        files.collection.name, paths.to_source_path(entry.path), skip, entry.is_folder
+    )

@@ -8,7 +8,8 @@ from typing import BinaryIO
 
 from searchapp.sources.files.skips import Skip
 
-# Without a follow, O_PATH still lets us through a folder that may be entered but not listed.
+GONE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
+# O_PATH opens even a folder that may be entered but not listed.
 _FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW | getattr(os, "O_PATH", os.O_RDONLY)
 _FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 

@@ -15,5 +15,5 @@ def stamp_of(status: os.stat_result) -> int:
 
 
 def lasting_stamp(status: os.stat_result) -> int | None:
-    """Give None for a stamp too young to vouch for what is read from now on."""
+    """Give None if the file changed so recently that it could change again under this stamp."""
     return stamp_of(status) if time.time() - status.st_ctime >= STAMP_SECONDS else None

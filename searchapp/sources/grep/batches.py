@@ -26,13 +26,13 @@ _LINES = ("--threads=1", "--line-buffered", "--null", "--with-filename", "--line
 def matching_lines(
     scopes: Iterable[Scope], matcher: Matcher, start: Position | None, wanted: int, deadline: float
 ) -> Generator[tuple[Scope, Line], None, None]:
-    """Start at the file of `start`. `wanted` only sizes the batches; close this to stop."""
+    """Give lines from the file of `start` on, until closed. `wanted` sizes the first batch."""
     for scope in scopes:
         first = start_in(scope.collection.name, start)
         if first is None:
             continue
         candidates = Candidates(scope, matcher, first, deadline)
-        # A scan's candidates all match. Those of the index only may.
+        # Each candidate of a scan has a match, but one from the index may have none.
         size = max(wanted, _LEAST_BATCH_FROM_INDEX) if scope.snapshot else wanted
         found_some = True
         for batch in _batches(iter(candidates), size):
@@ -81,7 +81,7 @@ def _named(scope: Scope, batch: list[bytes]) -> dict[bytes, bytes]:
     named: dict[bytes, bytes] = {}
     for path in batch:
         if name := scope.file_to_search(path) if may_be_document(path) else path:
-            # Copies of a document share one text, so each gets its own way of spelling it.
+            # Copies of a document share one text. Adding `/./` to its name tells them apart.
             while name in named:
                 name = b"/./".join(name.rsplit(b"/", 1))
             named[name] = path

@@ -71,7 +71,7 @@ class ExactMatcher:
         else:
             patterns = [any_spelling(text, ignore_case=ignore_case) for text in patterns]
         self.arguments += [part for pattern in patterns for part in ("-e", pattern)]
-        # Whether the lines that ripgrep brings are just those of one phrase.
+        # Whether every line from ripgrep is a true match, with no need to confirm it.
         self.is_precise = is_ascii and len(phrases) == 1 and not phrases[0].whole_word
 
     def confirm(self, lines: Iterable[Line], deadline: float) -> Iterator[Line]:
@@ -100,7 +100,7 @@ class RegexMatcher:
         unclean = unclean_line(self.literals)
         if query.whole_word:
             unclean = f"^(?-u:.*){unclean}(?-u:.*)$"
-        # Ours goes first: ripgrep 13 joins patterns so that flags like (?x) reach later ones.
+        # The caller's pattern goes last: in ripgrep 13, a flag like (?x) reaches later ones.
         self.arguments = ["--crlf", *flags, "-e", unclean, "-e", pattern]
 
     def confirm(self, lines: Iterable[Line], deadline: float) -> Iterator[Line]:

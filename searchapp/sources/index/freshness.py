@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from searchapp.sources.collection import Collection
-from searchapp.sources.files.rule import SourceRule
+from searchapp.sources.files.source_files import SourceFiles
 from searchapp.sources.files.stamps import STAMP_SECONDS
 from searchapp.sources.index import schema
 from searchapp.sources.index.directory import IndexDirectory
@@ -177,13 +177,13 @@ class Tracker:
         """Trust again the changed files that the index holds, and ask it for the others."""
         with self._lock:
             changed = dict(manifest.changed)
-        rule = SourceRule(self.collection)
+        files = SourceFiles(self.collection)
         for path, heard_at in changed.items():
             if time.monotonic() - heard_at < QUIET_SECONDS or self.write_queue.holds(
                 path, heard_at
             ):
                 continue
-            finding = manifest.examine(rule, path)
+            finding = manifest.examine(files, path)
             with self._lock:
                 manifest.drain()
                 if manifest.unsurveyed or self._stopping.is_set():

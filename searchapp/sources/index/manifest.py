@@ -11,9 +11,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from searchapp.sources.collection import Collection
-from searchapp.sources.files.opening import NotRegular
-from searchapp.sources.files.rule import GONE, Entry, SourceRule
+from searchapp.sources.files.opening import GONE, NotRegular
+from searchapp.sources.files.rule import SourceRule
+from searchapp.sources.files.source_files import SourceFiles
 from searchapp.sources.files.stamps import stamp_of
+from searchapp.sources.files.walk import Entry, walk
 from searchapp.sources.index.reader import IndexReader
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.index.versions import NotExtractedYet, read_contents
@@ -106,13 +108,13 @@ class Manifest:
                     self._compare(entry.path, stamped.get(entry.path))
         self.unsurveyed, self._snapshot = set(), None
 
-    def examine(self, rule: SourceRule, path: bytes) -> Finding:
+    def examine(self, files: SourceFiles, path: bytes) -> Finding:
         """Read a changed path. This changes nothing, so Queries may go on meanwhile."""
-        if rule.skip_by_path(path):
-            skip = rule.why_skipped(path)
+        if files.rule.skip_by_path(path):
+            skip = files.why_skipped(path)
             return Finding(skipped=Entry(path, False, skip) if skip else None)
         try:
-            contents = read_contents(rule, path)
+            contents = read_contents(files, path)
         except NotExtractedYet:
             return Finding(waits=True)
         except NotRegular as error:
@@ -162,7 +164,7 @@ class Manifest:
                 yield Entry(start, is_folder, skip)
                 return
         enter(start)
-        yield from rule.walk(enter, start)
+        yield from walk(rule, enter, start)
 
     def _compare(self, path: bytes, indexed: tuple[int, int] | None) -> None:
         try:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from searchapp.core.trigrams import Required
 from searchapp.sources.files import paths
-from searchapp.sources.files.rule import Entry
 from searchapp.sources.files.skips import Skip
+from searchapp.sources.files.walk import Entry
 from searchapp.sources.index.reader import IndexReader
 
 

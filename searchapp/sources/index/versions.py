@@ -7,8 +7,8 @@ from pathlib import Path
 
 from searchapp.core import limits
 from searchapp.sources.files.opening import open_inside
-from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.skips import Skip
+from searchapp.sources.files.source_files import SourceFiles
 from searchapp.sources.files.stamps import lasting_stamp
 
 
@@ -28,11 +28,11 @@ class Contents:
     hard_linked: bool
 
 
-def read_contents(rule: SourceRule, path: bytes) -> Contents:
+def read_contents(files: SourceFiles, path: bytes) -> Contents:
     """Raise OSError unless a readable, regular file stands there. A document gives its text."""
-    with open_inside(rule.collection.root, path) as file:
+    with open_inside(files.collection.root, path) as file:
         status = os.fstat(file.fileno())
-        stamp, found = lasting_stamp(status), rule.text_in(file, path)
+        stamp, found = lasting_stamp(status), files.text_in(file, path)
         if found is Skip.NOT_EXTRACTED:
             raise NotExtractedYet
         skip = found if isinstance(found, Skip) else None

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from inotify_simple import INotify, flags
 
 from searchapp.sources.collection import Collection
-from searchapp.sources.files.rule import GONE, SourceRule
+from searchapp.sources.files.opening import GONE
+from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.index.mounts import MountTable
 
 _APPEARED = flags.CREATE | flags.MOVED_TO

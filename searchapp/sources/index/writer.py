@@ -11,7 +11,9 @@ from pathlib import Path
 from searchapp.core import trigrams
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.rule import SourceRule
+from searchapp.sources.files.source_files import SourceFiles
 from searchapp.sources.files.stamps import stamp_of
+from searchapp.sources.files.walk import walk
 from searchapp.sources.index import schema
 from searchapp.sources.index.directory import IndexDirectory
 from searchapp.sources.index.reader import IndexFault, IndexReader
@@ -161,7 +163,7 @@ class _Versions:
 
 
 def _files(rule: SourceRule) -> Iterator[bytes]:
-    return (entry.path for entry in rule.walk(lambda _: True) if not entry.skip)
+    return (entry.path for entry in walk(rule, lambda _: True) if not entry.skip)
 
 
 def _with_new_stamps(reader: IndexReader, rule: SourceRule) -> list[bytes]:
@@ -178,9 +180,10 @@ def _with_new_stamps(reader: IndexReader, rule: SourceRule) -> list[bytes]:
 def _read(
     rule: SourceRule, paths: Sequence[bytes], progress: Progress
 ) -> Iterator[tuple[bytes, Contents]]:
+    files = SourceFiles(rule.collection)
     for done, path in enumerate(paths, 1):
         try:
-            contents = read_contents(rule, path)
+            contents = read_contents(files, path)
         except OSError:
             # A file that has no version is always a candidate, so Queries report on it.
             continue

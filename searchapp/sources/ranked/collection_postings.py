@@ -101,7 +101,7 @@ class CollectionPostings:
         self.scope.account_for_snapshot(snapshot)
         deadline = time.monotonic() + _SECONDS_FOR_CHANGED_FILES
         for path in sorted(snapshot.unsure, key=paths.order):
-            if self.scope.rule.why_skipped(path):
+            if self.scope.files.why_skipped(path):
                 continue
             contents = None
             if time.monotonic() < deadline and not (contents := self._contents(path)):
@@ -131,5 +131,5 @@ class CollectionPostings:
 
     def _contents(self, path: bytes) -> Contents | None:
         with suppress(OSError):
-            return read_contents(self.scope.rule, path)
+            return read_contents(self.scope.files, path)
         return None

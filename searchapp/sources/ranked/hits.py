@@ -8,10 +8,9 @@ from searchapp.query.query import Paging
 from searchapp.ranking import results
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranked
-from searchapp.sources.documents.pages import page_of
 from searchapp.sources.files import paths
 from searchapp.sources.files.lines import LineReader
-from searchapp.sources.files.rule import NotASource
+from searchapp.sources.files.source_files import NotASource
 from searchapp.sources.results import SourceHit
 from searchapp.sources.scope import Scope
 
@@ -26,7 +25,7 @@ def hit_of(
 ) -> SourceHit | None:
     """Give None if the lines went away after they were ranked."""
     try:
-        file = scope.rule.open(path)
+        file = scope.files.open(path)
     except NotASource:
         # Asking again reports a file that is unreadable, or has lost its extracted text.
         scope.is_source(path)
@@ -55,7 +54,7 @@ def hit_of(
         before=before,
         after=after,
         rank=results.Rank.of(ranked, explain=paging.explain),
-        page=page_of(scope.rule, path, first),
+        page=scope.files.page_of(path, first),
         raw_lines=[line.first for line in visible] or None,
         **vars(replace(shown, column=1) if visible else shown),
     )

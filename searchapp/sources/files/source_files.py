@@ -1,0 +1,108 @@
+"""Opening a Source, which is where its content is judged. A document opens as its text."""
+
+import os
+from bisect import bisect_left
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO
+
+from searchapp.core.errors import NotFound
+from searchapp.formats.registry import kind_of
+from searchapp.sources.collection import Collection
+from searchapp.sources.documents.queue import queue
+from searchapp.sources.documents.texts import Texts
+from searchapp.sources.files import paths
+from searchapp.sources.files.opening import GONE, NotRegular, open_inside
+from searchapp.sources.files.rule import SourceRule
+from searchapp.sources.files.skips import HEAD_BYTES, Skip, why_not_text
+
+
+class NotASource(NotFound):
+    """`skip` is None when nothing stands at the path."""
+
+    def __init__(self, path: bytes, skip: Skip | None) -> None:
+        name = paths.to_source_path(path)
+        super().__init__(
+            f"{name} is not a Source. {skip.detail}" if skip else f"There is no Source {name}."
+        )
+        self.skip = skip
+
+
+class SourceFiles:
+    """Serves one request, or one round of indexing."""
+
+    def __init__(self, collection: Collection) -> None:
+        self.collection = collection
+        self.rule = SourceRule(collection)
+        self._texts = Texts(collection)
+
+    def open(self, path: bytes, patience: float = 0) -> BinaryIO:
+        """Open a Source, or raise NotASource. For a document, that is its extracted text.
+
+        `patience` is how many seconds to wait for one that is not extracted yet.
+        """
+        try:
+            found = self._text(path, patience)
+            return found.open("rb") if isinstance(found, Path) else found
+        except FileNotFoundError:
+            raise NotASource(path, Skip.NOT_EXTRACTED) from None
+
+    def extracted_text(self, path: bytes) -> Path | None:
+        """Give None for a Source that is text by itself, or raise NotASource."""
+        found = self._text(path, 0)
+        if isinstance(found, Path):
+            return found
+        found.close()
+        return None
+
+    def text_in(self, file: BinaryIO, path: bytes, patience: float = 0) -> Path | Skip | None:
+        """Judge an open file: a document's text, a reason to skip it, or None for plain text."""
+        head = os.pread(file.fileno(), HEAD_BYTES, 0)
+        if not kind_of(path, head):
+            return why_not_text(path, head)
+        return queue.text_of(self._texts, file, path, patience)
+
+    def _text(self, path: bytes, patience: float) -> BinaryIO | Path:
+        if skip := self.rule.skip_by_path(path):
+            raise NotASource(path, skip)
+        file = None
+        try:
+            file = open_inside(self.collection.root, path)
+            found = self.text_in(file, path, patience)
+            if found is None:
+                return file
+        except NotRegular as error:
+            found = error.skip
+        except OSError as error:
+            found = None if error.errno in GONE else Skip.UNREADABLE
+        if file:
+            file.close()
+        if isinstance(found, Path):
+            return found
+        raise NotASource(path, found)
+
+    def why_skipped(self, path: bytes) -> Skip | None:
+        """Give None for a Source, and where nothing stands."""
+        if skip := self.rule.skip_by_path(path):
+            return skip if os.path.lexists(self.collection.full_path(path)) else None
+        try:
+            self.open(path).close()
+        except NotASource as refusal:
+            return refusal.skip
+        return None
+
+    def page_of(self, path: bytes, line: int) -> int | None:
+        """Give the page of a PDF on which a line of its text stands, or None for other Sources."""
+        if not path.lower().endswith(b".pdf"):
+            return None
+        try:
+            text = self.extracted_text(path)
+            return bisect_left(_page_ends(text), line) + 1 if text else None
+        except (NotASource, OSError):
+            return None
+
+
+@lru_cache(maxsize=256)
+def _page_ends(text: Path) -> list[int]:
+    with text.open("rb") as lines:
+        return [number for number, line in enumerate(lines, 1) if line == b"\n"]

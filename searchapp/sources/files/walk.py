@@ -1,0 +1,48 @@
+"""Going through the folders of a collection."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from searchapp.sources.files.opening import GONE
+from searchapp.sources.files.rule import SourceRule
+from searchapp.sources.files.skips import Skip
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file, or a folder that is not entered. `skip` does not yet speak of a file's content."""
+
+    path: bytes
+    is_folder: bool
+    skip: Skip | None
+
+
+def walk(rule: SourceRule, enter: Callable[[bytes], bool], start: bytes = b"") -> Iterator[Entry]:
+    """Give every entry under a folder in path order, going only where `enter` agrees."""
+    pending = [Entry(start, True, None)]
+    while pending:
+        entry = pending.pop()
+        if entry.skip or not entry.is_folder:
+            yield entry
+            continue
+        try:
+            inside = entries_in(rule, entry.path)
+        except OSError as error:
+            if error.errno not in GONE:
+                yield Entry(entry.path, True, Skip.UNREADABLE)
+        else:
+            pending += [e for e in reversed(inside) if not e.is_folder or enter(e.path)]
+
+
+def entries_in(rule: SourceRule, folder: bytes) -> list[Entry]:
+    entries = []
+    with os.scandir(rule.collection.full_path(folder)) as found:
+        for item in sorted(found, key=lambda item: item.name):
+            path = folder + b"/" + item.name if folder else item.name
+            is_folder = item.is_dir(follow_symlinks=False)
+            skip = rule.skip_by_path(path, is_folder=is_folder)
+            if not (skip or is_folder or item.is_file(follow_symlinks=False)):
+                skip = Skip.SYMLINK if item.is_symlink() else Skip.SPECIAL
+            entries.append(Entry(path, is_folder, skip))
+    return entries
