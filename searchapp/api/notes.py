@@ -63,7 +63,7 @@ class _NoteEndpoint(Endpoint):
 
     def whole(self, note: FleetNote, status: int = 200) -> Response:
         headers = {"ETag": f'"{note.version}"'}
-        return Response(with_public_url(WholeNote(note).as_json()), status, headers=headers)
+        return Response(with_public_url(WholeNote.of(note).as_json()), status, headers=headers)
 
 
 class NotesView(_NoteEndpoint):

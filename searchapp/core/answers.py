@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from dataclasses import dataclass, field, fields, replace
+from enum import Enum
+from functools import cache
+from typing import Any, Generic, Literal, TypeVar, get_args
 
 Status = Literal["complete", "partial", "unavailable"]
 JSON = dict[str, Any]
@@ -17,35 +19,108 @@ _PROBLEMS_NAMED = 20
 _HELD_CHARACTERS = 32_000_000
 
 
-class Result(Protocol):
-    def as_json(self) -> JSON: ...
+class _Absent(Enum):
+    ABSENT = "absent"
+
+    def __bool__(self) -> Literal[False]:
+        return False
 
 
-R = TypeVar("R", bound=Result)
-R_co = TypeVar("R_co", bound=Result, covariant=True)
+Absent = Literal[_Absent.ABSENT]
+ABSENT: Absent = _Absent.ABSENT
+# The metadata of a field that is not for callers. pydantic reads it too.
+INTERNAL = {"exclude": True}
+
+
+class Record:
+    """A dataclass whose fields are its JSON, and give its schema too.
+
+    A field whose default is None is left out while it is None. One that can be either left out
+    or null has the default ABSENT.
+    """
+
+    def as_json(self) -> JSON:
+        optional, internal, nested = _layout(type(self))  # type: ignore[arg-type]
+        data = vars(self).copy()
+        for name in nested:
+            data[name] = _plain(data[name])
+        for name, default in optional:
+            if data[name] is default:
+                del data[name]
+        for name in internal:
+            data.pop(name, None)
+        return data
+
+
+@cache
+def _layout(record: Any) -> tuple[list[tuple[str, Any]], list[str], list[str]]:
+    return (
+        [(f.name, f.default) for f in fields(record) if f.default in (None, ABSENT)],
+        [f.name for f in fields(record) if f.metadata == INTERNAL],
+        [f.name for f in fields(record) if _holds_records(f.type)],
+    )
+
+
+def _holds_records(hint: Any) -> bool:
+    is_record = isinstance(hint, TypeVar) or hasattr(hint, "as_json")
+    return is_record or any(map(_holds_records, get_args(hint)))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [record.as_json() for record in value]
+    return value and value.as_json()
+
+
+R = TypeVar("R", bound=Record)
+R_co = TypeVar("R_co", bound=Record, covariant=True)
 T = TypeVar("T")
 
 
+@dataclass(kw_only=True)
+class Rank(Record):
+    """Why a hit stands where it does. Only a ranked one has a score."""
+
+    match: Literal["exact", "words"] = "exact"
+    score: float | None = None
+    heading: str | None = None
+    explain: dict[str, float] | None = None
+
+    @property
+    def is_ranked(self) -> bool:
+        return self.score is not None
+
+
 @dataclass(frozen=True)
-class Problem:
+class Problem(Record):
     reason: str
     detail: str
     collection: str | None = None
     source_path: str | None = None
     provider: str | None = None
 
-    def as_json(self) -> JSON:
-        return {name: value for name, value in vars(self).items() if value is not None}
+
+@dataclass(frozen=True)
+class Suggestion(Record):
+    mode: str
+    detail: str
 
 
 @dataclass
-class Coverage:
+class Coverage(Record):
     """What was and was not searched, which is what makes an empty answer trustworthy."""
 
     strategy: str | None
     status: Status = "complete"
     problems: list[Problem] = field(default_factory=list)
-    extras: JSON = field(default_factory=dict)
+    synced_at: str | Absent | None = ABSENT
+    exact_match: bool | None = None
+    missing_terms: list[str] | None = None
+    synonyms: dict[str, list[str]] | None = None
+    did_you_mean: str | Absent | None = ABSENT
+    skipped: dict[str, int] | Absent | None = ABSENT
+    suggestion: Suggestion | None = None
+    corrected_query: str | None = None
 
     def missed(self, problem: Problem) -> None:
         """Record that something in scope was not searched."""
@@ -64,12 +139,8 @@ class Coverage:
         return [*self.problems[: _PROBLEMS_NAMED - 1], rest, self.problems[-1]]
 
     def as_json(self) -> JSON:
-        problems = [problem.as_json() for problem in self.named_problems()]
-        return {
-            "status": self.status,
-            "strategy": self.strategy,
-            "problems": problems,
-        } | self.extras
+        named = replace(self, problems=self.named_problems()) if self.problems else self
+        return {"status": self.status} | Record.as_json(named)
 
 
 @dataclass(frozen=True)

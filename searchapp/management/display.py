@@ -66,7 +66,7 @@ class Display:
 
         def context(first: int, lines: list[str]) -> None:
             for number, text in enumerate(lines, first):
-                is_new = hit.rank or number > self._last_line
+                is_new = hit.is_ranked or number > self._last_line
                 if is_new and (hit.collection, hit.source_path, number) not in matched:
                     self._numbered(place, number, "-", [text])
 
@@ -81,7 +81,7 @@ class Display:
 
     def _note(self, hit: NoteHit) -> None:
         self._start(f"note:{hit.id}", hit, hit.subject or "")
-        self._text(f"note:{hit.id}", count(hit.line_number), hit.shown.text, hit.shown.spans)
+        self._text(f"note:{hit.id}", count(hit.line_number), hit.text, hit.spans)
         self._end(hit)
 
     def _web(self, hit: WebHit) -> None:
@@ -94,10 +94,10 @@ class Display:
 
     def _start(self, place: str, hit: SourceHit | NoteHit, about: str) -> None:
         """Each passage is a group of its own, and the lines of one Source are one."""
-        group = (hit.citation, hit.rank.score) if hit.rank else (place, about)
+        group = (hit.citation, hit.score) if hit.is_ranked else (place, about)
         if group == self._group:
             return
-        about = (hit.rank and hit.rank.heading) or about
+        about = hit.heading or about
         self._heading(group, (place, Style.PLACE), *([f"  {about}"] if about else []))
 
     def _heading(self, group: object, *pieces: Piece) -> None:
@@ -108,11 +108,11 @@ class Display:
         self._group, self._last_line = group, 0
 
     def _end(self, hit: SourceHit | NoteHit) -> None:
-        if hit.rank and self._on_terminal:
-            self.line((str(hit.citation), Style.QUIET))
-        if hit.rank and hit.rank.parts is not None:
-            parts = ", ".join(f"{name} {part:.2f}" for name, part in hit.rank.parts.items())
-            self._command.remark(f"score {hit.rank.score:.2f}: {parts}")
+        if hit.is_ranked and self._on_terminal:
+            self.line((hit.citation, Style.QUIET))
+        if hit.explain is not None:
+            parts = ", ".join(f"{name} {part:.2f}" for name, part in hit.explain.items())
+            self._command.remark(f"score {hit.score:.2f}: {parts}")
 
     def _text(self, place: str, numbers: Iterable[int], text: str, spans: list[Span]) -> None:
         for number, (line, own) in zip(numbers, lines_with_spans(text, spans), strict=False):

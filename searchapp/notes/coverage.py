@@ -21,7 +21,7 @@ def synced_at() -> datetime | None:
 
 def notes_coverage() -> Coverage:
     moment = synced_at()
-    coverage = Coverage(None, extras={"synced_at": format_date(moment) if moment else None})
+    coverage = Coverage(None, synced_at=format_date(moment) if moment else None)
     if not settings.MIND_API_URL:
         return coverage
     patience = max(_LEAST_STALE, timedelta(seconds=_MISSED_SYNCS * settings.MIND_SYNC_SECONDS))

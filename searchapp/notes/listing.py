@@ -1,11 +1,12 @@
 """Paging through whole notes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any, Self
 
 from searchapp.core import cursors
-from searchapp.core.answers import JSON, Answer, fit
+from searchapp.core.answers import INTERNAL, JSON, Answer, Record, fit
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet
 from searchapp.notes.coverage import notes_coverage
@@ -16,11 +17,23 @@ from searchapp.query.query import Paging
 
 
 @dataclass(frozen=True)
-class WholeNote:
-    note: FleetNote
+class WholeNote(Record):
+    id: int | str
+    subject: str | None
+    body: str | None
+    tags: list[str] | None
+    status: str | None
+    date_created: str | None
+    date_updated: str | None
+    extra: JSON
+    origin: FleetNote.Origin
+    version: int
+    url: str
+    note: Any = field(default=None, metadata=INTERNAL)
 
-    def as_json(self) -> JSON:
-        return snapshot(self.note) | {"url": self.note.get_absolute_url()}
+    @classmethod
+    def of(cls, note: FleetNote) -> Self:
+        return cls(**snapshot(note), url=note.get_absolute_url(), note=note)
 
 
 def list_notes(notes: NoteQuerySet, ordering: Sequence[str], paging: Paging) -> Answer[WholeNote]:
@@ -35,7 +48,7 @@ def list_notes(notes: NoteQuerySet, ordering: Sequence[str], paging: Paging) -> 
         rest = (notes if place is None else notes.filter(id__gt=place)).order_by("id")
     coverage = notes_coverage()
     rows = rest.without_derived()[: paging.limit + 1].iterator(chunk_size=50)
-    page = fit(map(WholeNote, islice(rows, paging.limit)), paging.max_bytes, coverage)
+    page = fit(map(WholeNote.of, islice(rows, paging.limit)), paging.max_bytes, coverage)
     cursor = None
     if coverage.has("answer_size") or next(rows, None):
         cursor = cursors.encode(kind, (place or 0) + len(page) if ordering else page[-1].note.id)

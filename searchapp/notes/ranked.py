@@ -35,7 +35,7 @@ def rank_notes(
         coverage,
     )
     missing = results.missing_terms(question, ranking)
-    coverage.extras |= results.ranked_extras(question, ranking.exact_match, missing)
+    results.report(coverage, question, ranking.exact_match, missing)
     more = page.more or len(hits) < len(page.items)
     if not postings.is_whole and not more:
         detail = (
@@ -58,4 +58,4 @@ def _hit(
         # As in exact search, the subject stands for a match in the subject or the tags.
         first, lines = 0, note.lines()[:1]
         shown = highlighter.shown(lines, is_exact=ranked.is_exact)
-    return NoteHit.of(note, first, lines, shown, results.Rank.of(ranked, explain=paging.explain))
+    return NoteHit.of(note, first, lines, shown, results.rank_of(ranked, explain=paging.explain))

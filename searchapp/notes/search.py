@@ -44,7 +44,7 @@ def search_notes(
     )
     hits = fit(page.items, paging.max_bytes, coverage)
     if not hits and after is None:
-        coverage.extras |= query.advice_when_empty()
+        coverage.suggestion = query.suggestion_when_empty()
     timed_out = coverage.has("deadline")
     total = None if timed_out else page.total
     if total is None and paging.count and not count_here:

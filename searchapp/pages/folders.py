@@ -15,7 +15,7 @@ def folder_page(request: HttpRequest, collection: Collection, folder: str) -> Ht
         "folder": folder,
         "crumbs": crumbs(collection.name, folder),
         "entries": sorted(
-            listing.entries, key=lambda entry: (bool(entry.skip), not entry.is_folder)
+            listing.entries, key=lambda entry: (bool(entry.reason), not entry.is_folder)
         ),
         "after": listing.entries[-1].source_path if listing.more else None,
     }

@@ -41,7 +41,9 @@ def group_by_source(
         by_source.setdefault((hit.collection, hit.source_path), []).append(hit)
     by_name = {collection.name: collection for collection in collections}
     return [
-        SourceGroup(name, path, _passages(own) if own[0].rank else _lines(by_name.get(name), own))
+        SourceGroup(
+            name, path, _passages(own) if own[0].is_ranked else _lines(by_name.get(name), own)
+        )
         for (name, path), own in by_source.items()
     ]
 
@@ -58,10 +60,7 @@ def shown_rows(first: int, text: str, spans: Sequence[Span], most: int) -> list[
 
 
 def _passages(hits: list[SourceHit]) -> list[Block]:
-    return [
-        Block(hit, hit.rank.heading if hit.rank else "", dict(enumerate(_rows(hit))))
-        for hit in hits
-    ]
+    return [Block(hit, hit.heading or "", dict(enumerate(_rows(hit)))) for hit in hits]
 
 
 def _lines(collection: Collection | None, hits: list[SourceHit]) -> list[Block]:
@@ -85,7 +84,7 @@ def _rows(hit: SourceHit) -> list[Row]:
             row,
             number=hit.numbers[row.number],
             url=hit.url,
-            cut_before=hit.column > 1,
+            cut_before=(hit.column or 1) > 1,
             cut_after=hit.clipped,
         )
         for row in shown_rows(0, hit.text, hit.spans, _PASSAGE_ROWS)

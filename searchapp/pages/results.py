@@ -50,7 +50,7 @@ def results_of(form: Form, caller: Caller, *, with_web: bool) -> Results:
         context["searched_collections"] = [collection.name for collection in collections]
     if "notes" in answers:
         context["notes"] = _section(form, "notes", answers, [*map(_note, answers["notes"].results)])
-        synced = answers["notes"].coverage.extras.get("synced_at")
+        synced = answers["notes"].coverage.synced_at
         context["synced_at"] = parse_date(synced) if synced else None
     return Results(
         context | _advice(form, search, answers) | {"waits_for_web": bool(web)}, search, web
@@ -64,7 +64,7 @@ def _section(form: Form, layer: str, answers: dict[str, Answer[Any]], shown: Any
 
 
 def _note(hit: NoteHit) -> dict[str, Any]:
-    rows = shown_rows(hit.line_number, hit.shown.text, hit.shown.spans, _NOTE_ROWS)
+    rows = shown_rows(hit.line_number, hit.text, hit.spans, _NOTE_ROWS)
     subject = rows.pop() if hit.line_number == 0 else None
     return {"hit": hit, "subject": subject, "rows": [row for row in rows if row.text.strip()]}
 
@@ -100,7 +100,7 @@ def _next_steps(
     if "web" not in search.layers:
         steps.append(("Search the web", form.url(layers="web")))
     if "sources" in answers:
-        skipped = sum((answers["sources"].coverage.extras.get("skipped") or {}).values())
+        skipped = sum((answers["sources"].coverage.skipped or {}).values())
         count = f" ({skipped:,})" if skipped else ""
         scope = "".join(f"&collection={name}" for name in search.collections)
         steps.append(

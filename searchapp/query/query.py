@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from searchapp.core import limits
+from searchapp.core.answers import Suggestion
 from searchapp.core.errors import InvalidInput
 from searchapp.core.text import Phrase
 
@@ -36,12 +37,11 @@ class Query:
     def phrase(self) -> Phrase:
         return Phrase(self.text, self.ignore_case, self.whole_word)
 
-    def advice_when_empty(self) -> dict[str, Any]:
-        """Give what an empty answer adds to its coverage."""
+    def suggestion_when_empty(self) -> Suggestion | None:
         if self.mode != "exact" or len(self.text.split()) < 2:
-            return {}
+            return None
         detail = "No line holds these words just as typed. `mode=ranked` finds them apart."
-        return {"suggestion": {"mode": "ranked", "detail": detail}}
+        return Suggestion("ranked", detail)
 
 
 @dataclass(frozen=True)

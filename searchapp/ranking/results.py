@@ -1,11 +1,10 @@
 """Cutting a page from a ranking, and what a ranked answer adds to its coverage and hits."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import groupby
 
 from searchapp.core import cursors
-from searchapp.core.answers import JSON, Page, take_page
+from searchapp.core.answers import Coverage, Page, Rank, take_page
 from searchapp.query.query import Paging
 from searchapp.ranking.order import Ranked, Ranking
 from searchapp.ranking.question import Question, Term
@@ -13,25 +12,14 @@ from searchapp.ranking.question import Question, Term
 _DIGITS = 4
 
 
-@dataclass(frozen=True)
-class Rank:
-    """Why a passage stands where it does. `parts` is None unless they were asked for."""
-
-    is_exact: bool
-    score: float
-    heading: str
-    parts: dict[str, float] | None
-
-    @classmethod
-    def of(cls, ranked: Ranked, *, explain: bool) -> "Rank":
-        parts = {name: round(part, _DIGITS) for name, part in ranked.parts.items() if part}
-        score = round(ranked.score, _DIGITS)
-        return cls(ranked.is_exact, score, ranked.heading, parts if explain else None)
-
-    def as_json(self) -> JSON:
-        match = "exact" if self.is_exact else "words"
-        explained = {} if self.parts is None else {"explain": self.parts}
-        return {"match": match, "score": self.score, "heading": self.heading} | explained
+def rank_of(ranked: Ranked, *, explain: bool) -> Rank:
+    parts = {name: round(part, _DIGITS) for name, part in ranked.parts.items() if part}
+    return Rank(
+        match="exact" if ranked.is_exact else "words",
+        score=round(ranked.score, _DIGITS),
+        heading=ranked.heading,
+        explain=parts if explain else None,
+    )
 
 
 def offset_in(paging: Paging, kind: str) -> int:
@@ -60,12 +48,10 @@ def missing_terms(question: Question, ranking: Ranking) -> list[Term]:
     return [term for term in question.terms if term.forms in ranking.statistics.missing]
 
 
-def ranked_extras(question: Question, exact_match: bool, missing: Iterable[Term]) -> JSON:
-    return {
-        "exact_match": exact_match,
-        "missing_terms": _named(question, missing),
-        "synonyms": question.synonyms,
-    }
+def report(coverage: Coverage, question: Question, exact_match: bool, missing: list[Term]) -> None:
+    coverage.exact_match = exact_match
+    coverage.missing_terms = _named(question, missing)
+    coverage.synonyms = question.synonyms
 
 
 def _named(question: Question, missing: Iterable[Term]) -> list[str]:

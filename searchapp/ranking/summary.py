@@ -19,13 +19,13 @@ class Summary:
 
 def summarise(answers: Collection[Answer[Any]]) -> Summary:
     """A term is missing, and worth correcting, only if every layer lacks it."""
-    ranked = [a.coverage.extras for a in answers if "exact_match" in a.coverage.extras]
+    ranked = [answer.coverage for answer in answers if answer.coverage.exact_match is not None]
     if not ranked:
         return Summary()
-    first = ranked[0]
-    missing = [t for t in first["missing_terms"] if all(t in r["missing_terms"] for r in ranked)]
-    suggested = first.get("did_you_mean")
+    lacked = [coverage.missing_terms or [] for coverage in ranked]
+    missing = [term for term in lacked[0] if all(term in terms for terms in lacked)]
+    suggested = ranked[0].did_you_mean or None
     is_empty = not any(answer.results for answer in answers)
     mends = suggested and (is_empty or any(term not in suggested for term in missing))
-    exact_match = any(extras["exact_match"] for extras in ranked)
-    return Summary(exact_match, missing, suggested if mends else None, first["synonyms"])
+    exact_match = any(coverage.exact_match for coverage in ranked)
+    return Summary(exact_match, missing, suggested if mends else None, ranked[0].synonyms or {})

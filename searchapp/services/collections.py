@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.utils.text import slugify
 
-from searchapp.core.answers import JSON, Answer, Coverage
+from searchapp.core.answers import Answer, Coverage, Record
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.text import split_lines
 from searchapp.models import SourceCollection
@@ -24,15 +24,12 @@ slots.resize(settings.HLD_CONCURRENT_SEARCHES)
 
 
 @dataclass(frozen=True)
-class ListedCollection:
+class ListedCollection(Record):
     """The root is left out: where a folder lives is no business of those who search it."""
 
     name: str
     description: str
     available: bool
-
-    def as_json(self) -> JSON:
-        return dict(vars(self))
 
 
 def list_collections(caller: Caller) -> Answer[ListedCollection]:

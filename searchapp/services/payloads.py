@@ -1,13 +1,13 @@
 """Answers as JSON, the same from the API and from a command's `--json`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Generic
 from urllib.parse import urlencode
 
 from django.conf import settings
 
-from searchapp.core.answers import JSON, Answer
+from searchapp.core.answers import JSON, Answer, Coverage, R, Record
 from searchapp.notes.read import NoteReading
 from searchapp.services.verification.verdicts import Verdict
 from searchapp.sources.results import Reading
@@ -27,6 +27,23 @@ class Asked:
         return f"{settings.HLD_PUBLIC_URL or self.origin}{self.path}?{urlencode(kept, doseq=True)}"
 
 
+@dataclass
+class Listed(Record, Generic[R]):
+    """An Answer as it is sent."""
+
+    results: list[R]
+    next: str | None
+    cursor: str | None
+    count: int | None
+    coverage: Coverage
+
+
+@dataclass
+class Verdicts(Record):
+    results: list[Verdict]
+    coverage: Coverage
+
+
 def with_public_url(result: JSON) -> JSON:
     for name in ("url", "original_url"):
         if result.get(name, "").startswith("/"):
@@ -35,13 +52,11 @@ def with_public_url(result: JSON) -> JSON:
 
 
 def answer_json(answer: Answer[Any], asked: Asked, **changes: Any) -> JSON:
-    return {
-        "results": [with_public_url(result.as_json()) for result in answer.results],
-        "next": asked.again(cursor=answer.cursor, **changes) if answer.cursor else None,
-        "cursor": answer.cursor,
-        "count": answer.count,
-        "coverage": answer.coverage.as_json(),
-    }
+    following = asked.again(cursor=answer.cursor, **changes) if answer.cursor else None
+    sent = Listed(answer.results, following, answer.cursor, answer.count, answer.coverage).as_json()
+    for result in sent["results"] if settings.HLD_PUBLIC_URL else ():
+        with_public_url(result)
+    return sent
 
 
 def search_json(query: str, answers: Mapping[str, Answer[Any]], asked: Asked) -> JSON:
@@ -55,13 +70,15 @@ def reading_json(reading: Reading, asked: Asked) -> JSON:
 
 
 def note_reading_json(reading: NoteReading) -> JSON:
-    whole = f"{settings.HLD_PUBLIC_URL}/api/notes/{reading.note.key}/"
+    whole = f"{settings.HLD_PUBLIC_URL}/api/notes/{reading.id}/"
     return _read(reading, whole if reading.go_on else None)
 
 
 def verdicts_json(answer: Answer[Verdict]) -> JSON:
-    results = [verdict.as_json() | {"current": _current(verdict)} for verdict in answer.results]
-    return {"results": results, "coverage": answer.coverage.as_json()}
+    sent = Verdicts(answer.results, answer.coverage).as_json()
+    for result, verdict in zip(sent["results"], answer.results, strict=True):
+        result["current"] = _current(verdict)
+    return sent
 
 
 def _current(verdict: Verdict) -> JSON | None:
@@ -73,5 +90,4 @@ def _current(verdict: Verdict) -> JSON | None:
 
 
 def _read(reading: Reading | NoteReading, following: str | None) -> JSON:
-    go_on = {"go_on": reading.go_on} if reading.go_on else {}
-    return with_public_url(reading.as_json()) | {"next": following} | go_on
+    return with_public_url(replace(reading, next=following).as_json())

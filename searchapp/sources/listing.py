@@ -44,8 +44,7 @@ def _list(
                 if (start := start_in(name, after)) is None:
                     continue
                 for entry in entries_of(scope, start, deadline):
-                    source_path = paths.to_source_path(entry.path)
-                    file = ListedFile(name, source_path, entry.skip, entry.is_folder)
+                    file = ListedFile.of(name, entry.path, entry.skip, entry.is_folder)
                     yield Position.of(name, entry.path), file
         except DeadlineReached:
             detail = f"The list was stopped at its limit of {limits.SEARCH_SECONDS:g} s."
@@ -56,7 +55,7 @@ def _list(
     files = fit((file for _, file in page.items), paging.max_bytes, coverage)
     timed_out = coverage.has("deadline")
     if not files:
-        coverage.extras["skipped"] = skipped_counts(listable)
+        coverage.skipped = skipped_counts(listable)
     more = files and (page.more or timed_out or len(files) < len(page.items))
     cursor = page.items[len(files) - 1][0].cursor(_CURSOR_KIND) if more else None
     return Answer(files, coverage, cursor, None if timed_out else page.total)

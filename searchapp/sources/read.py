@@ -92,6 +92,7 @@ def read_source(collection: Collection, source_path: str, place: Place) -> Readi
         after=after,
         citation=cite_source(collection.name, path, place.first, last, digest) if lines else None,
         page=SourceFiles(collection).page_of(path, place.first),
+        next=None,
         go_on=go_on | ({"end": place.last} if place.last else {}) if go_on else None,
     )
 

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 from urllib.parse import quote
 
 from searchapp.core import cursors
-from searchapp.core.answers import JSON
+from searchapp.core.answers import ABSENT, INTERNAL, Absent, Rank, Record
 from searchapp.core.citation import line_anchor
 from searchapp.core.text import Span
-from searchapp.ranking.results import Rank
 from searchapp.sources.files import paths
 from searchapp.sources.files.skips import Skip
 
@@ -23,9 +22,9 @@ def viewer_url(collection: str, source_path: str) -> str:
     return f"/sources/{quote(collection)}/{quote(source_path)}"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Evidence:
-    """Lines of a Source as written. `column` is where `text` starts in its first line."""
+@dataclass(kw_only=True)
+class Evidence(Record):
+    """Lines of a Source as written. A clipped `text` starts at `column` of its first line."""
 
     collection: str
     source_path: str
@@ -33,75 +32,52 @@ class Evidence:
     end_line_number: int
     text: str
     clipped: bool
-    citation: str | None
-    column: int = 1
+    column: int | None = None
     before: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
+    citation: str | None
+    url: str = ""
     page: int | None = None
+    original_url: str | None = None
 
-    @property
-    def url(self) -> str:
-        place = ""
-        if self.column > 1:
+    def __post_init__(self) -> None:
+        if self.url:
+            return
+        viewer, place = viewer_url(self.collection, self.source_path), ""
+        if self.column and self.column > 1:
             place = f"?line={self.line_number}&column={self.column}"
         elif self.line_number > VIEWER_PAGE_LINES:
             place = f"?line={self.line_number}"
         anchor = line_anchor(self.line_number, self.end_line_number) if self.citation else ""
-        return viewer_url(self.collection, self.source_path) + place + anchor
-
-    @property
-    def original_url(self) -> str | None:
-        if not self.page and not self.source_path.lower().endswith(".docx"):
-            return None
-        page = f"#page={self.page}" if self.page else ""
-        return f"{viewer_url(self.collection, self.source_path)}?view=original{page}"
-
-    def as_json(self) -> JSON:
-        return {
-            "collection": self.collection,
-            "source_path": self.source_path,
-            "line_number": self.line_number,
-            "end_line_number": self.end_line_number,
-            "text": self.text,
-            "clipped": self.clipped,
-            **({"column": self.column} if self.clipped else {}),
-            "before": self.before,
-            "after": self.after,
-            "citation": self.citation,
-            "url": self.url,
-            **({"page": self.page} if self.page else {}),
-            **({"original_url": self.original_url} if self.original_url else {}),
-        }
+        self.url = viewer + place + anchor
+        if self.page or self.source_path.lower().endswith(".docx"):
+            page = f"#page={self.page}" if self.page else ""
+            self.original_url = f"{viewer}?view=original{page}"
+        if not self.clipped:
+            self.column = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class SourceHit(Evidence):
+@dataclass(kw_only=True)
+class SourceHit(Rank, Evidence):
+    citation: str
     spans: list[Span]
-    rank: Rank | None = None
+    visible_text: bool | None = None
     # For the visible text of an HTML page, the raw line on which each of its lines starts.
-    raw_lines: list[int] | None = None
+    raw_lines: list[int] | None = field(default=None, metadata=INTERNAL)
 
     @property
     def numbers(self) -> Sequence[int]:
         return self.raw_lines or range(self.line_number, self.end_line_number + 1)
 
-    def as_json(self) -> JSON:
-        rank = self.rank.as_json() if self.rank else {"match": "exact"}
-        visible = {"visible_text": True} if self.raw_lines else {}
-        return super().as_json() | {"spans": self.spans} | rank | visible
 
-
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Reading(Evidence):
     """`go_on` holds the parameters of the read that continues one which reached a limit."""
 
-    go_on: dict[str, int] | None = None
     heading: str | None = None
-    outer_line: int | None = None
-
-    def as_json(self) -> JSON:
-        section = {"heading": self.heading, "outer_line": self.outer_line}
-        return super().as_json() | ({} if self.heading is None else section)
+    outer_line: int | Absent | None = ABSENT
+    next: str | None
+    go_on: dict[str, int] | None = None
 
     def numbered_lines(self) -> list[str]:
         """Give the text and its context as "14: text", ending a clipped line with an ellipsis."""
@@ -111,11 +87,27 @@ class Reading(Evidence):
 
 
 @dataclass(frozen=True)
-class ListedFile:
+class ListedFile(Record):
+    """Only what is not a Source has a `reason`."""
+
     collection: str
     source_path: str
-    skip: Skip | None = None
-    is_folder: bool = False
+    kind: Literal["file", "folder"] | None = None
+    reason: str | None = None
+    detail: str | None = None
+
+    @classmethod
+    def of(cls, collection: str, path: bytes, skip: Skip | None, is_folder: bool) -> Self:
+        source_path = paths.to_source_path(path)
+        if skip is None:
+            return cls(collection, source_path, "folder" if is_folder else None)
+        return cls(
+            collection, source_path, "folder" if is_folder else "file", skip.value, skip.detail
+        )
+
+    @property
+    def is_folder(self) -> bool:
+        return self.kind == "folder"
 
     @property
     def name(self) -> str:
@@ -124,13 +116,6 @@ class ListedFile:
     @property
     def url(self) -> str:
         return viewer_url(self.collection, self.source_path) + "/" * self.is_folder
-
-    def as_json(self) -> JSON:
-        listed = {"collection": self.collection, "source_path": self.source_path}
-        if self.skip is None:
-            return listed
-        kind = "folder" if self.is_folder else "file"
-        return listed | {"kind": kind, "reason": self.skip.value, "detail": self.skip.detail}
 
 
 class Position(NamedTuple):

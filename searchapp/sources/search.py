@@ -72,9 +72,9 @@ def _search(
     hits = fit(_hits(page.items, matcher, context, deadline), paging.max_bytes, coverage)
     timed_out = coverage.has("deadline")
     if not hits:
-        coverage.extras["skipped"] = skipped_counts(searched)
+        coverage.skipped = skipped_counts(searched)
     if not hits and not after:
-        coverage.extras |= query.advice_when_empty()
+        coverage.suggestion = query.suggestion_when_empty()
     more = hits and (page.more or timed_out or len(hits) < len(page.items))
     cursor = page.items[len(hits) - 1].position.cursor(CURSOR_KIND) if more else None
     return Answer(hits, coverage, cursor, None if timed_out else page.total)

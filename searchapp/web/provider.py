@@ -6,19 +6,16 @@ from datetime import timedelta
 
 from selectolax.lexbor import LexborHTMLParser
 
-from searchapp.core.answers import JSON, Problem
+from searchapp.core.answers import Problem, Record
 from searchapp.web.query import WebQuery
 
 
 @dataclass(frozen=True)
-class WebHit:
+class WebHit(Record):
     title: str
     url: str
     snippet: str
     provider: str
-
-    def as_json(self) -> JSON:
-        return dict(vars(self))
 
 
 @dataclass(frozen=True)

@@ -68,8 +68,7 @@ def _search(query: WebQuery, throttle_key: str | None, start: float) -> Answer[W
             problems.append(Problem(failure.reason, detail, provider=provider.name))
         else:
             coverage = Coverage(provider.name, problems=problems + found.remarks)
-            if found.corrected_query:
-                coverage.extras["corrected_query"] = found.corrected_query
+            coverage.corrected_query = found.corrected_query or None
             return Answer(_merged(found.hits)[: query.limit], coverage)
     return Answer([], Coverage(None, "unavailable", problems))
 

@@ -41,7 +41,7 @@ def test_exact_search_stays_on_the_raw_lines(wiki):
 @pytest.mark.parametrize("phrase", ["restart limit is reached", "café & bar", "logs <pod>"])
 def test_tags_entities_and_line_ends_do_not_split_a_phrase(wiki, phrase):
     (hit,) = wiki.ask(phrase).results
-    assert (hit.rank.is_exact, marked(hit), hit.rank.heading) == (
+    assert (hit.match == "exact", marked(hit), hit.heading) == (
         True,
         [phrase],
         "Wiki > Crash loops",

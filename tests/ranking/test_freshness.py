@@ -44,10 +44,10 @@ def test_the_answer_does_not_depend_on_the_history_of_the_index(
 def test_without_an_index_it_gives_the_exact_passages_alone_and_says_so(indexed):
     indexed.write({"a.md": "# Disks\n\nThe disk is full.", "b.md": "full disk"})
     answer = indexed.ask("disk is full")
-    assert [(hit.source_path, hit.rank.heading) for hit in answer.results] == [("a.md", "Disks")]
+    assert [(hit.source_path, hit.heading) for hit in answer.results] == [("a.md", "Disks")]
     assert (answer.coverage.status, answer.coverage.strategy) == ("partial", "scan")
     assert answer.coverage.has("index_not_ready")
-    assert indexed.ask("nowhere").coverage.extras["missing_terms"] == []
+    assert indexed.ask("nowhere").coverage.missing_terms == []
 
 
 @pytest.mark.parametrize("why", ["the index is off", "the file system is remote"])
@@ -81,8 +81,8 @@ def test_collections_are_ranked_as_one(holding):
         update_index(collection)
     question = read_question(Query("quotas of disks", "ranked"))
     hits = rank_sources(apart, question, Globs(), Paging()).results
-    assert [(f"{hit.collection}/{hit.source_path}", hit.rank.score) for hit in hits] == [
-        (hit.source_path, hit.rank.score) for hit in together.ask("quotas of disks").results
+    assert [(f"{hit.collection}/{hit.source_path}", hit.score) for hit in hits] == [
+        (hit.source_path, hit.score) for hit in together.ask("quotas of disks").results
     ]
 
 

@@ -7,8 +7,8 @@ from tests.support.files import marked
 UNDO = [("undo", "roll back", "rollback", "revert")]
 
 
-def extras(answer):
-    return answer.coverage.extras
+def coverage(answer):
+    return answer.coverage.as_json()
 
 
 def test_a_question_finds_the_passage_with_its_heading_marks_and_citation(holding):
@@ -29,13 +29,13 @@ def test_passages_with_the_whole_query_come_first_whatever_the_others_score(hold
     stuffed = "# Limit restart\n\n" + "restart the limit, limit restarts. " * 9
     folder = holding({"restart-limit.md": stuffed, "z.log": "noise " * 150 + "Restart Limit hit"})
     answer = folder.ask("restart limit")
-    assert [(hit.source_path, hit.rank.is_exact) for hit in answer.results] == [
+    assert [(hit.source_path, hit.match == "exact") for hit in answer.results] == [
         ("z.log", True),
         ("restart-limit.md", False),
     ]
     assert marked(answer.results[0]) == ["Restart Limit"]
-    assert extras(answer)["exact_match"]
-    assert not extras(folder.ask("restarting limits"))["exact_match"]
+    assert coverage(answer)["exact_match"]
+    assert not coverage(folder.ask("restarting limits"))["exact_match"]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_an_identifier_is_one_strong_term(holding, identifier, lookalike):
     assert [hit.source_path for hit in answer.results] == ["b.md", "a.md"]
     assert marked(answer.results[0]) == [identifier]
     (folder.root / "b.md").unlink()
-    assert extras(folder.ask(question))["missing_terms"] == [identifier]
+    assert coverage(folder.ask(question))["missing_terms"] == [identifier]
 
 
 def test_an_identifier_that_markdown_escapes_is_found(holding):
@@ -67,8 +67,8 @@ def test_an_identifier_that_markdown_escapes_is_found(holding):
 def test_an_unknown_code_never_returns_its_sibling(holding):
     answer = holding({"a.md": "DEP-1042: restart limit exceeded, 9999 times"}).ask("DEP-9999")
     assert (answer.results, answer.count, answer.coverage.status) == ([], 0, "complete")
-    assert extras(answer)["missing_terms"] == ["DEP-9999"]
-    assert extras(answer)["did_you_mean"] is None
+    assert coverage(answer)["missing_terms"] == ["DEP-9999"]
+    assert coverage(answer)["did_you_mean"] is None
 
 
 @pytest.mark.parametrize("query", ['"limit exceeded" quota', "quota “limit exceeded”"])
@@ -82,7 +82,7 @@ def test_quoted_words_are_required_as_written(holding, query):
 
 def test_a_query_that_is_one_quote_is_exact_search(holding):
     folder = holding({"a.md": "to be or not", "b.md": "not to be"})
-    assert [hit.rank.is_exact for hit in folder.ask('"be or not"').results] == [True]
+    assert [hit.match == "exact" for hit in folder.ask('"be or not"').results] == [True]
     with pytest.raises(InvalidInput, match="at most 20"):
         folder.ask(" ".join(f'"{n}"' for n in range(21)))
 
@@ -94,9 +94,9 @@ def test_whatever_exact_finds_ranked_finds(holding, query):
     text = 'CrashLoopBackOff "to be" =>\n\n  \n\nサーバーを再起動する cafe\u0301\n'
     folder = holding({"a.md": text, "b.txt": text.encode("utf-16"), "c.md": "0"})
     answer = folder.ask(query)
-    assert {hit.source_path for hit in answer.results if hit.rank.is_exact} == {"a.md", "b.txt"}
+    assert {hit.source_path for hit in answer.results if hit.match == "exact"} == {"a.md", "b.txt"}
     assert all(hit.spans for hit in answer.results)
-    assert extras(answer)["missing_terms"] == []
+    assert coverage(answer)["missing_terms"] == []
 
 
 def test_a_question_without_spaces_is_ranked_by_pairs_of_characters(holding):
@@ -126,9 +126,9 @@ def test_pages_give_every_passage_once_in_falling_order(holding, query):
     folder = holding(files)
     whole = folder.ask(query).results
     assert {hit.source_path for hit in whole} == set(files)
-    scores = [hit.rank.score for hit in whole]
+    scores = [hit.score for hit in whole]
     assert scores == sorted(scores, reverse=True)
-    assert [sum(hit.rank.parts.values()) for hit in whole] == pytest.approx(scores, abs=0.001)
+    assert [sum(hit.explain.values()) for hit in whole] == pytest.approx(scores, abs=0.001)
     paged, cursor = [], None
     while True:
         answer = folder.ask(query, paging=Paging(33, cursor, count=True, explain=True))
@@ -143,7 +143,7 @@ def test_a_glob_narrows_hits_and_missing_terms(holding):
     folder = holding({"a/x.md": "disk quota", "b/x.md": "disk"})
     answer = folder.ask("quota for disks", globs=["b/"])
     assert [hit.source_path for hit in answer.results] == ["b/x.md"]
-    assert extras(answer)["missing_terms"] == ["quota"]
+    assert coverage(answer)["missing_terms"] == ["quota"]
 
 
 @pytest.mark.parametrize("query", ["undo it", "how to roll back", "Reverting"])
@@ -152,7 +152,7 @@ def test_synonyms_find_each_other_and_are_shown(holding, query):
     answer = holding(files | {"e.md": "back up the payroll"}).ask(query, synonyms=UNDO)
     assert {hit.source_path for hit in answer.results[:4]} == set(files)
     assert all(hit.spans for hit in answer.results)
-    ((typed, others),) = extras(answer)["synonyms"].items()
+    ((typed, others),) = coverage(answer)["synonyms"].items()
     assert typed in query
     assert len(others) == 3
 
@@ -166,11 +166,11 @@ def test_a_synonym_counts_for_less_and_is_never_exact(holding):
 def test_a_misspelt_word_gets_a_suggestion_from_the_collection(holding):
     folder = holding({"a.md": "Kubernetes certificates", "b.md": "certificated", "c.md": "zebra"})
     answer = folder.ask("Renew kuberentes Certifcates?")
-    assert extras(answer)["missing_terms"] == ["Renew", "kuberentes", "Certifcates"]
-    assert extras(answer)["did_you_mean"] == "Renew kubernetes certificates?"
-    assert extras(folder.ask("zebar"))["did_you_mean"] == "zebra"
+    assert coverage(answer)["missing_terms"] == ["Renew", "kuberentes", "Certifcates"]
+    assert coverage(answer)["did_you_mean"] == "Renew kubernetes certificates?"
+    assert coverage(folder.ask("zebar"))["did_you_mean"] == "zebra"
     (folder.root / "c.md").unlink()
-    assert extras(folder.ask("zebar"))["did_you_mean"] is None
+    assert coverage(folder.ask("zebar"))["did_you_mean"] is None
 
 
 def test_a_long_line_is_clipped_around_its_best_words_and_cited_whole(holding):
@@ -183,8 +183,8 @@ def test_a_long_line_is_clipped_around_its_best_words_and_cited_whole(holding):
 
 def test_an_empty_exact_answer_to_several_words_suggests_ranked(folder):
     folder.write({"a.md": "disk"})
-    assert extras(folder.search("full disk"))["suggestion"]["mode"] == "ranked"
-    assert "suggestion" not in extras(folder.search("full"))
+    assert coverage(folder.search("full disk"))["suggestion"]["mode"] == "ranked"
+    assert "suggestion" not in coverage(folder.search("full"))
 
 
 def test_a_huge_line_is_marked_where_its_words_are(holding):
@@ -196,12 +196,12 @@ def test_a_huge_line_is_marked_where_its_words_are(holding):
 def test_the_best_exact_passage_may_be_far_down(holding):
     parts = "".join(f"# Part {n}\n\nSee wombat, among many other words.\n\n" for n in range(90))
     answer = holding({"a.md": parts + "# Wombat\n\nA wombat is a wombat."}).ask("wombat")
-    assert answer.results[0].rank.heading == "Wombat"
+    assert answer.results[0].heading == "Wombat"
 
 
 def test_a_pasted_error_with_a_quoted_name_suggests_dropping_the_quotes(holding):
     folder = holding({"a.md": "exceeded quota"})
-    suggested = extras(folder.ask('pods "web-7f9":\nexceeded quota'))["did_you_mean"]
+    suggested = coverage(folder.ask('pods "web-7f9":\nexceeded quota'))["did_you_mean"]
     assert (suggested, folder.best(suggested)) == ("pods web-7f9: exceeded quota", ["a.md"])
 
 

@@ -72,7 +72,7 @@ class Folder:
 
     def skipped(self, *globs):
         answer = self.list(*globs, skipped=True)
-        return {file.source_path: file.skip.value for file in answer.results}
+        return {file.source_path: file.reason for file in answer.results}
 
     def read(self, path, **place):
         return read_source(self.collection, path, Place(**place))

@@ -66,5 +66,4 @@ class AlwaysIndexedFolder(IndexedFolder):
 
 
 def comparable(answer):
-    extras = {name: value for name, value in answer.coverage.extras.items() if name != "skipped"}
-    return replace(answer, coverage=replace(answer.coverage, strategy=None, extras=extras))
+    return replace(answer, coverage=replace(answer.coverage, strategy=None, skipped=None))

@@ -41,7 +41,7 @@ class Command(HLDCommand):
         for answer in answers:
             for file in answer.results:
                 path = f"{file.collection}/{file.source_path}{'/' * file.is_folder}"
-                self.say(f"{path}\t{file.skip}" if file.skip else path)
+                self.say(f"{path}\t{file.reason}" if file.reason else path)
         self.remark_on(*answers)
         exit_as_grep_does(answers)
 

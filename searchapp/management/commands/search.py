@@ -90,7 +90,7 @@ def _advice(answers: dict[str, Answer[Any]], *, count: bool) -> Iterator[str]:
         yield f"Did you mean: {summary.did_you_mean}"
     for typed, others in summary.synonyms.items():
         yield f"{typed} also finds: {', '.join(others)}"
-    if not found and any("suggestion" in answer.coverage.extras for answer in answers.values()):
+    if not found and any(answer.coverage.suggestion for answer in answers.values()):
         yield "No line holds these words just as typed. Try --mode ranked."
     for layer, answer in answers.items():
         if count and answer.count is not None:

@@ -54,7 +54,7 @@ class Command(HLDCommand):
         state = (f"{verdict.state:<10}", Style.GOOD if verdict.holds else Style.BAD)
         moved = f" -> {verdict.new_citation}" if verdict.new_citation else ""
         display.line(state, f" {verdict.citation}{moved}")
-        more = [verdict.reason] if verdict.reason else verdict.candidates
+        more = [verdict.detail] if verdict.has_own_detail else verdict.candidates or []
         if verdict.current and not verdict.holds:
             lines = verdict.current.text.split("\n")[:_LINES_SHOWN]
             numbered = enumerate(lines, verdict.current.line_number)

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
 from searchapp.core import limits
-from searchapp.core.answers import JSON, Answer, Coverage, Problem
+from searchapp.core.answers import Answer, Coverage, Problem, Record
 from searchapp.core.citation import Citation
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.text import compose
@@ -34,32 +34,27 @@ _DETAILS: dict[State, str] = {
 _NOT_FINISHED = "These lines are not where they were, and time ran out while looking elsewhere."
 
 
-@dataclass(frozen=True)
-class Verdict:
+@dataclass
+class Verdict(Record):
     """`current` is where the lines are now, or else what stands in their old place."""
 
     citation: str
     state: State
-    current: Reading | NoteReading | None = None
-    candidates: list[str] = field(default_factory=list)
+    current: Reading | NoteReading | None
+    detail: str = ""
     new_citation: str | None = None
-    reason: str | None = None
+    candidates: list[str] | None = None
+
+    def __post_init__(self) -> None:
+        self.detail = self.detail or _DETAILS[self.state]
 
     @property
     def holds(self) -> bool:
         return self.state in ("unchanged", "moved")
 
     @property
-    def detail(self) -> str:
-        return self.reason or _DETAILS[self.state]
-
-    def as_json(self) -> JSON:
-        optional = {"new_citation": self.new_citation, "candidates": self.candidates}
-        return {
-            "citation": self.citation,
-            "state": self.state,
-            "detail": self.detail,
-        } | {name: value for name, value in optional.items() if value}
+    def has_own_detail(self) -> bool:
+        return self.detail != _DETAILS.get(self.state)
 
 
 def verify(
@@ -83,7 +78,7 @@ class _Judge:
         try:
             citation = Citation.parse(claim.citation)
         except ValueError as error:
-            return Verdict(claim.citation, "invalid", reason=str(error))
+            return Verdict(claim.citation, "invalid", None, str(error))
         with suppress(NotFound):
             target = target_of(self._caller, citation, self.coverage)
             with suppress(NotFound):
@@ -92,7 +87,7 @@ class _Judge:
             with suppress(OutOfTime):
                 if found := list(islice(self._renamed(claim, citation, target), _CANDIDATES)):
                     return self._standing(claim, target, found, "moved")
-        return Verdict(claim.citation, "gone")
+        return Verdict(claim.citation, "gone", None)
 
     def _in_its_source(self, claim: Claim, citation: Citation, target: Target) -> Verdict:
         with target.opened(citation) as reader:
@@ -102,7 +97,7 @@ class _Judge:
             found = list(islice(self._anywhere(citation, target), _CANDIDATES))
         except OutOfTime:
             current = self._current(target, citation)
-            return Verdict(claim.citation, "changed", current, reason=_NOT_FINISHED)
+            return Verdict(claim.citation, "changed", current, _NOT_FINISHED)
         if found:
             return self._standing(claim, target, found, "moved")
         return Verdict(claim.citation, "changed", self._current(target, citation))
@@ -137,7 +132,7 @@ class _Judge:
             state = "misquoted"
         if len(found) > 1:
             state = "ambiguous" if state == "moved" else state
-            return Verdict(claim.citation, state, candidates=[str(f.citation) for f in found])
+            return Verdict(claim.citation, state, None, candidates=[str(f.citation) for f in found])
         now = found[0].citation
         current = self._current(target, now)
         return Verdict(

@@ -63,6 +63,4 @@ def is_real_folder(collection: Collection, path: bytes) -> bool:
 
 def _listed(files: SourceFiles, entry: Entry) -> ListedFile:
     skip = entry.skip or (None if entry.is_folder else files.why_skipped(entry.path))
-    return ListedFile(
-        files.collection.name, paths.to_source_path(entry.path), skip, entry.is_folder
-    )
+    return ListedFile.of(files.collection.name, entry.path, skip, entry.is_folder)

@@ -53,8 +53,9 @@ def hit_of(
         citation=cite_source(name, path, first, last, digest_of(lines)),
         before=before,
         after=after,
-        rank=results.Rank.of(ranked, explain=paging.explain),
+        **vars(results.rank_of(ranked, explain=paging.explain)),
         page=scope.files.page_of(path, first),
+        visible_text=bool(visible) or None,
         raw_lines=[line.first for line in visible] or None,
         **vars(replace(shown, column=1) if visible else shown),
     )

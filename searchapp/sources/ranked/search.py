@@ -77,7 +77,8 @@ def _search(
         )
     )
     if not parts:
-        coverage.extras |= results.ranked_extras(question, False, []) | {"skipped": None}
+        results.report(coverage, question, False, [])
+        coverage.skipped = None
         return Answer([], coverage, None, None if coverage.has("deadline") else 0)
     postings = SourcePostings(parts, deadline)
     ranking = Ranking(question, postings, PASSAGES_OF_A_SOURCE)
@@ -91,12 +92,12 @@ def _search(
         if (hit := hit_of(*postings.source(ranked.document), ranked, highlighter, context, paging))
     }
     fitting = fit(hits.values(), paging.max_bytes, coverage)
-    _add_extras(coverage, question, ranking, postings, searched)
+    _report(coverage, question, ranking, postings, searched)
     if not fitting and question.required and not offset:
         # A pasted error message often quotes a name that no runbook holds.
-        coverage.extras["did_you_mean"] = question.unquoted()
+        coverage.did_you_mean = question.unquoted()
     if not fitting:
-        coverage.extras["skipped"] = skipped_counts(searched)
+        coverage.skipped = skipped_counts(searched)
     cursor = None
     if len(fitting) < len(hits):
         cursor = results.cursor_at(list(hits)[len(fitting) - 1], CURSOR_KIND)
@@ -112,7 +113,7 @@ def _in_time(ranking: Iterable[Ranked], deadline: float) -> Iterator[Ranked]:
             raise DeadlineReached
 
 
-def _add_extras(
+def _report(
     coverage: Coverage,
     question: Question,
     ranking: Ranking,
@@ -121,7 +122,7 @@ def _add_extras(
 ) -> None:
     # Without every index, nothing is known to be missing.
     missing = results.missing_terms(question, ranking) if all(s.snapshot for s in searched) else []
-    coverage.extras |= results.ranked_extras(question, ranking.exact_match, missing)
-    coverage.extras["did_you_mean"] = did_you_mean(
+    results.report(coverage, question, ranking.exact_match, missing)
+    coverage.did_you_mean = did_you_mean(
         question, missing, postings.spellings, lambda key: len(postings.postings(key))
     )

@@ -76,8 +76,8 @@ def test_an_empty_answer_counts_what_is_not_a_source(indexed):
     indexed.write(files).start().settled().write({"d/new.gz": b"\x1f\x8b"})
     (indexed.root / "link").symlink_to("a.md")
     counts = {"binary": 2, "excluded": 1, "hidden": 1, "symlink": 1}
-    assert indexed.search("nowhere").coverage.extras["skipped"] == counts
-    assert indexed.list("d/*").coverage.extras["skipped"] == {"binary": 2}
+    assert indexed.search("nowhere").coverage.skipped == counts
+    assert indexed.list("d/*").coverage.skipped == {"binary": 2}
     assert comparable(indexed.list("d/*")) == comparable(indexed.scanned.list("d/*"))
 
 
