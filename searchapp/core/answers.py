@@ -1,7 +1,5 @@
 """The one shape in which every search and list answers."""
 
-import json
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum
 from functools import cache
@@ -12,11 +10,7 @@ JSON = dict[str, Any]
 
 OVERLOADED = "overloaded"
 
-_as_text = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-
 _PROBLEMS_NAMED = 20
-# Matching lines are held whole until they are clipped, so a page of huge ones ends early.
-_HELD_CHARACTERS = 32_000_000
 
 
 class _Absent(Enum):
@@ -74,7 +68,6 @@ def _plain(value: Any) -> Any:
 
 R = TypeVar("R", bound=Record)
 R_co = TypeVar("R_co", bound=Record, covariant=True)
-T = TypeVar("T")
 
 
 @dataclass(kw_only=True)
@@ -153,48 +146,3 @@ class Answer(Generic[R_co]):
 
 def unavailable(reason: str, detail: str) -> Answer[Any]:
     return Answer([], Coverage(None, "unavailable", [Problem(reason, detail)]))
-
-
-def fit(results: Iterable[R], max_bytes: int, coverage: Coverage) -> list[R]:
-    """Take results while the answer stays under its size limit, and say so if it is reached."""
-    taken: list[R] = []
-    for result in results:
-        max_bytes -= len(_as_text(result.as_json()).encode())
-        if max_bytes < 0 and taken:
-            detail = "This page stops early at the size limit of an answer. Its cursor goes on."
-            coverage.problems.append(Problem("answer_size", detail))
-            break
-        taken.append(result)
-    return taken
-
-
-@dataclass(frozen=True)
-class Page(Generic[T]):
-    items: list[T]
-    more: bool
-    total: int | None
-
-
-def take_page(
-    items: Iterable[T],
-    limit: int,
-    *,
-    count: bool,
-    seen: Callable[[T], bool] | None,
-    weigh: Callable[[T], int] = lambda _: 0,
-) -> Page[T]:
-    """Cut a page from ordered items. `seen` says whether an earlier page gave an item."""
-    taken: list[T] = []
-    total = held = 0
-    more = False
-    for item in items:
-        total += 1
-        if more or (seen and seen(item)):
-            continue
-        more = len(taken) == limit or held > _HELD_CHARACTERS
-        if not more:
-            taken.append(item)
-            held += weigh(item)
-        elif not count:
-            break
-    return Page(taken, more, total if count or not (more or seen) else None)

@@ -17,9 +17,11 @@ from django.core.management.base import (
     DjangoHelpFormatter,
 )
 
-from searchapp.core import cursors
 from searchapp.core.answers import JSON, Answer
 from searchapp.core.errors import InvalidInput, NotFound
+from searchapp.core.paging import (
+    cursor_kind,
+)
 from searchapp.management.background import end_with_the_server
 from searchapp.management.database import prepare_schema
 
@@ -128,7 +130,7 @@ class HLDCommand(BaseCommand):
         for detail in dict.fromkeys(problem.detail for problem in problems):
             self.remark(detail)
         if cursor := pages[-1].cursor:
-            self.remark(f"For more {cursors.kind_of(cursor)}, add --cursor {cursor}")
+            self.remark(f"For more {cursor_kind(cursor)}, add --cursor {cursor}")
 
 
 def exit_as_grep_does(answers: Iterable[Answer[Any]]) -> None:

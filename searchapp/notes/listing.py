@@ -5,8 +5,12 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Self
 
-from searchapp.core import cursors
-from searchapp.core.answers import INTERNAL, JSON, Answer, Record, fit
+from searchapp.core.answers import INTERNAL, JSON, Answer, Record
+from searchapp.core.paging import (
+    encode_cursor,
+    fit,
+    invalid_cursor,
+)
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet
 from searchapp.notes.coverage import notes_coverage
@@ -42,7 +46,7 @@ def list_notes(notes: NoteQuerySet, ordering: Sequence[str], paging: Paging) -> 
     place = row_id_in(paging.cursor, kind)
     if ordering:
         if place and place < 0:
-            raise cursors.invalid()
+            raise invalid_cursor()
         rest = in_order(notes, ordering)[place or 0 :]
     else:
         rest = (notes if place is None else notes.filter(id__gt=place)).order_by("id")
@@ -51,5 +55,5 @@ def list_notes(notes: NoteQuerySet, ordering: Sequence[str], paging: Paging) -> 
     page = fit(map(WholeNote.of, islice(rows, paging.limit)), paging.max_bytes, coverage)
     cursor = None
     if coverage.has("answer_size") or next(rows, None):
-        cursor = cursors.encode(kind, (place or 0) + len(page) if ordering else page[-1].note.id)
+        cursor = encode_cursor(kind, (place or 0) + len(page) if ordering else page[-1].note.id)
     return Answer(page, coverage, cursor, notes.count())

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
-from searchapp.core.answers import Answer, Problem, fit
+from searchapp.core.answers import Answer, Problem
+from searchapp.core.paging import (
+    fit,
+)
 from searchapp.models.note import NoteQuerySet
 from searchapp.notes.coverage import notes_coverage
 from searchapp.notes.filters import filter_notes

@@ -3,8 +3,15 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from searchapp.core import cursors, limits
-from searchapp.core.answers import Answer, Coverage, Problem, fit, take_page, unavailable
+from searchapp.core import limits
+from searchapp.core.answers import Answer, Coverage, Problem, unavailable
+from searchapp.core.paging import (
+    decode_cursor,
+    encode_cursor,
+    fit,
+    invalid_cursor,
+    take_page,
+)
 from searchapp.core.text import Phrase, excerpt, split_lines
 from searchapp.models import FleetNote
 from searchapp.models.note import LARGEST_ID, NoteQuerySet
@@ -51,16 +58,16 @@ def search_notes(
         total = candidates.count()
     more = hits and (page.more or timed_out or len(hits) < len(page.items))
     return Answer(
-        hits, coverage, cursors.encode(CURSOR_KIND, hits[-1].row_id) if more else None, total
+        hits, coverage, encode_cursor(CURSOR_KIND, hits[-1].row_id) if more else None, total
     )
 
 
 def row_id_in(cursor: str | None, kind: str) -> int | None:
     if cursor is None:
         return None
-    number: int = cursors.decode(cursor, kind, int)[0]
+    number: int = decode_cursor(cursor, kind, int)[0]
     if not -LARGEST_ID - 1 <= number <= LARGEST_ID:
-        raise cursors.invalid()
+        raise invalid_cursor()
     return number
 
 

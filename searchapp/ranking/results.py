@@ -3,8 +3,14 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from searchapp.core import cursors
-from searchapp.core.answers import Coverage, Page, Rank, take_page
+from searchapp.core.answers import Coverage, Rank
+from searchapp.core.paging import (
+    Page,
+    decode_cursor,
+    encode_cursor,
+    invalid_cursor,
+    take_page,
+)
 from searchapp.query.query import Paging
 from searchapp.ranking.order import Ranked, Ranking
 from searchapp.ranking.question import Question, Term
@@ -25,14 +31,14 @@ def rank_of(ranked: Ranked, *, explain: bool) -> Rank:
 def offset_in(paging: Paging, kind: str) -> int:
     if paging.cursor is None:
         return 0
-    mode, offset = cursors.decode(paging.cursor, kind, str, int)
+    mode, offset = decode_cursor(paging.cursor, kind, str, int)
     if mode != "ranked" or offset < 0:
-        raise cursors.invalid()
+        raise invalid_cursor()
     return int(offset)
 
 
 def cursor_at(offset: int, kind: str) -> str:
-    return cursors.encode(kind, "ranked", offset)
+    return encode_cursor(kind, "ranked", offset)
 
 
 def ranked_page(ranking: Iterable[Ranked], paging: Paging, offset: int) -> Page[tuple[int, Ranked]]:

@@ -10,8 +10,12 @@ from django.http import HttpRequest, QueryDict
 from rest_framework import serializers
 from rest_framework.fields import empty
 
-from searchapp.core import cursors, limits
+from searchapp.core import limits
 from searchapp.core.errors import InvalidInput
+from searchapp.core.paging import (
+    cursor_kind,
+    invalid_cursor,
+)
 from searchapp.core.reading import Place, Unit
 from searchapp.notes.filters import ORDERINGS
 from searchapp.query.query import Mode, Paging, Query
@@ -192,10 +196,10 @@ class SearchParameters(_Query, _SourceOptions, _NoteOptions, _WebOptions, Parame
     def build(self, values: Values) -> Search:
         wanted = values["layers"]
         if not wanted and "cursor" in values:
-            wanted = [cursors.kind_of(values["cursor"])]
+            wanted = [cursor_kind(values["cursor"])]
         layers = [layer for layer in LAYERS if layer in (wanted or settings.HLD_DEFAULT_LAYERS)]
         if not layers:
-            raise cursors.invalid()
+            raise invalid_cursor()
         return _search(values, layers)
 
 

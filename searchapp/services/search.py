@@ -7,9 +7,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from searchapp.core import cursors
 from searchapp.core.answers import Answer, unavailable
 from searchapp.core.errors import InvalidInput
+from searchapp.core.paging import (
+    cursor_kind,
+    invalid_cursor,
+)
 from searchapp.core.threads import in_thread
 from searchapp.models.synonyms import synonym_groups
 from searchapp.notes.ranked import rank_notes
@@ -60,8 +63,8 @@ def search_the_web(caller: Caller, query: WebQuery) -> Answer[WebHit]:
 def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]]]:
     """Return without waiting for the web, so that a page can show the rest meanwhile."""
     cursor = search.paging.cursor
-    if cursor and cursors.kind_of(cursor) not in set(search.layers) - {"web"}:
-        raise cursors.invalid()
+    if cursor and cursor_kind(cursor) not in set(search.layers) - {"web"}:
+        raise invalid_cursor()
     question = None
     if search.query.mode == "ranked" and search.layers != ["web"]:
         question = read_question(search.query, synonym_groups())
@@ -109,7 +112,7 @@ _JOBS = {"sources": _sources_job, "notes": _notes_job, "web": _web_job}
 
 def _paging(search: Search, layer: str) -> Paging:
     paging = search.paging
-    own_cursor = paging.cursor and cursors.kind_of(paging.cursor) == layer
+    own_cursor = paging.cursor and cursor_kind(paging.cursor) == layer
     sharing = len(set(search.layers) - {"web"})
     return replace(
         paging, cursor=paging.cursor if own_cursor else None, max_bytes=paging.max_bytes // sharing

@@ -6,7 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from searchapp.core import limits
-from searchapp.core.answers import Answer, Coverage, Problem, fit, take_page
+from searchapp.core.answers import Answer, Coverage, Problem
+from searchapp.core.paging import (
+    fit,
+    take_page,
+)
 from searchapp.query.query import Paging
 from searchapp.sources.candidates import Candidates
 from searchapp.sources.collection import Collection

@@ -6,9 +6,13 @@ from functools import lru_cache
 from typing import Literal, NamedTuple, Self
 from urllib.parse import quote
 
-from searchapp.core import cursors
 from searchapp.core.answers import ABSENT, INTERNAL, Absent, Rank, Record
 from searchapp.core.citation import line_anchor
+from searchapp.core.paging import (
+    decode_cursor,
+    encode_cursor,
+    invalid_cursor,
+)
 from searchapp.core.text import Span
 from searchapp.sources.files import paths
 from searchapp.sources.files.skips import Skip
@@ -131,15 +135,15 @@ class Position(NamedTuple):
     def from_cursor(cls, kind: str, cursor: str | None) -> Self | None:
         if cursor is None:
             return None
-        collection, path, line_number = cursors.decode(cursor, kind, str, str, int)
+        collection, path, line_number = decode_cursor(cursor, kind, str, str, int)
         try:
             return cls.of(collection, path.encode(errors="surrogateescape"), line_number)
         except UnicodeEncodeError:
-            raise cursors.invalid() from None
+            raise invalid_cursor() from None
 
     def cursor(self, kind: str) -> str:
         path = self.ordered_path.replace(b"\0", b"/").decode(errors="surrogateescape")
-        return cursors.encode(kind, self.collection, path, self.line_number)
+        return encode_cursor(kind, self.collection, path, self.line_number)
 
 
 def start_in(collection: str, after: Position | None) -> bytes | None:

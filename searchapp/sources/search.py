@@ -9,8 +9,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from searchapp.core import limits
-from searchapp.core.answers import Answer, Coverage, fit, take_page
+from searchapp.core.answers import Answer, Coverage
 from searchapp.core.citation import cite_source, digest_of
+from searchapp.core.paging import (
+    fit,
+    take_page,
+)
 from searchapp.core.text import excerpt
 from searchapp.query.query import Paging, Query
 from searchapp.sources.collection import Collection

@@ -6,7 +6,10 @@ from contextlib import suppress
 from functools import partial
 
 from searchapp.core import limits
-from searchapp.core.answers import Answer, Coverage, fit
+from searchapp.core.answers import Answer, Coverage
+from searchapp.core.paging import (
+    fit,
+)
 from searchapp.query.query import Paging
 from searchapp.ranking import results
 from searchapp.ranking.highlights import Highlighter

@@ -1,0 +1,96 @@
+"""Cutting pages, and going on from one.
+
+A cursor is an opaque name for the last result given, which stays valid while the data changes.
+"""
+
+import base64
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from searchapp.core.answers import Coverage, Problem, R
+from searchapp.core.errors import InvalidInput
+
+T = TypeVar("T")
+
+_as_text = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
+# Matching lines are held whole until they are clipped, so a page of huge ones ends early.
+_HELD_CHARACTERS = 32_000_000
+_NOT_A_CURSOR = "Not a cursor of this search. Pass the `cursor` of the previous answer unchanged."
+
+
+def encode_cursor(kind: str, *position: str | int) -> str:
+    data = json.dumps([kind, *position], separators=(",", ":")).encode()
+    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
+
+
+def decode_cursor(cursor: str, kind: str, *types: type) -> list[Any]:
+    found_kind, *position = _load(cursor)
+    if found_kind != kind or [type(value) for value in position] != list(types):
+        raise invalid_cursor()
+    return position
+
+
+def cursor_kind(cursor: str) -> str:
+    return str(_load(cursor)[0])
+
+
+def invalid_cursor() -> InvalidInput:
+    return InvalidInput("cursor", _NOT_A_CURSOR)
+
+
+def _load(cursor: str) -> list[Any]:
+    try:
+        parts = json.loads(base64.urlsafe_b64decode(cursor + "=="))
+    except (ValueError, RecursionError):
+        raise invalid_cursor() from None
+    if not isinstance(parts, list) or not parts:
+        raise invalid_cursor()
+    return parts
+
+
+def fit(results: Iterable[R], max_bytes: int, coverage: Coverage) -> list[R]:
+    """Take results while the answer stays under its size limit, and say so if it is reached."""
+    taken: list[R] = []
+    for result in results:
+        max_bytes -= len(_as_text(result.as_json()).encode())
+        if max_bytes < 0 and taken:
+            detail = "This page stops early at the size limit of an answer. Its cursor goes on."
+            coverage.problems.append(Problem("answer_size", detail))
+            break
+        taken.append(result)
+    return taken
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: list[T]
+    more: bool
+    total: int | None
+
+
+def take_page(
+    items: Iterable[T],
+    limit: int,
+    *,
+    count: bool,
+    seen: Callable[[T], bool] | None,
+    weigh: Callable[[T], int] = lambda _: 0,
+) -> Page[T]:
+    """Cut a page from ordered items. `seen` says whether an earlier page gave an item."""
+    taken: list[T] = []
+    total = held = 0
+    more = False
+    for item in items:
+        total += 1
+        if more or (seen and seen(item)):
+            continue
+        more = len(taken) == limit or held > _HELD_CHARACTERS
+        if not more:
+            taken.append(item)
+            held += weigh(item)
+        elif not count:
+            break
+    return Page(taken, more, total if count or not (more or seen) else None)
