@@ -120,6 +120,10 @@ class Coverage(Record):
         self.status = "partial"
         self.problems.append(problem)
 
+    def missed_deadline(self, detail: str, collection: str | None = None) -> None:
+        if not self.has("deadline"):
+            self.missed(Problem("deadline", detail, collection))
+
     def has(self, reason: str) -> bool:
         return any(problem.reason == reason for problem in self.problems)
 

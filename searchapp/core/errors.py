@@ -1,4 +1,4 @@
-"""Mistakes of the caller, which every door reports in its own way."""
+"""Mistakes of the caller, which every door reports in its own way, and running out of time."""
 
 
 class InvalidInput(ValueError):
@@ -11,3 +11,7 @@ class InvalidInput(ValueError):
 
 class NotFound(ValueError):
     """Missing, forbidden or not a Source. The forbidden must look exactly like the missing."""
+
+
+class OutOfTime(RuntimeError):
+    """A deadline has passed. What was found before it is still answered."""

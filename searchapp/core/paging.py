@@ -1,16 +1,18 @@
-"""Cutting pages, and going on from one.
+"""Cutting a page by its count, size and deadline, and going on from it.
 
 A cursor is an opaque name for the last result given, which stays valid while the data changes.
 """
 
 import base64
 import json
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from searchapp.core.answers import Coverage, Problem, R
-from searchapp.core.errors import InvalidInput
+from searchapp.core import limits
+from searchapp.core.answers import Answer, Coverage, Problem, R
+from searchapp.core.errors import InvalidInput, OutOfTime
 
 T = TypeVar("T")
 
@@ -70,6 +72,20 @@ class Page(Generic[T]):
     more: bool
     total: int | None
 
+    def answer(
+        self,
+        results: Iterable[R],
+        max_bytes: int,
+        coverage: Coverage,
+        cursor_at: Callable[[T], str],
+    ) -> Answer[R]:
+        """`results` has one for each item, and is read only as far as it fits."""
+        taken = fit(results, max_bytes, coverage)
+        timed_out = coverage.has("deadline")
+        more = taken and (self.more or timed_out or len(taken) < len(self.items))
+        cursor = cursor_at(self.items[len(taken) - 1]) if more else None
+        return Answer(taken, coverage, cursor, None if timed_out else self.total)
+
 
 def take_page(
     items: Iterable[T],
@@ -94,3 +110,23 @@ def take_page(
         elif not count:
             break
     return Page(taken, more, total if count or not (more or seen) else None)
+
+
+def search_deadline() -> float:
+    return time.monotonic() + limits.SEARCH_SECONDS
+
+
+def check_time(deadline: float) -> None:
+    if time.monotonic() >= deadline:
+        raise OutOfTime
+
+
+def stopped(what: str, advice: str = ".") -> str:
+    return f"The {what} was stopped at its limit of {limits.SEARCH_SECONDS:g} s{advice}"
+
+
+def until_deadline(items: Iterable[T], coverage: Coverage, detail: str) -> Iterator[T]:
+    try:
+        yield from items
+    except OutOfTime:
+        coverage.missed_deadline(detail)

@@ -1,16 +1,18 @@
 """Exact search of notes: the database narrows, and the rules of Sources decide."""
 
-import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from searchapp.core import limits
-from searchapp.core.answers import Answer, Coverage, Problem, unavailable
+from searchapp.core.answers import Answer, unavailable
 from searchapp.core.paging import (
+    check_time,
     decode_cursor,
     encode_cursor,
-    fit,
     invalid_cursor,
+    search_deadline,
+    stopped,
     take_page,
+    until_deadline,
 )
 from searchapp.core.text import Phrase, excerpt, split_lines
 from searchapp.models import FleetNote
@@ -43,23 +45,21 @@ def search_notes(
     coverage = notes_coverage()
     # Only case and word edges are beyond the database, which otherwise counts far faster.
     count_here = paging.count and (query.whole_word or not query.ignore_case)
+    hits = _hits(candidates, query.phrase, None if count_here else after, paging.limit + 1)
     page = take_page(
-        _hits(candidates, query.phrase, None if count_here else after, paging.limit + 1, coverage),
+        until_deadline(hits, coverage, stopped("search of notes")),
         paging.limit,
         count=count_here,
         seen=None if after is None else lambda hit: hit.row_id <= after,
     )
-    hits = fit(page.items, paging.max_bytes, coverage)
-    if not hits and after is None:
+    if not page.items and after is None:
         coverage.suggestion = query.suggestion_when_empty()
-    timed_out = coverage.has("deadline")
-    total = None if timed_out else page.total
-    if total is None and paging.count and not count_here:
-        total = candidates.count()
-    more = hits and (page.more or timed_out or len(hits) < len(page.items))
-    return Answer(
-        hits, coverage, encode_cursor(CURSOR_KIND, hits[-1].row_id) if more else None, total
+    answer = page.answer(
+        page.items, paging.max_bytes, coverage, lambda hit: encode_cursor(CURSOR_KIND, hit.row_id)
     )
+    if answer.count is None and paging.count and not count_here:
+        return replace(answer, count=candidates.count())
+    return answer
 
 
 def row_id_in(cursor: str | None, kind: str) -> int | None:
@@ -72,19 +72,18 @@ def row_id_in(cursor: str | None, kind: str) -> int | None:
 
 
 def _hits(
-    candidates: NoteQuerySet, phrase: Phrase, after: int | None, size: int, coverage: Coverage
+    candidates: NoteQuerySet, phrase: Phrase, after: int | None, size: int
 ) -> Iterator[NoteHit]:
-    deadline = time.monotonic() + limits.SEARCH_SECONDS
+    deadline = search_deadline()
     ordered = candidates.only("uuid", "subject", "body", "tags", "status")
     size = min(size, _BATCH_NOTES)
-    while time.monotonic() < deadline:
+    while True:
+        check_time(deadline)
         batch = list((ordered if after is None else ordered.filter(id__gt=after))[:size])
         yield from filter(None, (_hit(note, phrase) for note in batch))
         if len(batch) < size:
             return
         after, size = batch[-1].id, _BATCH_NOTES
-    detail = f"The search of notes was stopped at its limit of {limits.SEARCH_SECONDS:g} s."
-    coverage.missed(Problem("deadline", detail))
 
 
 def _hit(note: FleetNote, phrase: Phrase) -> NoteHit | None:

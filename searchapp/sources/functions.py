@@ -2,17 +2,16 @@
 
 import math
 import os
-import time
 import warnings
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from searchapp.core import limits
 from searchapp.core.answers import Coverage
 from searchapp.core.defaults import data_folder
 from searchapp.core.errors import InvalidInput, NotFound
+from searchapp.core.paging import search_deadline
 from searchapp.core.reading import DEFAULT_CONTEXT, Place
 from searchapp.query.query import Query
 from searchapp.sources.collection import Collection
@@ -61,7 +60,7 @@ def grep_sources(
         raise InvalidInput("limit", "`limit` must be at least 1.")
     coverage = Coverage("scan")
     scope = Scope(_extracted(_collection(root)), Globs(), coverage)
-    deadline = time.monotonic() + limits.SEARCH_SECONDS
+    deadline = search_deadline()
     matcher = matcher_for(Query(pattern, "exact" if literal else "regex", ignore_case), deadline)
     with closing(matching_lines([scope], matcher, None, limit, deadline)) as lines:
         found = [

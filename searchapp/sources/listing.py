@@ -1,15 +1,16 @@
 """Listing the Sources of collections, or what in them is not a Source."""
 
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from searchapp.core import limits
-from searchapp.core.answers import Answer, Coverage, Problem
+from searchapp.core.answers import Answer, Coverage
 from searchapp.core.paging import (
-    fit,
+    check_time,
+    search_deadline,
+    stopped,
     take_page,
+    until_deadline,
 )
 from searchapp.query.query import Paging
 from searchapp.sources.candidates import Candidates
@@ -35,34 +36,27 @@ def list_files(
 def _list(
     collections: Sequence[Collection], globs: Globs, paging: Paging, skipped: bool
 ) -> Answer[ListedFile]:
-    deadline = time.monotonic() + limits.SEARCH_SECONDS
+    deadline = search_deadline()
     after = Position.from_cursor(_CURSOR_KIND, paging.cursor)
     coverage = Coverage("scan")
     listable = scopes(collections, globs, coverage)
 
     def listed() -> Iterator[tuple[Position, ListedFile]]:
         entries_of = skipped_entries if skipped else source_entries
-        try:
-            for scope in listable:
-                name = scope.collection.name
-                if (start := start_in(name, after)) is None:
-                    continue
+        for scope in listable:
+            name = scope.collection.name
+            if (start := start_in(name, after)) is not None:
                 for entry in entries_of(scope, start, deadline):
                     file = ListedFile.of(name, entry.path, entry.skip, entry.is_folder)
                     yield Position.of(name, entry.path), file
-        except DeadlineReached:
-            detail = f"The list was stopped at its limit of {limits.SEARCH_SECONDS:g} s."
-            coverage.missed(Problem("deadline", detail))
 
+    in_time = until_deadline(listed(), coverage, stopped("list"))
     seen = (lambda item: item[0] <= after) if after else None
-    page = take_page(listed(), paging.limit, count=False, seen=seen)
-    files = fit((file for _, file in page.items), paging.max_bytes, coverage)
-    timed_out = coverage.has("deadline")
-    if not files:
+    page = take_page(in_time, paging.limit, count=False, seen=seen)
+    files = (file for _, file in page.items)
+    if not page.items:
         coverage.skipped = skipped_counts(listable)
-    more = files and (page.more or timed_out or len(files) < len(page.items))
-    cursor = page.items[len(files) - 1][0].cursor(_CURSOR_KIND) if more else None
-    return Answer(files, coverage, cursor, None if timed_out else page.total)
+    return page.answer(files, paging.max_bytes, coverage, lambda item: item[0].cursor(_CURSOR_KIND))
 
 
 def source_entries(scope: Scope, start: bytes, deadline: float) -> Iterator[Entry]:
@@ -84,8 +78,7 @@ def skipped_entries(scope: Scope, start: bytes, deadline: float) -> Iterator[Ent
     else:
         entries = walk(scope.rule, scope.globs.may_reach)
     for entry in entries:
-        if time.monotonic() >= deadline:
-            raise DeadlineReached
+        check_time(deadline)
         if paths.order(entry.path) >= start and (judged := _judged(scope, entry)):
             yield judged
 

@@ -3,11 +3,10 @@
 import errno
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence
 
-from searchapp.core import limits
 from searchapp.core.answers import Coverage, Problem
+from searchapp.core.paging import stopped
 from searchapp.formats.registry import may_be_document
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
@@ -18,8 +17,6 @@ from searchapp.sources.files.walk import walk
 from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.index.trackers import snapshot_of
-
-T = TypeVar("T")
 
 
 class Scope:
@@ -68,8 +65,7 @@ class Scope:
         self._coverage.missed(Problem(reason, detail, self.collection.name, source_path))
 
     def missed_deadline(self) -> None:
-        if not self._coverage.has("deadline"):
-            self.missed("deadline", _deadline_detail())
+        self._coverage.missed_deadline(deadline_detail(), self.collection.name)
 
     def missed_unreadable(self, path: bytes) -> None:
         self._missed_once(Skip.UNREADABLE, "The server is not able to read {}.", path)
@@ -142,16 +138,6 @@ def missing_root(collection: Collection, fault: str) -> Problem:
     return Problem("missing_root", detail, collection.name)
 
 
-def until_deadline(items: Iterable[T], coverage: Coverage) -> Iterator[T]:
-    try:
-        yield from items
-    except DeadlineReached:
-        if not coverage.has("deadline"):
-            coverage.missed(Problem("deadline", _deadline_detail()))
-
-
-def _deadline_detail() -> str:
-    return (
-        f"The search was stopped at its limit of {limits.SEARCH_SECONDS:g} s, so matches may be "
-        "missing. Narrow it to a collection or a folder, or simplify the regular expression."
-    )
+def deadline_detail() -> str:
+    advice = "Narrow it to a collection or a folder, or simplify the regular expression."
+    return stopped("search", f", so matches may be missing. {advice}")

@@ -1,6 +1,5 @@
 """Exact and regex search: one page of hits, with their context and an honest coverage."""
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -12,8 +11,9 @@ from searchapp.core import limits
 from searchapp.core.answers import Answer, Coverage
 from searchapp.core.citation import cite_source, digest_of
 from searchapp.core.paging import (
-    fit,
+    search_deadline,
     take_page,
+    until_deadline,
 )
 from searchapp.core.text import excerpt
 from searchapp.query.query import Paging, Query
@@ -27,7 +27,7 @@ from searchapp.sources.grep.matchers import Line, Matcher, matcher_for
 from searchapp.sources.index.trackers import snapshot_of
 from searchapp.sources.listing import skipped_counts
 from searchapp.sources.results import Position, SourceHit
-from searchapp.sources.scope import Scope, scopes, until_deadline
+from searchapp.sources.scope import Scope, deadline_detail, scopes
 from searchapp.sources.slots import slots
 
 CURSOR_KIND = "sources"
@@ -53,7 +53,7 @@ def search_sources(
 def _search(
     collections: Sequence[Collection], query: Query, globs: Globs, paging: Paging, context: int
 ) -> Answer[SourceHit]:
-    deadline = time.monotonic() + limits.SEARCH_SECONDS
+    deadline = search_deadline()
     after = Position.from_cursor(CURSOR_KIND, paging.cursor)
     coverage = Coverage("scan")
     matcher = matcher_for(query, deadline)
@@ -67,21 +67,18 @@ def _search(
     )
     with closing(found):
         page = take_page(
-            until_deadline(map(_Match._make, found), coverage),
+            until_deadline(map(_Match._make, found), coverage, deadline_detail()),
             paging.limit,
             count=paging.count,
             seen=(lambda match: match.position <= after) if after else None,
             weigh=lambda match: len(match.line.text),
         )
-    hits = fit(_hits(page.items, matcher, context, deadline), paging.max_bytes, coverage)
-    timed_out = coverage.has("deadline")
-    if not hits:
+    hits = _hits(page.items, matcher, context, deadline)
+    answer = page.answer(hits, paging.max_bytes, coverage, lambda m: m.position.cursor(CURSOR_KIND))
+    if not answer.results:
         coverage.skipped = skipped_counts(searched)
-    if not hits and not after:
-        coverage.suggestion = query.suggestion_when_empty()
-    more = hits and (page.more or timed_out or len(hits) < len(page.items))
-    cursor = page.items[len(hits) - 1].position.cursor(CURSOR_KIND) if more else None
-    return Answer(hits, coverage, cursor, None if timed_out else page.total)
+        coverage.suggestion = None if after else query.suggestion_when_empty()
+    return answer
 
 
 def _hits(

@@ -1,17 +1,13 @@
 """Finding where the lines with a Citation's digest stand in a text."""
 
-import time
 from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from searchapp.core import limits
 from searchapp.core.citation import Citation, Digest, digest_of
+from searchapp.core.paging import check_time
 from searchapp.core.reading import Lines
-
-
-class OutOfTime(Exception):
-    pass
 
 
 class Standing(NamedTuple):
@@ -38,8 +34,7 @@ def anywhere(citation: Citation, reader: Lines, deadline: float) -> Iterator[Sta
     window: deque[str] = deque(maxlen=citation.length)
     clipped_at = -citation.length - 1
     while not reader.at_end():
-        if time.monotonic() >= deadline:
-            raise OutOfTime
+        check_time(deadline)
         text, length = reader.take(limits.SEARCHED_LINE_BYTES)
         window.append(text)
         clipped_at = reader.number - 1 if length > len(text) else clipped_at

@@ -8,15 +8,16 @@ from itertools import islice
 from typing import Literal
 
 from searchapp.core import limits
-from searchapp.core.answers import Answer, Coverage, Problem, Record
+from searchapp.core.answers import Answer, Coverage, Record
 from searchapp.core.citation import Citation
-from searchapp.core.errors import InvalidInput, NotFound
+from searchapp.core.errors import InvalidInput, NotFound, OutOfTime
+from searchapp.core.paging import search_deadline
 from searchapp.core.text import compose
 from searchapp.formats.html import is_html, visible_lines
 from searchapp.notes.read import NoteReading
 from searchapp.services.access import Caller
 from searchapp.services.verification.claims import Claim
-from searchapp.services.verification.places import OutOfTime, Standing, anywhere, in_place
+from searchapp.services.verification.places import Standing, anywhere, in_place
 from searchapp.services.verification.targets import Target, target_of
 from searchapp.sources.results import Reading
 
@@ -72,7 +73,7 @@ class _Judge:
         self.coverage = Coverage(None)
         self._caller = caller
         self._bytes_each = bytes_each
-        self._deadline = time.monotonic() + limits.SEARCH_SECONDS
+        self._deadline = search_deadline()
 
     def verdict(self, claim: Claim) -> Verdict:
         try:
@@ -120,9 +121,8 @@ class _Judge:
     def _check_the_time(self) -> None:
         if time.monotonic() < self._deadline:
             return
-        if not self.coverage.has("deadline"):
-            detail = "Time ran out, so lines that are `changed` or `gone` may only have moved."
-            self.coverage.missed(Problem("deadline", detail))
+        detail = "Time ran out, so lines that are `changed` or `gone` may only have moved."
+        self.coverage.missed_deadline(detail)
         raise OutOfTime
 
     def _standing(

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, Self
 
 from searchapp.core import limits
+from searchapp.core.errors import OutOfTime
 
 OLDEST_VERSION = 13
 INSTALL_ADVICE = (
@@ -38,7 +39,7 @@ class RipgrepError(RuntimeError):
     """ripgrep is missing, or failed."""
 
 
-class DeadlineReached(RipgrepError):
+class DeadlineReached(RipgrepError, OutOfTime):
     def __init__(self) -> None:
         super().__init__("ripgrep was stopped at the time limit of a search.")
 

@@ -9,6 +9,7 @@ from searchapp.core import limits
 from searchapp.core.answers import Answer, Coverage
 from searchapp.core.paging import (
     fit,
+    until_deadline,
 )
 from searchapp.query.query import Paging
 from searchapp.ranking import results
@@ -26,7 +27,7 @@ from searchapp.sources.ranked.collection_postings import CollectionPostings
 from searchapp.sources.ranked.hits import hit_of
 from searchapp.sources.ranked.postings import SourcePostings
 from searchapp.sources.results import SourceHit
-from searchapp.sources.scope import Scope, scopes, until_deadline
+from searchapp.sources.scope import Scope, deadline_detail, scopes
 from searchapp.sources.search import CURSOR_KIND
 from searchapp.sources.slots import slots
 
@@ -76,7 +77,9 @@ def _search(
     offset = results.offset_in(paging, CURSOR_KIND)
     parts = list(
         until_deadline(
-            (CollectionPostings(scope, question.whole, deadline) for scope in searched), coverage
+            (CollectionPostings(scope, question.whole, deadline) for scope in searched),
+            coverage,
+            deadline_detail(),
         )
     )
     if not parts:
@@ -86,7 +89,7 @@ def _search(
     postings = SourcePostings(parts, deadline)
     ranking = Ranking(question, postings, PASSAGES_OF_A_SOURCE)
     page = results.ranked_page(
-        until_deadline(_in_time(ranking, deadline), coverage), paging, offset
+        until_deadline(_in_time(ranking, deadline), coverage, deadline_detail()), paging, offset
     )
     highlighter = Highlighter(question)
     hits = {
