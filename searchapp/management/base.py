@@ -19,9 +19,7 @@ from django.core.management.base import (
 
 from searchapp.core.answers import JSON, Answer
 from searchapp.core.errors import InvalidInput, NotFound
-from searchapp.core.paging import (
-    cursor_kind,
-)
+from searchapp.core.paging import cursor_kind
 from searchapp.management.background import end_with_the_server
 from searchapp.management.database import prepare_schema
 

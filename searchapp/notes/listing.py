@@ -6,11 +6,7 @@ from itertools import islice
 from typing import Any, Self
 
 from searchapp.core.answers import INTERNAL, JSON, Answer, Record
-from searchapp.core.paging import (
-    encode_cursor,
-    fit,
-    invalid_cursor,
-)
+from searchapp.core.paging import encode_cursor, fit, invalid_cursor
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet
 from searchapp.notes.coverage import notes_coverage

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 
 from searchapp.core.answers import Answer, Problem
-from searchapp.core.paging import (
-    fit,
-)
+from searchapp.core.paging import fit
 from searchapp.models.note import NoteQuerySet
 from searchapp.notes.coverage import notes_coverage
 from searchapp.notes.filters import filter_notes

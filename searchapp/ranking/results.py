@@ -4,13 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from searchapp.core.answers import Coverage, Rank
-from searchapp.core.paging import (
-    Page,
-    decode_cursor,
-    encode_cursor,
-    invalid_cursor,
-    take_page,
-)
+from searchapp.core.paging import Page, decode_cursor, encode_cursor, invalid_cursor, take_page
 from searchapp.query.query import Paging
 from searchapp.ranking.order import Ranked, Ranking
 from searchapp.ranking.question import Question, Term

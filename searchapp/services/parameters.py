@@ -12,10 +12,7 @@ from rest_framework.fields import empty
 
 from searchapp.core import limits
 from searchapp.core.errors import InvalidInput
-from searchapp.core.paging import (
-    cursor_kind,
-    invalid_cursor,
-)
+from searchapp.core.paging import cursor_kind, invalid_cursor
 from searchapp.core.reading import Place, Unit
 from searchapp.notes.filters import ORDERINGS
 from searchapp.query.query import Mode, Paging, Query

@@ -9,10 +9,7 @@ from typing import Any
 
 from searchapp.core.answers import Answer, unavailable
 from searchapp.core.errors import InvalidInput
-from searchapp.core.paging import (
-    cursor_kind,
-    invalid_cursor,
-)
+from searchapp.core.paging import cursor_kind, invalid_cursor
 from searchapp.core.threads import in_thread
 from searchapp.models.synonyms import synonym_groups
 from searchapp.notes.ranked import rank_notes

@@ -5,13 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from searchapp.core.answers import Answer, Coverage
-from searchapp.core.paging import (
-    check_time,
-    search_deadline,
-    stopped,
-    take_page,
-    until_deadline,
-)
+from searchapp.core.paging import check_time, search_deadline, stopped, take_page, until_deadline
 from searchapp.query.query import Paging
 from searchapp.sources.candidates import Candidates
 from searchapp.sources.collection import Collection

@@ -8,11 +8,7 @@ from urllib.parse import quote
 
 from searchapp.core.answers import ABSENT, INTERNAL, Absent, Rank, Record
 from searchapp.core.citation import line_anchor
-from searchapp.core.paging import (
-    decode_cursor,
-    encode_cursor,
-    invalid_cursor,
-)
+from searchapp.core.paging import decode_cursor, encode_cursor, invalid_cursor
 from searchapp.core.text import Span
 from searchapp.sources.files import paths
 from searchapp.sources.files.skips import Skip

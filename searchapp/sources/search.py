@@ -10,11 +10,7 @@ from typing import NamedTuple
 from searchapp.core import limits
 from searchapp.core.answers import Answer, Coverage
 from searchapp.core.citation import cite_source, digest_of
-from searchapp.core.paging import (
-    search_deadline,
-    take_page,
-    until_deadline,
-)
+from searchapp.core.paging import search_deadline, take_page, until_deadline
 from searchapp.core.text import excerpt
 from searchapp.query.query import Paging, Query
 from searchapp.sources.collection import Collection

@@ -7,10 +7,7 @@ from functools import partial
 
 from searchapp.core import limits
 from searchapp.core.answers import Answer, Coverage
-from searchapp.core.paging import (
-    fit,
-    until_deadline,
-)
+from searchapp.core.paging import fit, until_deadline
 from searchapp.query.query import Paging
 from searchapp.ranking import results
 from searchapp.ranking.highlights import Highlighter
