@@ -1,5 +1,5 @@
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -7,11 +7,9 @@ from rest_framework.views import APIView
 from searchapp.api.auth import caller_of
 from searchapp.core import limits
 from searchapp.core.answers import OVERLOADED, Answer
+from searchapp.query.parameters import Parameters, Values, require_utf_8
 from searchapp.services.access import Caller
-from searchapp.services.parameters import Parameters, require_utf_8
 from searchapp.services.payloads import Asked, answer_json
-
-T = TypeVar("T")
 
 
 class Endpoint(APIView):
@@ -24,7 +22,7 @@ class Endpoint(APIView):
         origin = f"{self.request.scheme}://{self.request.get_host()}"
         return Asked(self.request.path, dict(self.request.query_params.lists()), origin)
 
-    def parse(self, parameters: type[Parameters[T]]) -> T:
+    def parse(self, parameters: type[Parameters] = Parameters) -> Values:
         require_utf_8(self.request)
         return parameters.parse(self.request.query_params)
 

@@ -4,7 +4,6 @@ from rest_framework.response import Response
 
 from searchapp.api.base import Endpoint
 from searchapp.api.openapi import documented
-from searchapp.services import parameters
 from searchapp.services.payloads import verdicts_json
 from searchapp.services.verification.claims import parse_claims
 from searchapp.services.verification.verdicts import verify
@@ -18,6 +17,6 @@ class VerifyView(Endpoint):
 
     @documented("verify_citations", "Verdicts", body="Claims")
     def post(self, request: Request) -> Response:
-        self.parse(parameters.NoParameters)
+        self.parse()
         claims = parse_claims(request.data)
         return Response(verdicts_json(verify(self.caller, claims)))

@@ -15,7 +15,8 @@ from searchapp.models.note import validate_body_size
 from searchapp.notes import rules, store
 from searchapp.notes.filters import filter_notes
 from searchapp.notes.listing import WholeNote, list_notes
-from searchapp.services import parameters
+from searchapp.query import parameters
+from searchapp.query.parameters import paging_of
 from searchapp.services.payloads import with_public_url
 
 # What a client reads it may send back, so these are passed over rather than refused.
@@ -71,13 +72,14 @@ class NotesView(_NoteEndpoint):
 
     @documented("list_notes", "Notes", [parameters.NoteListParameters])
     def get(self, request: Request) -> Response:
-        conditions, ordering, paging = self.parse(parameters.NoteListParameters)
+        values = self.parse(parameters.NoteListParameters)
+        conditions = {name: values.get(name) for name in ("q", "status", "tag")}
         notes = filter_notes(self.caller.notes(), **conditions)
-        return self.answer(list_notes(notes, ordering, paging))
+        return self.answer(list_notes(notes, values["ordering"], paging_of(values)))
 
     @documented("create_note", "Note", body="NoteValues", status=201)
     def post(self, request: Request) -> Response:
-        self.parse(parameters.NoParameters)
+        self.parse()
         note = store.add_note(self.author, FleetNote(**self.values()))
         response = self.whole(note, 201)
         response["Location"] = f"{request.path}{note.key}/"
@@ -121,5 +123,5 @@ class NoteView(_NoteEndpoint):
         return [int(tag[1]) for tag in found if tag]
 
     def _note(self, key: str) -> FleetNote:
-        self.parse(parameters.NoParameters)
+        self.parse()
         return store.find_note(self.caller.notes(), key)

@@ -3,9 +3,9 @@ from rest_framework.response import Response
 
 from searchapp.api.base import Endpoint, retry_after
 from searchapp.api.openapi import BUSY, documented
-from searchapp.services import parameters
+from searchapp.query import parameters
 from searchapp.services.payloads import search_json
-from searchapp.services.search import run_search, search_the_web
+from searchapp.services.search import run_search, search_of, search_the_web, web_query_of
 
 
 class SearchView(Endpoint):
@@ -13,7 +13,7 @@ class SearchView(Endpoint):
 
     @documented("search", "Search", [parameters.SearchParameters])
     def get(self, request: Request) -> Response:
-        search = self.parse(parameters.SearchParameters)
+        search = search_of(self.parse(parameters.SearchParameters))
         answers = run_search(self.caller, search)
         payload = search_json(search.query.text, answers, self.asked)
         return Response(payload, headers=retry_after(answers.values()))
@@ -26,7 +26,7 @@ class SourceSearchView(Endpoint):
         "search_sources", "SourceHits", [parameters.SourceSearchParameters], unavailable=BUSY
     )
     def get(self, request: Request) -> Response:
-        search = self.parse(parameters.SourceSearchParameters)
+        search = search_of(self.parse(parameters.SourceSearchParameters), "sources")
         return self.answer(run_search(self.caller, search)["sources"])
 
 
@@ -35,7 +35,7 @@ class NoteSearchView(Endpoint):
 
     @documented("search_notes", "NoteHits", [parameters.NoteSearchParameters])
     def get(self, request: Request) -> Response:
-        search = self.parse(parameters.NoteSearchParameters)
+        search = search_of(self.parse(parameters.NoteSearchParameters), "notes")
         return self.answer(run_search(self.caller, search)["notes"])
 
 
@@ -50,5 +50,6 @@ class WebSearchView(Endpoint):
         unavailable="No provider answered.",
     )
     def get(self, request: Request) -> Response:
-        answer = search_the_web(self.caller, self.parse(parameters.WebSearchParameters))
+        query = web_query_of(self.parse(parameters.WebSearchParameters))
+        answer = search_the_web(self.caller, query)
         return self.answer(answer, 503 if answer.coverage.status == "unavailable" else 200)

@@ -3,11 +3,9 @@ from rest_framework.response import Response
 
 from searchapp.api.base import Endpoint
 from searchapp.api.openapi import BUSY, documented
-from searchapp.services import parameters
-from searchapp.services.collections import collection_for, collections_for, list_collections
+from searchapp.query import parameters
+from searchapp.services.collections import files_for, list_collections, read_for
 from searchapp.services.payloads import reading_json
-from searchapp.sources.listing import list_files
-from searchapp.sources.read import read_source
 
 
 class CollectionsView(Endpoint):
@@ -15,7 +13,7 @@ class CollectionsView(Endpoint):
 
     @documented("list_collections", "Collections")
     def get(self, request: Request) -> Response:
-        self.parse(parameters.NoParameters)
+        self.parse()
         return self.answer(list_collections(self.caller))
 
 
@@ -24,9 +22,7 @@ class FilesView(Endpoint):
 
     @documented("list_files", "Files", [parameters.FilesParameters], unavailable=BUSY)
     def get(self, request: Request) -> Response:
-        names, globs, paging, skipped = self.parse(parameters.FilesParameters)
-        collections = collections_for(self.caller, names)
-        return self.answer(list_files(collections, globs, paging, skipped=skipped))
+        return self.answer(files_for(self.caller, self.parse(parameters.FilesParameters)))
 
 
 class ReadView(Endpoint):
@@ -34,6 +30,5 @@ class ReadView(Endpoint):
 
     @documented("read_source", "Reading", [parameters.ReadParameters], refusals=[404])
     def get(self, request: Request) -> Response:
-        name, source_path, place = self.parse(parameters.ReadParameters)
-        reading = read_source(collection_for(self.caller, name), source_path, place)
+        reading = read_for(self.caller, **self.parse(parameters.ReadParameters))
         return Response(reading_json(reading, self.asked))

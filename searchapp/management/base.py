@@ -137,8 +137,3 @@ def exit_as_grep_does(answers: Iterable[Answer[Any]]) -> None:
     if not any(answer.results for answer in answers):
         complete = all(answer.coverage.status == "complete" for answer in answers)
         sys.exit(NOTHING_FOUND if complete else ERROR)
-
-
-def given(options: dict[str, Any], *names: str) -> dict[str, Any]:
-    """Pick the options that were given, as the API's parameters of the same names."""
-    return {n: options[n] for n in names if options[n] is not None and options[n] is not False}

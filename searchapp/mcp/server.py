@@ -63,7 +63,7 @@ def _described() -> list[types.Tool]:
     return [
         types.Tool(
             name=name,
-            description=" ".join((tool.__doc__ or "").split()),
+            description=" ".join((tool.run.__doc__ or "").split()),
             input_schema=_arguments(tool),
             output_schema=tool.answer,
             annotations=types.ToolAnnotations(
@@ -74,12 +74,11 @@ def _described() -> list[types.Tool]:
     ]
 
 
-def _arguments(tool: type[Tool]) -> JSON:
-    """Leave out what only repeats a name or the description, since an agent pays for each word."""
-    schema = tool.model_json_schema()
+def _arguments(tool: Tool) -> JSON:
+    """Leave out what only repeats a name, since an agent pays for each word."""
+    schema = tool.arguments.model_json_schema()
     for described in (schema, *schema["properties"].values()):
         described.pop("title", None)
-    schema.pop("description")
     return schema
 
 
@@ -88,11 +87,11 @@ def _call(name: str, arguments: JSON, caller: Caller) -> types.CallToolResult:
         return refusal(f"There is no tool {name!r}. There are: {', '.join(TOOLS)}.")
     tool = TOOLS[name]
     try:
-        answer = tool.model_validate(arguments).run(caller)
+        answer = tool.run(caller, tool.asked(arguments))
     except ValidationError as error:
         return refusal(_first_fault(tool, error))
     except InvalidInput as error:
-        return refusal(_in_our_terms(tool, f"`{error.parameter}`: {error}"))
+        return refusal(tool.in_its_terms(f"`{error.parameter}`: {error}"))
     except NotFound as error:
         return refusal(f"{error} {_WHERE_TO_LOOK}")
     except Throttled as error:
@@ -104,17 +103,11 @@ def _call(name: str, arguments: JSON, caller: Caller) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=answer)
 
 
-def _first_fault(tool: type[Tool], error: ValidationError) -> str:
+def _first_fault(tool: Tool, error: ValidationError) -> str:
     # An unknown argument goes first, since it is often a required one under the wrong name.
     fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     argument = fault["loc"][0] if fault["loc"] else "arguments"
     if fault["type"] == "extra_forbidden":
-        known = ", ".join(tool.model_fields) or "none"
+        known = ", ".join(tool.arguments.model_fields) or "none"
         return f"There is no argument `{argument}`. There are: {known}."
     return f"`{argument}`: {fault['msg']}."
-
-
-def _in_our_terms(tool: type[Tool], message: str) -> str:
-    for theirs, ours in tool.renamed.items():
-        message = message.replace(f"`{theirs}`", f"`{ours}`")
-    return message

@@ -17,8 +17,6 @@ from searchapp.notes import index
 from searchapp.notes.conditions import ByCodePoint, any_field_contains, has_tag
 from searchapp.query.query import require_text
 
-ORDERINGS = ("id", "subject", "status", "date_created", "date_updated")
-
 
 def notes_holding(notes: NoteQuerySet, text: str) -> NoteQuerySet:
     return index.narrowed(notes.filter(any_field_contains(text)), index.holding(text))

@@ -9,11 +9,10 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase, QueryDict
 
 from searchapp.pages.inline_filters import Typed, split_filters
-from searchapp.query.query import Mode
+from searchapp.query.parameters import SearchParameters
+from searchapp.query.query import LAYERS, Mode
 from searchapp.services.access import Caller
 from searchapp.services.collections import list_collections
-from searchapp.services.parameters import SearchParameters
-from searchapp.services.search import LAYERS
 
 _COOKIE = "layers"
 _COOKIE_SECONDS = 365 * 24 * 3600
@@ -21,7 +20,7 @@ _CONTEXT_LINES = "1"
 # The page's own parameters. `literal` reads filters in the box as text, `once` keeps `layers` out
 # of the cookie, and `more` names the layer that is being paged through.
 _OWN = ("literal", "once", "more")
-_KNOWN = {*SearchParameters().fields, *_OWN}
+_KNOWN = {*SearchParameters.declared(), *_OWN}
 _FILTERS_OF = {"sources": {"collection", "glob"}, "notes": {"tag", "status"}}
 
 

@@ -9,11 +9,10 @@ from searchapp.notes.filters import filter_notes
 from searchapp.notes.listing import list_notes
 from searchapp.pages.auth import page
 from searchapp.pages.form import Form
+from searchapp.query.parameters import FilesParameters, NoteListParameters, paging_of
 from searchapp.services.access import Caller
-from searchapp.services.collections import collections_for
-from searchapp.services.parameters import FilesParameters, NoteListParameters
+from searchapp.services.collections import files_for
 from searchapp.services.payloads import Asked
-from searchapp.sources.listing import list_files
 
 _LISTED = "100"
 
@@ -23,7 +22,7 @@ def files(request: HttpRequest, caller: Caller) -> HttpResponse:
     answer = _files(caller, request.GET)
     asked = Asked(request.path, dict(request.GET.lists()))
     next_url = asked.again(cursor=answer.cursor) if answer.cursor else None
-    skipped = FilesParameters.parse(_only(request.GET, "skipped"))[-1]
+    skipped = FilesParameters.parse(_only(request.GET, "skipped"))["skipped"]
     context = {"answer": answer, "next_url": next_url, "skipped": skipped}
     return render(request, "files.html", context)
 
@@ -41,15 +40,15 @@ def filtered_lists(form: Form, caller: Caller) -> dict[str, Any]:
 
 def _files(caller: Caller, parameters: QueryDict) -> Any:
     asked = _only(parameters, "collection", "glob", "cursor", "skipped")
-    names, globs, paging, skipped = FilesParameters.parse(asked)
-    return list_files(collections_for(caller, names), globs, paging, skipped=skipped)
+    return files_for(caller, FilesParameters.parse(asked))
 
 
 def _notes(caller: Caller, parameters: QueryDict) -> Any:
     asked = _only(parameters, "tag", "status", "cursor")
     asked["ordering"] = "-id"
-    conditions, ordering, paging = NoteListParameters.parse(asked)
-    return list_notes(filter_notes(caller.notes(), **conditions), ordering, paging)
+    values = NoteListParameters.parse(asked)
+    notes = filter_notes(caller.notes(), status=values["status"], tag=values["tag"])
+    return list_notes(notes, values["ordering"], paging_of(values))
 
 
 def _only(parameters: QueryDict, *names: str) -> QueryDict:

@@ -11,11 +11,11 @@ from searchapp.notes.hits import NoteHit
 from searchapp.notes.records import parse_date
 from searchapp.pages.form import Form
 from searchapp.pages.groups import group_by_source, shown_rows
+from searchapp.query.parameters import SearchParameters
 from searchapp.ranking.summary import summarise
 from searchapp.services.access import Caller
 from searchapp.services.collections import collections_for
-from searchapp.services.parameters import SearchParameters
-from searchapp.services.search import Search, start_search
+from searchapp.services.search import Search, search_of, start_search
 
 _OTHER_MODES = {
     "exact": ("ranked", "Look for these words apart"),
@@ -38,7 +38,7 @@ def results_of(form: Form, caller: Caller, *, with_web: bool) -> Results:
     if not layers:
         return Results(context)
     started = time.perf_counter()
-    search = SearchParameters.parse(form.parameters(layers))
+    search = search_of(SearchParameters.parse(form.parameters(layers)))
     futures = start_search(caller, search)
     web = futures.pop("web", None)
     answers = {layer: future.result() for layer, future in futures.items()}

@@ -16,8 +16,8 @@ from searchapp.pages.form import Form
 from searchapp.pages.lists import filtered_lists
 from searchapp.pages.results import Results, results_of
 from searchapp.pages.rows import Row
+from searchapp.query.parameters import require_utf_8
 from searchapp.services.access import Caller
-from searchapp.services.parameters import require_utf_8
 from searchapp.web.search import PROVIDERS
 
 _RECENT_NOTES = 8

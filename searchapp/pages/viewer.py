@@ -16,9 +16,9 @@ from searchapp.pages.auth import page
 from searchapp.pages.citing import cited
 from searchapp.pages.folders import crumbs, folder_page
 from searchapp.pages.rows import Row
+from searchapp.query.parameters import ViewerParameters
 from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
-from searchapp.services.parameters import ViewerParameters
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.folders import is_folder
 from searchapp.sources.files.lines import LineReader
@@ -50,9 +50,8 @@ def source(
         return cited(
             request, lambda a, b: read_source(collection, source_path, Place(start=a, end=b))
         )
-    place = ViewerParameters.parse(
-        {n: request.GET[n] for n in ("line", "column") if n in request.GET}
-    )
+    asked = {n: request.GET[n] for n in ("line", "column") if n in request.GET}
+    place = Place(**ViewerParameters.parse(asked))
     is_page = is_html(source_path)
     is_document = may_be_document(source_path.encode(errors="replace"))
     # A Word file's lines only borrow Markdown's marks, so its asterisks are not emphasis.

@@ -10,6 +10,10 @@ from searchapp.core.errors import InvalidInput
 from searchapp.core.text import Phrase
 
 Mode = Literal["ranked", "exact", "regex"]
+Freshness = Literal["day", "week", "month", "year"]
+SafeSearch = Literal["off", "moderate", "strict"]
+
+LAYERS = ("sources", "notes", "web")
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
-"""Source Collections in the database: finding those that a caller may use, and adding them."""
+"""Source Collections in the database: using those that a caller may see, and adding them."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -11,12 +12,17 @@ from django.utils.text import slugify
 
 from searchapp.core.answers import Answer, Coverage, Record
 from searchapp.core.errors import InvalidInput, NotFound
+from searchapp.core.reading import Place
 from searchapp.core.text import split_lines
 from searchapp.models import SourceCollection
-from searchapp.query.query import require_text
+from searchapp.query.parameters import Values, paging_of
+from searchapp.query.query import Paging, require_text
 from searchapp.services.access import Caller
 from searchapp.sources.collection import Collection
-from searchapp.sources.read import is_source
+from searchapp.sources.files.globs import Globs
+from searchapp.sources.listing import list_files
+from searchapp.sources.read import is_source, read_source
+from searchapp.sources.results import ListedFile, Reading
 from searchapp.sources.slots import slots
 
 # Here, since the Sources layer does not read Django's settings.
@@ -68,6 +74,19 @@ def collection_for(caller: Caller, name: str) -> Collection:
         return collections_for(caller, [name])[0]
     except InvalidInput as error:
         raise NotFound(str(error)) from None
+
+
+def files_for(
+    caller: Caller, values: Values, max_bytes: int = Paging.max_bytes
+) -> Answer[ListedFile]:
+    globs, paging = Globs(values["glob"]), replace(paging_of(values), max_bytes=max_bytes)
+    collections = collections_for(caller, values["collection"])
+    return list_files(collections, globs, paging, skipped=values["skipped"])
+
+
+def read_for(caller: Caller, collection: str, path: str, **where: Any) -> Reading:
+    place = Place(**where)
+    return read_source(collection_for(caller, collection), path, place)
 
 
 def source_named(caller: Caller, source_path: str) -> tuple[str, str]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from django.conf import settings
+
 from searchapp.core.answers import Answer, unavailable
 from searchapp.core.errors import InvalidInput
 from searchapp.core.paging import cursor_kind, invalid_cursor
@@ -14,7 +16,8 @@ from searchapp.core.threads import in_thread
 from searchapp.models.synonyms import synonym_groups
 from searchapp.notes.ranked import rank_notes
 from searchapp.notes.search import search_notes
-from searchapp.query.query import Paging, Query
+from searchapp.query.parameters import Values, WebOptions, paging_of
+from searchapp.query.query import LAYERS, Paging, Query
 from searchapp.ranking.question import Question, read_question
 from searchapp.services.access import Caller
 from searchapp.services.collections import collections_for
@@ -25,8 +28,6 @@ from searchapp.web.provider import WebHit
 from searchapp.web.query import WebQuery
 from searchapp.web.search import search_web
 from searchapp.web.state import Throttled
-
-LAYERS = ("sources", "notes", "web")
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +47,41 @@ class Search:
     context: int = 0
     statuses: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
+
+
+def search_of(values: Values, layer: str | None = None) -> Search:
+    """Take the parsed parameters of a search of one `layer`, or of those that they name."""
+    wanted = [layer] if layer else values["layers"]
+    if not wanted and "cursor" in values:
+        wanted = [cursor_kind(values["cursor"])]
+    layers = [layer for layer in LAYERS if layer in (wanted or settings.HLD_DEFAULT_LAYERS)]
+    if not layers:
+        raise invalid_cursor()
+    query = Query(values["q"], values["mode"], values["case"] == "insensitive", values["word"])
+    web: WebQuery | InvalidInput | None = None
+    if "web" in layers:
+        try:
+            web = web_query_of(values)
+        except InvalidInput as error:
+            if error.parameter != "q" or layers == ["web"]:
+                raise
+            web = error
+    return Search(
+        query=query,
+        layers=layers,
+        paging=paging_of(values),
+        web=web,
+        collections=values.get("collection", []),
+        globs=Globs(values.get("glob", [])),
+        context=values.get("context", 0),
+        statuses=values.get("status", []),
+        tags=values.get("tag", []),
+    )
+
+
+def web_query_of(values: Values) -> WebQuery:
+    options = {name: values[name] for name in WebOptions.declared() if name in values}
+    return WebQuery(values["q"], values["limit"], **options)
 
 
 def run_search(caller: Caller, search: Search) -> dict[str, Answer[Any]]:

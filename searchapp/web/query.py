@@ -2,14 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
 from searchapp.core import limits
 from searchapp.core.errors import InvalidInput
-from searchapp.query.query import require_text
-
-Freshness = Literal["day", "week", "month", "year"]
-SafeSearch = Literal["off", "moderate", "strict"]
+from searchapp.query.query import Freshness, SafeSearch, require_text
 
 
 @dataclass(frozen=True)

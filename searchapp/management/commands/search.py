@@ -1,61 +1,57 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.core.management.base import CommandParser
-
+from searchapp.core import limits
 from searchapp.core.answers import Answer
-from searchapp.management.base import HLDCommand, exit_as_grep_does, given
+from searchapp.management.asking import AskingCommand
+from searchapp.management.base import exit_as_grep_does
 from searchapp.management.display import Display
 from searchapp.management.indexing import extract_with_progress, index_for_ranking
+from searchapp.query.parameters import SearchParameters, WebOptions
 from searchapp.ranking.summary import summarise
 from searchapp.services.access import OPERATOR
 from searchapp.services.collections import collections_for
-from searchapp.services.parameters import SearchParameters
 from searchapp.services.payloads import Asked, search_json
-from searchapp.services.search import run_search
-
-_PARAMETERS = (
-    *("q", "layers", "mode", "collection", "glob", "case", "word", "context"),
-    *("tag", "status", "limit", "cursor", "count", "explain"),
-)
+from searchapp.services.search import run_search, search_of
 
 
-class Command(HLDCommand):
+class Command(AskingCommand):
     help = "Search Sources, notes and the web."
     examples = (
         "hldsearch search DEP-1042",
         "hldsearch search --mode ranked 'how do I roll back?'",
         "hldsearch search --mode regex 'DEP-\\d+' --glob '*.md' --context 2",
     )
-
-    def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("q", metavar="QUERY", help="put -- before one that is also an option")
-        parser.add_argument("--layers", action="append", help="any of sources,notes,web")
-        parser.add_argument("--mode", help="exact (default), regex or ranked")
-        parser.add_argument("--collection", action="append", help="only this one; repeatable")
-        parser.add_argument("--glob", action="append", help="only these paths; repeatable")
-        parser.add_argument("--case", help="insensitive (default) or sensitive")
-        parser.add_argument("--word", action="store_true", help="match whole words only")
-        parser.add_argument("--context", type=int, help="lines around each hit in a Source")
-        parser.add_argument("--tag", action="append", help="only notes with it; repeatable")
-        parser.add_argument("--status", action="append", help="only notes with it; repeatable")
-        parser.add_argument("--count", action="store_true", help="also count every hit")
-        parser.add_argument("--limit", type=int, help="hits for each layer (default: 20)")
-        parser.add_argument("--cursor", help="go on from an earlier answer")
-        parser.add_argument("--explain", action="store_true", help="show the parts of each score")
-        parser.add_argument("--json", action="store_true", help="print what the API would answer")
+    parameters = SearchParameters
+    first = (
+        "q",
+        "layers",
+        "mode",
+        "collection",
+        "glob",
+        "case",
+        "word",
+        "context",
+        "tag",
+        "status",
+    )
+    left_out = tuple(WebOptions.declared())
+    special = {
+        "q": {"metavar": "QUERY", "help": "put -- before one that is also an option"},
+        "limit": {"help": f"hits for each layer (default: {limits.DEFAULT_RESULTS})"},
+    }
 
     def run_from_argv(self, argv: list[str]) -> None:
         """Take a first word like `--force` or `-v` as the Query, unless it is our option."""
         first = argv[2] if len(argv) > 2 else ""
-        ours = ("-h", "--help", "--json", *(f"--{name}" for name in _PARAMETERS))
+        ours = ("-h", "--help", "--json", *(f"--{name}" for name in self.fields))
         if first.startswith("-") and first.partition("=")[0] not in ours and "--" not in argv:
             argv = [*argv[:2], *argv[3:], "--", first]
         super().run_from_argv(argv)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        parameters = given(options, *_PARAMETERS)
-        search = SearchParameters.parse(parameters)
+        parameters = self.given(options)
+        search = search_of(SearchParameters.parse(parameters))
         if "sources" in search.layers:
             collections = collections_for(OPERATOR, search.collections)
             extract_with_progress(self, collections)
