@@ -7,8 +7,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from searchapp.api.base import Endpoint
 from searchapp.api.openapi import documented
+from searchapp.api.views import Endpoint
 from searchapp.core.errors import InvalidInput
 from searchapp.models import Door, FleetNote
 from searchapp.models.note import validate_body_size

@@ -1,19 +1,19 @@
 from django.urls import path, re_path
 
-from searchapp.api import citations, docs, health, items, notes, search, sources
+from searchapp.api import items, notes, openapi, views
 
 urlpatterns = [
-    path("api/search/", search.SearchView.as_view()),
-    path("api/sources/search/", search.SourceSearchView.as_view()),
-    path("api/sources/read/", sources.ReadView.as_view()),
-    path("api/sources/files/", sources.FilesView.as_view()),
-    path("api/collections/", sources.CollectionsView.as_view()),
+    path("api/search/", views.SearchView.as_view()),
+    path("api/sources/search/", views.SourceSearchView.as_view()),
+    path("api/sources/read/", views.ReadView.as_view()),
+    path("api/sources/files/", views.FilesView.as_view()),
+    path("api/collections/", views.CollectionsView.as_view()),
     path("api/notes/", notes.NotesView.as_view()),
-    path("api/notes/search/", search.NoteSearchView.as_view()),
+    path("api/notes/search/", views.NoteSearchView.as_view()),
     path("api/notes/<str:key>/", notes.NoteView.as_view()),
-    path("api/web/search/", search.WebSearchView.as_view()),
-    path("api/citations/verify/", citations.VerifyView.as_view()),
-    path("api/schema/", docs.SchemaView.as_view(), name="schema"),
+    path("api/web/search/", views.WebSearchView.as_view()),
+    path("api/citations/verify/", views.VerifyView.as_view()),
+    path("api/schema/", openapi.SchemaView.as_view(), name="schema"),
     re_path(r"^items/(?P<collection>[^/]+)(?:/(?P<key>[^/]+))?/?$", items.items),
-    path("healthz", health.health),
+    path("healthz", views.health),
 ]

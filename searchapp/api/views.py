@@ -1,0 +1,166 @@
+"""The routes that only read, and what all routes share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import Error
+from django.http import HttpRequest, JsonResponse
+from rest_framework import exceptions
+from rest_framework.parsers import JSONParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView, exception_handler
+
+from searchapp.api.auth import caller_of
+from searchapp.api.openapi import BUSY, documented
+from searchapp.core import limits
+from searchapp.core.answers import OVERLOADED, Answer
+from searchapp.core.errors import InvalidInput, NotFound
+from searchapp.models import SourceCollection
+from searchapp.notes.store import Outdated, Refused
+from searchapp.query import parameters
+from searchapp.query.parameters import Parameters, Values, require_utf_8
+from searchapp.services.access import Caller
+from searchapp.services.collections import files_for, list_collections, read_for
+from searchapp.services.payloads import Asked, answer_json, reading_json, search_json, verdicts_json
+from searchapp.services.search import run_search, search_of, search_the_web, web_query_of
+from searchapp.services.verification.claims import parse_claims
+from searchapp.services.verification.verdicts import verify
+from searchapp.web.state import Throttled
+
+
+class Endpoint(APIView):
+    @property
+    def caller(self) -> Caller:
+        return caller_of(self.request)
+
+    @property
+    def asked(self) -> Asked:
+        origin = f"{self.request.scheme}://{self.request.get_host()}"
+        return Asked(self.request.path, dict(self.request.query_params.lists()), origin)
+
+    def parse(self, parameters: type[Parameters] = Parameters) -> Values:
+        require_utf_8(self.request)
+        return parameters.parse(self.request.query_params)
+
+    def answer(self, answer: Answer[Any], status: int = 200) -> Response:
+        waiting = retry_after([answer])
+        return Response(
+            answer_json(answer, self.asked), 503 if waiting else status, headers=waiting
+        )
+
+
+def retry_after(answers: Iterable[Answer[Any]]) -> dict[str, str]:
+    overloaded = any(answer.coverage.has(OVERLOADED) for answer in answers)
+    return {"Retry-After": str(limits.RETRY_AFTER_SECONDS)} if overloaded else {}
+
+
+def handle_error(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Give the layers' errors DRF's usual shapes."""
+    if isinstance(error, Throttled):
+        return Response({"detail": str(error)}, 429, headers={"Retry-After": str(error.seconds)})
+    if isinstance(error, Refused):
+        return Response({"detail": str(error)}, 412 if isinstance(error, Outdated) else 403)
+    if isinstance(error, InvalidInput):
+        error = exceptions.ValidationError({error.parameter: [str(error)]})
+    elif isinstance(error, NotFound):
+        error = exceptions.NotFound(str(error))
+    elif isinstance(error, RecursionError):
+        error = exceptions.ParseError("The body is nested too deeply.")
+    elif isinstance(error, exceptions.NotAuthenticated):
+        error.detail = exceptions.ErrorDetail("Sign in, or send `Authorization: Bearer TOKEN`.")
+    return exception_handler(error, context)
+
+
+class SearchView(Endpoint):
+    """Search several layers at once."""
+
+    @documented("search", "Search", [parameters.SearchParameters])
+    def get(self, request: Request) -> Response:
+        search = search_of(self.parse(parameters.SearchParameters))
+        answers = run_search(self.caller, search)
+        payload = search_json(search.query.text, answers, self.asked)
+        return Response(payload, headers=retry_after(answers.values()))
+
+
+class SourceSearchView(Endpoint):
+    """Search Sources: one hit for each matching line, or ranked passages."""
+
+    @documented(
+        "search_sources", "SourceHits", [parameters.SourceSearchParameters], unavailable=BUSY
+    )
+    def get(self, request: Request) -> Response:
+        search = search_of(self.parse(parameters.SourceSearchParameters), "sources")
+        return self.answer(run_search(self.caller, search)["sources"])
+
+
+class NoteSearchView(Endpoint):
+    """Search notes: one hit for each matching note."""
+
+    @documented("search_notes", "NoteHits", [parameters.NoteSearchParameters])
+    def get(self, request: Request) -> Response:
+        search = search_of(self.parse(parameters.NoteSearchParameters), "notes")
+        return self.answer(run_search(self.caller, search)["notes"])
+
+
+class WebSearchView(Endpoint):
+    """Search the web."""
+
+    @documented(
+        "search_web",
+        "WebHits",
+        [parameters.WebSearchParameters],
+        refusals=[429],
+        unavailable="No provider answered.",
+    )
+    def get(self, request: Request) -> Response:
+        query = web_query_of(self.parse(parameters.WebSearchParameters))
+        answer = search_the_web(self.caller, query)
+        return self.answer(answer, 503 if answer.coverage.status == "unavailable" else 200)
+
+
+class CollectionsView(Endpoint):
+    """List the Source Collections that the caller may search."""
+
+    @documented("list_collections", "Collections")
+    def get(self, request: Request) -> Response:
+        self.parse()
+        return self.answer(list_collections(self.caller))
+
+
+class FilesView(Endpoint):
+    """List Sources by glob, or what is not a Source and why."""
+
+    @documented("list_files", "Files", [parameters.FilesParameters], unavailable=BUSY)
+    def get(self, request: Request) -> Response:
+        return self.answer(files_for(self.caller, self.parse(parameters.FilesParameters)))
+
+
+class ReadView(Endpoint):
+    """Read lines of a Source."""
+
+    @documented("read_source", "Reading", [parameters.ReadParameters], refusals=[404])
+    def get(self, request: Request) -> Response:
+        reading = read_for(self.caller, **self.parse(parameters.ReadParameters))
+        return Response(reading_json(reading, self.asked))
+
+
+class VerifyView(Endpoint):
+    """Check whether the lines that Citations name still stand. This changes nothing."""
+
+    parser_classes = [JSONParser]
+    only_reads = True
+
+    @documented("verify_citations", "Verdicts", body="Claims")
+    def post(self, request: Request) -> Response:
+        self.parse()
+        claims = parse_claims(request.data)
+        return Response(verdicts_json(verify(self.caller, claims)))
+
+
+def health(request: HttpRequest) -> JsonResponse:
+    try:
+        SourceCollection.objects.exists()
+    except Error:
+        return JsonResponse({"status": "the database does not answer"}, status=503)
+    return JsonResponse({"status": "ok"})
