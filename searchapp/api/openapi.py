@@ -18,31 +18,11 @@ from drf_spectacular.views import SpectacularAPIView
 from searchapp.api.auth import CallerPermission
 from searchapp.api.examples import EXAMPLES
 from searchapp.core.answers import JSON
-from searchapp.services import schemas
 
 View = TypeVar("View", bound=Callable[..., Any])
 
 BUSY = "The server is busy. Retry-After says how long to wait."
 
-SHAPES = {
-    "Search": schemas.SEARCH,
-    "SourceHits": schemas.SOURCE_HITS,
-    "NoteHits": schemas.NOTE_HITS,
-    "WebHits": schemas.WEB_HITS,
-    "Files": schemas.FILES,
-    "Collections": schemas.COLLECTIONS,
-    "Reading": schemas.READING,
-    "Note": schemas.NOTE,
-    "Notes": schemas.NOTES,
-    "NoteValues": schemas.NOTE_VALUES,
-    "NoteChanges": schemas.NOTE_CHANGES,
-    "Claims": schemas.CLAIMS,
-    "Verdicts": schemas.VERDICTS,
-    "Refusal": schemas.REFUSAL,
-    "BadInput": schemas.BAD_INPUT,
-    "Items": schemas.ITEMS,
-    "ItemsError": schemas.ITEMS_ERROR,
-}
 _REFUSALS = {
     401: "The token is missing, not valid, or revoked.",
     403: "The caller may not do this, or the note is mirrored and so read-only.",
@@ -125,6 +105,9 @@ class SchemaView(SpectacularAPIView):
 
 def complete(result: JSON, **_: Any) -> JSON:
     """Add what drf-spectacular cannot see: the shapes, and the routes that are plain Django."""
+    # Deriving the shapes needs pydantic, which is slow to import and is not needed to answer.
+    from searchapp.services.schemas import SHAPES
+
     result["info"]["version"] = version("hldsearch")
     result["components"]["schemas"] = SHAPES
     queries = [

@@ -110,7 +110,7 @@ def _bytes_for(limit: int, usual_limit: int) -> int:
     return min(_BYTES + max(limit - usual_limit, 0) * _BYTES_OF_A_HIT, Paging.max_bytes)
 
 
-@_tool(schemas.COLLECTIONS)
+@_tool(schemas.SHAPES["Collections"])
 def list_collections(caller: Caller, asked: Values) -> JSON:
     """List the Source Collections, which are folders of runbooks and scripts. Start here to learn
     what can be searched, then call search."""
@@ -118,7 +118,7 @@ def list_collections(caller: Caller, asked: Values) -> JSON:
 
 
 @_tool(
-    schemas.FILES,
+    schemas.SHAPES["Files"],
     parameters.FilesParameters,
     defaults={"limit": _FILES},
     left_out=("skipped",),
@@ -166,7 +166,7 @@ def search(caller: Caller, asked: Values) -> JSON:
 
 
 @_tool(
-    schemas.READING,
+    schemas.SHAPES["Reading"],
     parameters.ReadParameters,
     defaults={"collection": None},
     source_path="As in a hit, relative to its collection.",
@@ -207,7 +207,7 @@ def read_note(caller: Caller, asked: Values) -> JSON:
 
 
 @_tool(
-    schemas.WEB_HITS,
+    schemas.SHAPES["WebHits"],
     parameters.WebSearchParameters,
     defaults={"limit": _HITS},
     left_out=("country", "language", "safesearch"),
@@ -223,7 +223,7 @@ def web_search(caller: Caller, asked: Values) -> JSON:
     return marked | answer_json(answer, Asked("/api/web/search/", asked))
 
 
-@_tool(schemas.VERDICTS, citations=(Any, Field(json_schema_extra=schemas.CLAIM_LIST)))
+@_tool(schemas.SHAPES["Verdicts"], citations=(Any, Field(json_schema_extra=schemas.CLAIM_LIST)))
 def verify_citations(caller: Caller, asked: Values) -> JSON:
     """Check that cited lines still stand, before you act on them or report them. States:
     unchanged; moved (use `new_citation`); ambiguous (see `candidates`); changed (`current` is what

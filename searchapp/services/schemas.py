@@ -69,18 +69,10 @@ def _or_null(schema: JSON) -> JSON:
 
 _TEXT: JSON = {"type": "string"}
 
-SOURCE_HITS = schema_of(Listed[SourceHit])
-NOTE_HITS = schema_of(Listed[NoteHit])
-WEB_HITS = schema_of(Listed[WebHit])
-LOCAL_SEARCH = _record({"query": _TEXT}, sources=SOURCE_HITS, notes=NOTE_HITS)
-SEARCH = _record({"query": _TEXT}, sources=SOURCE_HITS, notes=NOTE_HITS, web=WEB_HITS)
-FILES = schema_of(Listed[ListedFile])
-COLLECTIONS = schema_of(Listed[ListedCollection])
-READING = schema_of(Reading)
+_LOCAL = {"sources": schema_of(Listed[SourceHit]), "notes": schema_of(Listed[NoteHit])}
+_WEB_HITS = schema_of(Listed[WebHit])
+LOCAL_SEARCH = _record({"query": _TEXT}, **_LOCAL)
 NOTE_READING = schema_of(NoteReading)
-NOTE = schema_of(WholeNote)
-NOTES = schema_of(Listed[WholeNote])
-VERDICTS = schema_of(Verdicts)
 
 _CLAIM = _record(
     {"citation": _TEXT}, quote=_or_null(_TEXT | {"maxLength": limits.QUOTE_CHARACTERS})
@@ -88,18 +80,31 @@ _CLAIM = _record(
 CLAIM_LIST = _list({"anyOf": [_CLAIM | {"additionalProperties": False}, _TEXT]}) | {
     "maxItems": limits.CITATIONS
 }
-CLAIMS = _record({"citations": CLAIM_LIST}) | {"additionalProperties": False}
 _NOTE_FIELDS = {
     "body": _or_null(_TEXT),
     "tags": _or_null(_list(_TEXT | {"minLength": 1})),
     "status": _TEXT | {"enum": FleetNote.Status.values},
 }
 _SUBJECT = {"subject": _TEXT | {"minLength": 1, "maxLength": rules.SUBJECT_CHARACTERS}}
-NOTE_VALUES = _record(_SUBJECT, **_NOTE_FIELDS)
-NOTE_CHANGES = _record({}, **_SUBJECT, **_NOTE_FIELDS)
-REFUSAL = _record({"detail": _TEXT})
-BAD_INPUT = schema_of(dict[str, list[Any] | str | JSON])
-ITEMS = _record({"data": {"type": ["array", "object"]}}, meta=schema_of(dict[str, int]))
-ITEMS_ERROR = _record(
-    {"errors": _list(_record({"message": _TEXT, "extensions": _record({"code": _TEXT})}))}
-)
+_ERROR = _record({"message": _TEXT, "extensions": _record({"code": _TEXT})})
+
+# By their names in the OpenAPI document.
+SHAPES = {
+    "Search": _record({"query": _TEXT}, **_LOCAL, web=_WEB_HITS),
+    "SourceHits": _LOCAL["sources"],
+    "NoteHits": _LOCAL["notes"],
+    "WebHits": _WEB_HITS,
+    "Files": schema_of(Listed[ListedFile]),
+    "Collections": schema_of(Listed[ListedCollection]),
+    "Reading": schema_of(Reading),
+    "Note": schema_of(WholeNote),
+    "Notes": schema_of(Listed[WholeNote]),
+    "NoteValues": _record(_SUBJECT, **_NOTE_FIELDS),
+    "NoteChanges": _record({}, **_SUBJECT, **_NOTE_FIELDS),
+    "Claims": _record({"citations": CLAIM_LIST}) | {"additionalProperties": False},
+    "Verdicts": schema_of(Verdicts),
+    "Refusal": _record({"detail": _TEXT}),
+    "BadInput": schema_of(dict[str, list[Any] | str | JSON]),
+    "Items": _record({"data": {"type": ["array", "object"]}}, meta=schema_of(dict[str, int])),
+    "ItemsError": _record({"errors": _list(_ERROR)}),
+}
