@@ -17,6 +17,8 @@ os.environ |= {
     "HLD_DUCKDUCKGO_URL": "",
     "DATABASE_URL": os.environ.get("TEST_DATABASE_URL", ""),
     "NO_PROXY": "127.0.0.1,localhost",
+    # NumPy's idle threads would spin in every child process.
+    "OPENBLAS_NUM_THREADS": "1",
 }
 # Container images often set this, and every child process would then compile the project anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

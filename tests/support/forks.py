@@ -78,7 +78,7 @@ def _write(descriptor, text):
 
 @cache
 def _parent():
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    environment = dict(os.environ)
     environment.pop("DJANGO_SETTINGS_MODULE", None)
     ours, theirs = socket.socketpair()
     with theirs:
