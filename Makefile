@@ -12,7 +12,7 @@ test: .venv/installed-dev ripgrep
 	$(PYTEST) $(ARGS)
 
 test-postgres: .venv/installed-dev ripgrep
-	scripts/with-postgres $(PYTEST) $(ARGS)
+	scripts/with-postgres $(PYTEST) -m database $(ARGS)
 
 test-browser: .venv/installed-dev ripgrep
 	$(PYTEST) tests/browser/test_*.py $(ARGS)

@@ -24,6 +24,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+_MARKED_BY_FIXTURES = {
+    "database": {"db", "transactional_db", "hldsearch"},
+    "child_process": {"hldsearch", "on_sqlite"},
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark tests by what they use, so that a run that selects by mark cannot miss a new one."""
+    for item in items:
+        used = {*item.fixturenames, *("db" for _ in item.iter_markers("django_db"))}
+        for mark, fixtures in _MARKED_BY_FIXTURES.items():
+            if used & fixtures:
+                item.add_marker(mark)
+
+
 def pytest_sessionfinish(session):
     """In CI, a test that was skipped for want of a service has not passed."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
@@ -79,6 +95,13 @@ def writer(alice):
 def hldsearch(tmp_path):
     """The real command, with a data folder and a database of its own."""
     with new_database() as url, Installation(tmp_path / "data", url) as installation:
+        yield installation
+
+
+@pytest.fixture
+def on_sqlite(tmp_path):
+    """An installation on SQLite, whichever database the other tests are on."""
+    with Installation(tmp_path / "on-sqlite") as installation:
         yield installation
 
 

@@ -29,10 +29,10 @@ def test_an_example_has_its_shape(shape):
     jsonschema.validate(EXAMPLES[shape], SHAPES[shape])
 
 
-def test_schemathesis_finds_no_500_and_no_answer_outside_the_schema(hldsearch, tmp_path):
-    server = hldsearch.serve("--demo", "--workers=2")
-    in_the_demo = {"HLD_DATA_DIR": str(hldsearch.data / "demo"), "DATABASE_URL": ""}
-    token = hldsearch.run("token", "create", "agent", "--write", **in_the_demo).stdout.strip()
+def test_schemathesis_finds_no_500_and_no_answer_outside_the_schema(on_sqlite, tmp_path):
+    server = on_sqlite.serve("--demo", "--workers=2")
+    in_the_demo = {"HLD_DATA_DIR": str(on_sqlite.data / "demo"), "DATABASE_URL": ""}
+    token = on_sqlite.run("token", "create", "agent", "--write", **in_the_demo).stdout.strip()
     # The web layer is off in tests, and 503 is its documented answer to that.
     (tmp_path / "schemathesis.toml").write_text(
         '[[operations]]\ninclude-path = "/api/web/search/"\n'
@@ -43,4 +43,4 @@ def test_schemathesis_finds_no_500_and_no_answer_outside_the_schema(hldsearch, t
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/api/schema/"]
     done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Traceback" not in hldsearch.log.read_text()
+    assert "Traceback" not in on_sqlite.log.read_text()

@@ -7,21 +7,13 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
-import pytest
 
-from tests.support.process import Installation, wait_until
+from tests.support.process import wait_until
 
 NOTES = """[
  {"id": "7d9f5a10-0000-4000-8000-000000000001", "subject": "Café", "tags": null},
  {"id": 7, "subject": "Seven", "body": "", "date_created": "2020-01-02T03:04:05.678Z", "team": "db"}
 ]"""
-
-
-@pytest.fixture
-def on_sqlite(tmp_path):
-    """An installation on SQLite, whichever database the other tests are on."""
-    with Installation(tmp_path / "on-sqlite") as installation:
-        yield installation
 
 
 def subjects(server, headers):
