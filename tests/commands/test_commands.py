@@ -66,3 +66,8 @@ def test_settings_come_from_a_file_in_the_data_folder(hldsearch, encoding):
     hldsearch.data.mkdir()
     (hldsearch.data / ".env").write_bytes("HLD_DEFAULT_LAYERS = notes \r\n".encode(encoding))
     assert list(hldsearch.json("search", "x", status=1)) == ["query", "notes"]
+
+
+def test_the_data_folder_is_by_default_the_platforms_own(hldsearch, tmp_path):
+    hldsearch.run("token", "list", HLD_DATA_DIR="", XDG_DATA_HOME=str(tmp_path / "share"))
+    assert (tmp_path / "share/hldsearch/secret_key").exists()
