@@ -1,9 +1,10 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses=2 --dist=worksteal
+IN_PARALLEL := --numprocesses=2 --dist=worksteal
+PYTEST := $(BIN)/pytest $(IN_PARALLEL)
 
-.PHONY: run test lint format bench bench-documents bench-load bench-notes test-browser test-postgres pins ripgrep
+.PHONY: run test lint format bench bench-documents bench-load bench-notes test-browser test-lowest test-newest test-postgres pins ripgrep
 
 run: .venv/installed ripgrep
 	$(BIN)/hldsearch serve --demo --bind 127.0.0.1:$(PORT)
@@ -13,6 +14,20 @@ test: .venv/installed-dev ripgrep
 
 test-postgres: .venv/installed-dev ripgrep
 	scripts/with-postgres $(PYTEST) -m database $(ARGS)
+
+# These two look at length for races in our own code. Their neighbours make the same calls.
+NO_SOAKING := -k 'not (test_any_mix_of_changes or test_two_real_workers)'
+pytest_in = HLD_RIPGREP=$(CURDIR)/.tools/$(1)/bin/rg .tools/$(1)/bin/pytest $(IN_PARALLEL) $(NO_SOAKING)
+
+test-newest: .tools/newest/installed
+	$(call pytest_in,newest) $(ARGS)
+
+# The second line is for what only a command or PostgreSQL uses: django-environ, gunicorn, mcp's
+# transports, platformdirs, psycopg and whitenoise.
+test-lowest: .tools/lowest/installed
+	$(call pytest_in,lowest) -m 'not child_process'
+	scripts/with-postgres env $(call pytest_in,lowest) -m database tests/mcp tests/notes \
+		tests/commands/test_commands.py tests/commands/test_serve.py
 
 test-browser: .venv/installed-dev ripgrep
 	$(PYTEST) tests/browser/test_*.py $(ARGS)
@@ -68,4 +83,8 @@ $(BIN)/pip:
 
 .venv/installed-dev: requirements-dev.txt .venv/installed
 	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	@touch $@
+
+.tools/%/installed: requirements-dev.txt pyproject.toml scripts/install-versions | $(BIN)/pip
+	scripts/install-versions $*
 	@touch $@
