@@ -1,9 +1,8 @@
 """Where data lives, and what a new collection leaves out, unless told otherwise."""
 
 import os
+import sys
 from pathlib import Path
-
-from platformdirs import user_data_path
 
 # Dependency folders and private keys.
 DEFAULT_EXCLUDE = (
@@ -16,5 +15,12 @@ DEFAULT_EXCLUDE = (
 
 
 def data_folder() -> Path:
-    configured = os.environ.get("HLD_DATA_DIR")
-    return Path(configured).expanduser().absolute() if configured else user_data_path("hldsearch")
+    if configured := os.environ.get("HLD_DATA_DIR"):
+        return Path(configured).expanduser().absolute()
+    # Importing platformdirs takes longer than a search, so the usual cases do without it.
+    shared = os.environ.get("XDG_DATA_HOME", os.path.expanduser("~/.local/share"))
+    if sys.platform == "linux" and os.path.isabs(shared):
+        return Path(shared, "hldsearch")
+    from platformdirs import user_data_path
+
+    return user_data_path("hldsearch")
