@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-from hldsearch.cli import manage
+from hldsearch.commands import manage
 
 if __name__ == "__main__":
     manage()

@@ -1,8 +1,8 @@
 """Reading settings strictly, and preparing the data folder that holds them."""
 
-import io
 import os
 import secrets
+import sys
 import tempfile
 from contextlib import suppress
 from importlib.util import find_spec
@@ -14,8 +14,9 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from searchapp.core.decoding import decode_file
 from searchapp.core.defaults import data_folder
+from searchapp.core.settings_file import settings_in
+from searchapp.management.relay import COMMANDS
 
 _SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
     ("0", "false", "no", "off"), False
@@ -23,15 +24,14 @@ _SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
 
 
 def open_data_folder() -> Path:
-    """Make the data folder, and load its `.env` file under the real environment."""
+    """Load its `.env` file under the real environment, and make it if this process needs one."""
     folder = data_folder()
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         _keep_private(folder / ".env")
-        with suppress(FileNotFoundError):
-            lines = decode_file((folder / ".env").read_bytes()).splitlines()
-            tidy = "\n".join(_without_padding(line) for line in lines)
-            environ.Env.read_env(io.StringIO(tidy))
+        for name, value in settings_in(folder).items():
+            os.environ.setdefault(name, value)
+        if not server_url():
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise _unusable(folder, error) from error
     # A `.env` file cannot move the folder that it was found in.
@@ -46,9 +46,14 @@ def _keep_private(file: Path) -> None:
             file.chmod(0o600)
 
 
-def _without_padding(line: str) -> str:
-    name, equals, value = line.partition("=")
-    return name.strip() + equals + value.strip()
+def server_url() -> str:
+    """Give the remote server, if there is one and the command being run is one that asks it."""
+    if not any(word in COMMANDS for word in sys.argv[1:2]):
+        return ""
+    configured = url("HLD_SERVER_URL").rstrip("/")
+    if "@" in urlsplit(configured).netloc or {"?", "#"} & set(configured):
+        raise ImproperlyConfigured("HLD_SERVER_URL takes no user, query or fragment.")
+    return configured
 
 
 def _unusable(folder: Path, error: OSError) -> ImproperlyConfigured:

@@ -13,6 +13,8 @@ from searchapp.core import limits
 django_stubs_ext.monkeypatch()
 
 HLD_DATA_DIR = env.open_data_folder()
+HLD_SERVER_URL = env.server_url()
+HLD_TOKEN = env.text("HLD_TOKEN")
 HLD_DEMO = env.switch("HLD_DEMO")
 HLD_PUBLIC_READ = env.switch("HLD_PUBLIC_READ")
 HLD_PUBLIC_URL = env.url("HLD_PUBLIC_URL").rstrip("/")
@@ -36,7 +38,8 @@ MIND_COLLECTION = env.text("MIND_COLLECTION") or "fleet_notes"
 MIND_SYNC_SECONDS = env.number("MIND_SYNC_SECONDS", 60)
 
 DEBUG = False
-SECRET_KEY = env.secret_key(HLD_DATA_DIR)
+# A command that asks a remote server signs and stores nothing.
+SECRET_KEY = "" if HLD_SERVER_URL else env.secret_key(HLD_DATA_DIR)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("HLD_ALLOWED_HOSTS")]
 if HLD_PUBLIC_URL:
     _public = urlsplit(HLD_PUBLIC_URL)
@@ -54,7 +57,7 @@ if HLD_PUBLIC_URL.startswith("https://"):
 # Whether HSTS covers subdomains, and is preloaded, is for the domain's owner to decide.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
-DATABASES = {"default": env.database(HLD_DATA_DIR)}
+DATABASES = {} if HLD_SERVER_URL else {"default": env.database(HLD_DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [

@@ -1,15 +1,15 @@
 """What our commands share: set-up, exit statuses, and output that is safe on a terminal."""
 
-import io
 import json
 import os
 import re
 import sys
 import time
 from argparse import RawDescriptionHelpFormatter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import (
     BaseCommand,
     CommandError,
@@ -22,6 +22,7 @@ from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.paging import cursor_kind
 from searchapp.management.background import end_with_the_server
 from searchapp.management.database import prepare_schema
+from searchapp.management.relay import standard_streams
 
 NOTHING_FOUND = 1
 ERROR = 2
@@ -34,6 +35,10 @@ _DJANGO_OPTIONS = {
     *("--version", "--verbosity", "--settings", "--pythonpath"),
     *("--traceback", "--no-color", "--force-color"),
 }
+
+
+class Declined(Exception):
+    """A server leaves this command to work by itself."""
 
 
 def fail(message: str) -> CommandError:
@@ -57,6 +62,9 @@ class HLDCommand(BaseCommand):
     requires_system_checks = []
     suppressed_base_arguments = _DJANGO_OPTIONS
     examples: tuple[str, ...] = ()
+    # A server that runs the command for another process sets these.
+    is_relayed = False
+    environment: Mapping[str, str] = os.environ
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         examples = "".join(f"  {example}\n" for example in self.examples)
@@ -69,22 +77,24 @@ class HLDCommand(BaseCommand):
             **kwargs,
         )
 
+    def arranged(self, arguments: list[str]) -> list[str]:
+        """Give what was typed as the parser should see it."""
+        return arguments
+
     def run_from_argv(self, argv: list[str]) -> None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            # The terminal's encoding may not cover the text of every file.
-            sys.stdout.reconfigure(errors="backslashreplace")
         end_with_the_server()
-        try:
-            super().run_from_argv(argv)
+        with standard_streams():
+            super().run_from_argv([*argv[:2], *self.arranged(argv[2:])])
             sys.stdout.flush()
-        except KeyboardInterrupt:
-            sys.exit(130)
-        except BrokenPipeError:
-            # The reader, such as `head`, has had enough. Python would complain again on exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+    def decline_if(self, might_differ: object) -> None:
+        """In a server, give up where the command by itself might answer otherwise."""
+        if self.is_relayed and might_differ:
+            raise Declined
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        prepare_schema()
+        if not self.is_relayed and not settings.HLD_SERVER_URL:
+            prepare_schema()
         self._progress_shown, self._is_showing_progress = time.monotonic(), False
         try:
             return super().execute(*args, **options)

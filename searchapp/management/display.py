@@ -1,6 +1,5 @@
 """Printing hits: as grep does for a pipe, and grouped and in colour for a terminal."""
 
-import os
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from itertools import count
@@ -30,7 +29,7 @@ class Display:
     def __init__(self, command: HLDCommand) -> None:
         self._command = command
         self._on_terminal = command.stdout.isatty()
-        plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+        plain = command.environment.get("NO_COLOR") or command.environment.get("TERM") == "dumb"
         self._in_colour = self._on_terminal and not plain
         self._group: object = None
         self._last_line = 0

@@ -12,6 +12,7 @@ from gunicorn.app.base import BaseApplication
 
 from searchapp.management.background import keep_running
 from searchapp.management.base import fail
+from searchapp.management.relayed import CommandSocket
 from searchapp.services.indexes import keep_indexes
 
 # Far more than may search at once, so that those who queue leave threads for other requests.
@@ -49,6 +50,8 @@ class Server(BaseApplication):
         """`beside` lists commands to keep running, once each, for as long as the server does."""
         # From here on a request waits for a worker instead of being refused.
         listener.socket.listen()
+        commands = CommandSocket()
+        commands.open()
         self._options = {
             "bind": f"fd://{listener.socket.detach()}",
             "workers": workers,
@@ -58,7 +61,8 @@ class Server(BaseApplication):
             # A Query of the greatest length is far over gunicorn's highest limit once encoded.
             "limit_request_line": 0,
             "control_socket_disable": True,
-            "post_worker_init": lambda worker: _start_background_work(beside),
+            "post_worker_init": lambda worker: _start_background_work(beside, commands),
+            "on_exit": lambda arbiter: commands.remove(),
             # The application decides whose X-Forwarded-Proto to believe.
             "forwarded_allow_ips": "",
             "loglevel": "warning",
@@ -77,9 +81,10 @@ class Server(BaseApplication):
         return application
 
 
-def _start_background_work(commands: list[list[str]]) -> None:
+def _start_background_work(beside: list[list[str]], commands: CommandSocket) -> None:
     keep_indexes()
-    keep_running(commands)
+    keep_running(beside)
+    commands.serve()
 
 
 def _threads(workers: int) -> int:

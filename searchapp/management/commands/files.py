@@ -1,7 +1,10 @@
 from typing import Any
 
+from django.conf import settings
+
 from searchapp.core import limits
 from searchapp.core.answers import Answer
+from searchapp.management import remote
 from searchapp.management.asking import AskingCommand
 from searchapp.management.base import exit_as_grep_does
 from searchapp.management.indexing import extract_with_progress
@@ -23,16 +26,17 @@ class Command(AskingCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         parameters = self.given(options)
-        extract_with_progress(self, collections_for(OPERATOR, options["collection"] or ()))
+        if not settings.HLD_SERVER_URL:
+            extract_with_progress(self, collections_for(OPERATOR, options["collection"] or ()))
         if options["json"]:
-            answer = _list(parameters)
+            answer = self._list(parameters)
             self.say_json(answer_json(answer, Asked("/api/sources/files/", parameters)))
             exit_as_grep_does([answer])
             return
-        answers = [_list({"limit": limits.RESULTS} | parameters)]
+        answers = [self._list({"limit": limits.RESULTS} | parameters)]
         while answers[-1].cursor and not options["limit"]:
             answers.append(
-                _list(parameters | {"limit": limits.RESULTS, "cursor": answers[-1].cursor})
+                self._list(parameters | {"limit": limits.RESULTS, "cursor": answers[-1].cursor})
             )
         for answer in answers:
             for file in answer.results:
@@ -41,6 +45,10 @@ class Command(AskingCommand):
         self.remark_on(*answers)
         exit_as_grep_does(answers)
 
-
-def _list(parameters: dict[str, Any]) -> Answer[ListedFile]:
-    return files_for(OPERATOR, FilesParameters.parse(parameters))
+    def _list(self, parameters: dict[str, Any]) -> Answer[ListedFile]:
+        values = FilesParameters.parse(parameters)
+        answer = (
+            remote.files(parameters) if settings.HLD_SERVER_URL else files_for(OPERATOR, values)
+        )
+        self.decline_if(answer.coverage.status != "complete")
+        return answer

@@ -1,5 +1,8 @@
 from typing import Any
 
+from django.conf import settings
+
+from searchapp.management import remote
 from searchapp.management.asking import AskingCommand
 from searchapp.query.parameters import ReadParameters
 from searchapp.services.access import OPERATOR
@@ -15,7 +18,10 @@ class Command(AskingCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         parameters = self.given(options)
-        reading = read_for(OPERATOR, **ReadParameters.parse(parameters))
+        values = ReadParameters.parse(parameters)
+        reading = (
+            remote.read(parameters) if settings.HLD_SERVER_URL else read_for(OPERATOR, **values)
+        )
         if options["json"]:
             self.say_json(reading_json(reading, Asked("/api/sources/read/", parameters)))
         elif reading.citation:

@@ -1,13 +1,16 @@
 from collections.abc import Iterator
 from typing import Any
 
+from django.conf import settings
+
 from searchapp.core import limits
 from searchapp.core.answers import Answer
+from searchapp.management import remote
 from searchapp.management.asking import AskingCommand
 from searchapp.management.base import exit_as_grep_does
 from searchapp.management.display import Display
 from searchapp.management.indexing import extract_with_progress, index_for_ranking
-from searchapp.query.parameters import SearchParameters, WebOptions
+from searchapp.query.parameters import SearchParameters, Values, WebOptions
 from searchapp.ranking.summary import summarise
 from searchapp.services.access import OPERATOR
 from searchapp.services.collections import collections_for
@@ -41,22 +44,18 @@ class Command(AskingCommand):
         "limit": {"help": f"hits for each layer (default: {limits.DEFAULT_RESULTS})"},
     }
 
-    def run_from_argv(self, argv: list[str]) -> None:
+    def arranged(self, arguments: list[str]) -> list[str]:
         """Take a first word like `--force` or `-v` as the Query, unless it is our option."""
-        first = argv[2] if len(argv) > 2 else ""
+        first = arguments[0] if arguments else ""
         ours = ("-h", "--help", "--json", *(f"--{name}" for name in self.fields))
-        if first.startswith("-") and first.partition("=")[0] not in ours and "--" not in argv:
-            argv = [*argv[:2], *argv[3:], "--", first]
-        super().run_from_argv(argv)
+        if first.startswith("-") and first.partition("=")[0] not in ours and "--" not in arguments:
+            return [*arguments[1:], "--", first]
+        return arguments
 
     def handle(self, *args: Any, **options: Any) -> None:
         parameters = self.given(options)
-        search = search_of(SearchParameters.parse(parameters))
-        if "sources" in search.layers:
-            collections = collections_for(OPERATOR, search.collections)
-            extract_with_progress(self, collections)
-            index_for_ranking(self, collections if search.query.mode == "ranked" else [])
-        answers = run_search(OPERATOR, search)
+        values = SearchParameters.parse(parameters)
+        answers = remote.search(parameters) if settings.HLD_SERVER_URL else self._search(values)
         if options["json"]:
             self.say_json(search_json(options["q"], answers, Asked("/api/search/", parameters)))
         else:
@@ -73,6 +72,21 @@ class Command(AskingCommand):
             for answer in answers.values()
             if options["layers"] or not answer.coverage.has("regex")
         )
+
+    def _search(self, values: Values) -> dict[str, Answer[Any]]:
+        search = search_of(values)
+        # The web is reached with the command's own keys and proxies, and must be asked only once.
+        self.decline_if("web" in search.layers)
+        if "sources" in search.layers and not self.is_relayed:
+            collections = collections_for(OPERATOR, search.collections)
+            extract_with_progress(self, collections)
+            index_for_ranking(self, collections if search.query.mode == "ranked" else [])
+        answers = run_search(OPERATOR, search)
+        # What a server missed, such as a new PDF, the command would wait for.
+        self.decline_if("sources" in answers and answers["sources"].coverage.status != "complete")
+        for answer in answers.values():
+            self.decline_if(answer.coverage.has("deadline") or answer.coverage.has("error"))
+        return answers
 
 
 def _advice(answers: dict[str, Answer[Any]], *, count: bool) -> Iterator[str]:

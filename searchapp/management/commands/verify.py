@@ -2,12 +2,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandParser
 
 from searchapp.core import limits
 from searchapp.core.answers import Answer, Coverage
 from searchapp.core.citation import citations_in
 from searchapp.core.decoding import decode_file
+from searchapp.management import remote
 from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
 from searchapp.management.display import Display, Style
 from searchapp.services.access import OPERATOR
@@ -30,12 +32,15 @@ class Command(HLDCommand):
         parser.add_argument("--json", action="store_true", help="print what the API would answer")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        # A server has neither the command's input nor its working folder.
+        self.decline_if(options["file"])
         citations = [*options["citations"], *(_in_file(options["file"]) if options["file"] else ())]
         if not citations and not options["file"]:
             raise fail("Give a CITATION, or a document with --file.")
         if options["quote"] and len(citations) != 1:
             raise fail("--quote goes with exactly one Citation.")
         answer = _verify_all([Claim(citation, options["quote"]) for citation in citations])
+        self.decline_if(answer.coverage.status != "complete")
         verdicts = answer.results
         holding = [v for v in verdicts if v.holds and not (options["strict"] and v.new_citation)]
         if options["json"]:
@@ -75,7 +80,8 @@ def _verify_all(claims: list[Claim]) -> Answer[Verdict]:
     verdicts: list[Verdict] = []
     coverage = Coverage(None)
     for start in range(0, len(claims), limits.CITATIONS):
-        answer = verify(OPERATOR, claims[start : start + limits.CITATIONS])
+        some = claims[start : start + limits.CITATIONS]
+        answer = remote.verify(some) if settings.HLD_SERVER_URL else verify(OPERATOR, some)
         verdicts += answer.results
         for problem in answer.coverage.problems:
             coverage.missed(problem)

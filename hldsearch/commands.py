@@ -1,0 +1,83 @@
+"""Django's own command line, with the set-up done for you."""
+
+import os
+import sys
+from importlib.metadata import version
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import (
+    CommandError,
+    execute_from_command_line,
+    get_commands,
+    load_command_class,
+)
+
+from searchapp.core.defaults import data_folder
+
+# These manage the schema themselves, or must work while the database does not.
+_WITHOUT_SET_UP = {"check", "help", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
+_ERROR = 2
+
+
+def run() -> None:
+    """Run as `hldsearch`."""
+    _start_django()
+    command = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    if command in ("-h", "--help"):
+        print(_overview())
+    elif command == "--version":
+        print(version("hldsearch"))
+    elif command != "help" and command not in get_commands():
+        print(f"hldsearch: there is no command {command!r}.\n\n{_overview()}", file=sys.stderr)
+        sys.exit(_ERROR)
+    else:
+        if get_commands().get(command) != "searchapp" and command not in _WITHOUT_SET_UP:
+            _prepare_schema()
+        execute_from_command_line(["hldsearch", *sys.argv[1:]])
+
+
+def manage() -> None:
+    """Run as `manage.py`, which leaves the schema to `migrate` as in any Django project."""
+    _start_django()
+    execute_from_command_line()
+
+
+def _start_django() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hldsearch.settings")
+    if sys.argv[1:2] == ["serve"] and "--demo" in sys.argv:
+        # Anyone may read the demo, so it must never open real data or mirror real notes.
+        os.environ["HLD_DATA_DIR"] = str(data_folder() / "demo")
+        os.environ |= {
+            "HLD_DEMO": "on",
+            "DATABASE_URL": "",
+            "MIND_API_URL": "",
+            "HLD_PUBLIC_URL": "",
+        }
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        print(f"hldsearch: {error}", file=sys.stderr)
+        sys.exit(_ERROR)
+
+
+def _prepare_schema() -> None:
+    from searchapp.management.database import prepare_schema  # Needs the settings.
+
+    try:
+        prepare_schema()
+    except CommandError as error:
+        print(f"hldsearch: {error}", file=sys.stderr)
+        sys.exit(_ERROR)
+
+
+def _overview() -> str:
+    names = sorted(name for name, app in get_commands().items() if app == "searchapp")
+    rows = [f"  {name:<12}{load_command_class('searchapp', name).help}" for name in names]
+    return "\n".join(
+        [
+            "usage: hldsearch COMMAND [--help]\n",
+            *rows,
+            "\nOther commands, such as createsuperuser, go to Django. `hldsearch help` lists them.",
+        ]
+    )

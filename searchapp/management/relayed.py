@@ -1,0 +1,167 @@
+"""Running in a server's worker the commands that `relay.py` hands over.
+
+Whatever the command might answer otherwise by itself, errors and help included, gets no reply.
+"""
+
+import io
+import json
+import logging
+import os
+import secrets
+import shutil
+import socket
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import groupby
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.core.management import CommandError, load_command_class
+from django.db import close_old_connections
+from filelock import FileLock
+
+from searchapp.core.settings_file import settings_in
+from searchapp.management import relay
+from searchapp.management.base import Declined, HLDCommand
+
+logger = logging.getLogger(__name__)
+
+# Each keeps a connection to the database.
+_THREADS = 2
+# These change no answer that is relayed, since searches of the web never are.
+_IMMATERIAL = {
+    *("HLD_DATA_DIR", "HLD_SECRET_KEY", "HLD_ALLOWED_HOSTS", "HLD_TRUSTED_PROXIES"),
+    *("HLD_PUBLIC_READ", "HLD_DEMO", "HLD_CONCURRENT_SEARCHES", "HLD_TOKEN", "MIND_API_TOKEN"),
+    *("HLD_BRAVE_URL", "HLD_DUCKDUCKGO_URL", "HLD_WEB_SEARCHES_PER_MINUTE"),
+}
+
+
+class CommandSocket:
+    """Each server has its own, so several can share a data folder and stop in any order."""
+
+    def __init__(self) -> None:
+        self._path = settings.HLD_DATA_DIR / relay.SOCKETS / secrets.token_hex(8)
+        self._socket: socket.socket | None = None
+        self._program = relay.program()
+
+    def open(self) -> None:
+        """Call this before the fork."""
+        if not relay.IS_POSSIBLE:
+            return
+        try:
+            self._socket = self._listen()
+        except OSError as error:
+            logger.warning("Commands cannot ask this server, so they will be slower: %s", error)
+
+    def serve(self) -> None:
+        """Call this in every worker."""
+        for _ in range(_THREADS if self._socket else 0):
+            threading.Thread(target=self._accept, args=[self._socket], daemon=True).start()
+
+    def remove(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+
+    def _listen(self) -> socket.socket:
+        self._path.parent.mkdir(mode=0o700, exist_ok=True)
+        self._path.parent.chmod(0o700)
+        # Between `bind` and `listen`, a socket looks like one that a killed server left.
+        lock = FileLock(self._path.parent.with_suffix(".lock"))
+        with lock, relay.short_path(self._path.parent) as folder:
+            for name in os.listdir(folder):
+                _remove_if_stale(f"{folder}/{name}")
+            listener = socket.socket(socket.AF_UNIX)
+            listener.bind(f"{folder}/{self._path.name}")
+            self._path.chmod(0o600)
+            listener.listen()
+        return listener
+
+    def _accept(self, listener: socket.socket) -> None:
+        while True:
+            try:
+                with listener.accept()[0] as peer, suppress(Declined, CommandError, OSError):
+                    self._answer(peer)
+            except Exception:
+                logger.exception("A command could not be run here.")
+                # The cause, such as a lack of file descriptors, may last.
+                time.sleep(0.1)
+
+    def _answer(self, peer: socket.socket) -> None:
+        if not relay.is_same_user(peer):
+            return
+        peer.settimeout(relay.SECONDS_TO_GET_READY)
+        peer.sendall(relay.READY)
+        request = json.loads(relay.receive(peer) or "{}")
+        if request.get("program") == self._program and _is_set_up_alike(request["environment"]):
+            close_old_connections()
+            relay.send(peer, _run(request))
+
+
+def _remove_if_stale(path: str) -> None:
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        try:
+            probe.connect(path)
+        except ConnectionRefusedError:
+            os.unlink(path)
+
+
+def _is_set_up_alike(environment: dict[str, str]) -> bool:
+    theirs = settings_in(settings.HLD_DATA_DIR) | environment
+    theirs["DJANGO_SETTINGS_MODULE"] = environment.get(
+        "DJANGO_SETTINGS_MODULE", "hldsearch.settings"
+    )
+    return not theirs.get("HLD_SERVER_URL") and _material(theirs) == _material(os.environ)
+
+
+def _material(environment: Mapping[str, str]) -> dict[str, str]:
+    ripgrep = shutil.which("rg", path=environment.get("PATH", os.defpath))
+    return {"rg": os.path.realpath(ripgrep) if ripgrep else ""} | {
+        name: text
+        for name, text in environment.items()
+        if text and name.startswith(relay.SETTINGS) and name not in _IMMATERIAL
+    }
+
+
+class _Stream(io.StringIO):
+    """Both streams write to one list, which keeps their order."""
+
+    def __init__(self, name: str, is_terminal: bool, written: list[tuple[str, str]]) -> None:
+        super().__init__()
+        self._name, self._is_terminal, self._written = name, is_terminal, written
+
+    def isatty(self) -> bool:
+        return self._is_terminal
+
+    def write(self, text: str) -> int:
+        self._written.append((self._name, text))
+        return len(text)
+
+
+def _run(request: dict[str, Any]) -> tuple[object, list[tuple[str, str]]]:
+    name = request["arguments"][0]
+    command = load_command_class("searchapp", name) if name in relay.COMMANDS else None
+    if not isinstance(command, HLDCommand):
+        raise Declined
+    command.is_relayed, command.environment = True, request["environment"]
+    parser = command.create_parser("hldsearch", name)
+    # Help would go to the server's own output.
+    parser._print_message = _decline  # type: ignore[method-assign]
+    options = vars(parser.parse_args(command.arranged(request["arguments"][1:])))
+    if options["settings"] or options["pythonpath"]:
+        raise Declined
+    written: list[tuple[str, str]] = []
+    streams = {s: _Stream(s, request["terminals"][s], written) for s in ("stdout", "stderr")}
+    status: object = 0
+    try:
+        command.execute(**options, **streams)
+    except SystemExit as ended:
+        status = ended.code
+    runs = groupby(written, key=lambda piece: piece[0])
+    return status, [(stream, "".join(text for _, text in run)) for stream, run in runs]
+
+
+def _decline(*_: object, **__: object) -> NoReturn:
+    raise Declined
