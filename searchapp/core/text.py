@@ -13,7 +13,7 @@ Span = tuple[int, int]
 
 # Unlike ripgrep, Python counts superscripts and fractions as word characters.
 _WORD = r"[^\W²³¹¼-¾\u2070\u2074-\u2089\u2150-\u215f\u2460-\u24ff]"
-_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
+_NOT_ASCII = re.compile(rb"[\x80-\xff][\x80-\xff]*")
 _CHARACTERS_BEFORE_MATCH = 200
 
 
@@ -41,7 +41,12 @@ def loosen(text: str) -> str:
     """Drop case and accents, so that texts which match in any mode are sure to be equal."""
     if text.isascii():
         return text.lower()
-    return _NOT_ASCII.sub(lambda found: found[0].translate(_LOOSENED), text).lower()
+    # As bytes, because Python goes through a text that is not ASCII ten times as slowly.
+    return _NOT_ASCII.sub(_loosened_run, text.encode(errors="replace")).lower().decode()
+
+
+def _loosened_run(found: re.Match[bytes]) -> bytes:
+    return found[0].decode().translate(_LOOSENED).lower().encode()
 
 
 class _Loosened(dict[int, str]):
@@ -56,7 +61,7 @@ _LOOSENED = _Loosened()
 
 def split_lines(text: str) -> list[str]:
     """Split at LF or CRLF only, unlike `str.splitlines`."""
-    lines = text.replace("\r\n", "\n").split("\n")
+    lines = (text.replace("\r\n", "\n") if "\r" in text else text).split("\n")
     return lines[:-1] if not lines[-1] else lines
 
 
@@ -103,19 +108,23 @@ class Phrase:
         return fold(text) if self.ignore_case else compose(text)
 
     def _composed_spans(self, line: str) -> Iterator[Span]:
-        haystack = self._comparable(line)
+        haystack, needle = self._comparable(line), self._needle
         position = 0
-        while found := self._expression.search(haystack, position):
-            start, position = found.span()
+        while (start := self._find(haystack, position)) >= 0:
+            position = start + len(needle)
             if self.whole_word and (_joins(haystack, start - 1) or _joins(haystack, position)):
                 position = start + 1
             else:
                 yield start, position
 
+    def _find(self, haystack: str, start: int) -> int:
+        if not self.whole_word:
+            return haystack.find(self._needle, start)
+        return found.start() if (found := self._as_a_word.search(haystack, start)) else -1
+
     @cached_property
-    def _expression(self) -> re.Pattern[str]:
-        needle = re.escape(self._needle)
-        return re.compile(f"(?<!{_WORD}){needle}(?!{_WORD})" if self.whole_word else needle)
+    def _as_a_word(self) -> re.Pattern[str]:
+        return re.compile(f"(?<!{_WORD}){re.escape(self._needle)}(?!{_WORD})")
 
 
 def _joins(text: str, index: int) -> bool:
@@ -123,7 +132,7 @@ def _joins(text: str, index: int) -> bool:
     return 0 <= index < len(text) and unicodedata.category(text[index]).startswith(("M", "Pc"))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Excerpt:
     """As much of a line as a hit shows. `column` is where it starts in the line, from 1."""
 
@@ -135,6 +144,8 @@ class Excerpt:
 
 def excerpt(line: str, spans: Iterable[Span], width: int = limits.HIT_CHARACTERS) -> Excerpt:
     """Clip a long line around its first match. Spans past the clip are never computed."""
+    if len(line) <= width:
+        return Excerpt(line, list(spans), 1, False)
     shown: list[Span] = []
     offset = 0
     for start, end in spans:

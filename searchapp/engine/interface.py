@@ -1,0 +1,185 @@
+"""What an engine has to do: keep versions of documents, and find them by their terms."""
+
+import string
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+Field = Literal["grams", "words", "spellings", "labels"]
+# A path has NUL between its folders here, which sorts it folder by folder.
+Place = tuple[str, bytes]
+
+# Lucene's `prefix_length`: a second edit is only looked for after this many letters.
+_FIXED_LETTERS = 2
+
+
+class IndexFault(Exception):
+    """The index cannot answer now, so the caller does without it."""
+
+
+class IndexNotWritten(RuntimeError):
+    """The message is for an operator."""
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    """One version. The terms of each field are separated by spaces.
+
+    `words` lists them by impact: a whole number that says how much a word matters here.
+    """
+
+    place: Place
+    version: int
+    length: int
+    grams: str
+    words: dict[int, str]
+    spellings: str
+    labels: str
+    stored: bytes
+
+    @cached_property
+    def impacts(self) -> dict[str, int]:
+        return {word: impact for impact, words in self.words.items() for word in words.split()}
+
+
+@dataclass(frozen=True)
+class Has:
+    field: Field
+    term: str
+
+
+@dataclass(frozen=True)
+class AllOf:
+    """With no members, every document passes."""
+
+    members: Sequence["Condition"] = ()
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    members: Sequence["Condition"]
+
+
+@dataclass(frozen=True)
+class Not:
+    member: "Condition"
+
+
+Condition = Has | AllOf | AnyOf | Not
+EVERYTHING = AllOf()
+
+
+class Points(NamedTuple):
+    """What a document earns by a condition. For a single word, this is times its impact."""
+
+    condition: Condition
+    points: int
+
+
+# A document earns the most that any member of a clause gives it, summed over the clauses. Whole
+# numbers and no statistics, so the sum depends on the document alone, in any engine.
+Clauses = Sequence[Sequence[Points]]
+
+
+class Match(NamedTuple):
+    """Sorts best first. `tie` is a hash of the path, which orders equals whatever their history."""
+
+    minus_points: int
+    tie: int
+    version: int
+    load: Callable[[], tuple[Place, bytes]]
+
+
+class Searcher(ABC):
+    """Some documents, which do not change. Any method may raise IndexFault."""
+
+    @abstractmethod
+    def totals(self) -> tuple[int, int]:
+        """Count the documents, and add up their lengths."""
+
+    @abstractmethod
+    def count(self, condition: Condition) -> int: ...
+
+    @abstractmethod
+    def in_order(
+        self, condition: Condition, start: Place | None = None, stop: Place | None = None
+    ) -> Iterator[Place]:
+        """Give lazily the documents that pass, from `start` on and before `stop`."""
+
+    @abstractmethod
+    def best(self, condition: Condition, clauses: Clauses, *, scoring: bool) -> Iterator[Match]:
+        """Give lazily the documents that pass. With `scoring`, only those that earn points."""
+
+    @abstractmethod
+    def spellings(self, prefix: str) -> dict[str, int]:
+        """Count the documents that have each spelling with a prefix."""
+
+    def near(self, word: str, edits: int) -> dict[str, tuple[int, int]]:
+        """Give the spellings within some edits of a word, each with its distance and count."""
+        known = self.spellings(word[:_FIXED_LETTERS])
+        for edited in _edited_at_the_start(word):
+            if edited not in known and (count := self.count(Has("spellings", edited))):
+                known[edited] = count
+        close = process.extract(
+            word, list(known), scorer=OSA.distance, score_cutoff=edits, limit=None
+        )
+        return {spelling: (distance, known[spelling]) for spelling, distance, _ in close}
+
+
+def _edited_at_the_start(word: str) -> Iterator[str]:
+    for at in range(_FIXED_LETTERS):
+        head, tail = word[:at], word[at:]
+        yield from (head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:])
+        for letter in sorted({*string.ascii_lowercase, *word}):
+            yield from (head + letter + tail, head + letter + tail[1:])
+
+
+class View(ABC):
+    """The index as one commit left it."""
+
+    collections: Collection[str]
+    # Whether dropped versions take up so much room that all should be written anew.
+    is_bloated: bool
+
+    @abstractmethod
+    def versions(self, collection: str) -> set[int]: ...
+
+    @abstractmethod
+    def searcher(self, collections: Collection[str], without: Collection[int] = ()) -> Searcher:
+        """Nothing outside the collections, or among the versions left out, shows in any way."""
+
+
+class Writer(ABC):
+    @abstractmethod
+    def add(self, document: Document) -> None: ...
+
+    @abstractmethod
+    def drop(self, versions: Iterable[int]) -> None:
+        """Drop what was added before this call."""
+
+    @abstractmethod
+    def commit(self) -> None:
+        """Show all that was done to later views, at once."""
+
+
+class Engine(ABC):
+    @abstractmethod
+    def view(self) -> View:
+        """Give the same object until there is a new commit. Raise IndexFault if there is none."""
+
+    @abstractmethod
+    def writer(self) -> AbstractContextManager[tuple[View, Writer]]:
+        """Replace an index that is missing or damaged by an empty one, and commit at the end.
+
+        The caller holds the write lock. This may raise IndexNotWritten.
+        """
+
+    @abstractmethod
+    def size(self) -> int:
+        """Give the bytes that the index takes up."""

@@ -1,0 +1,125 @@
+"""Searching the few documents that the index lacks, together with those that it holds."""
+
+import heapq
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from searchapp.engine.interface import (
+    AllOf,
+    AnyOf,
+    Clauses,
+    Condition,
+    Document,
+    Has,
+    Match,
+    Not,
+    Place,
+    Points,
+    Searcher,
+)
+
+
+def tie_of(place: Place) -> int:
+    return zlib.crc32(place[1])
+
+
+class InMemory(Searcher):
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self._documents = documents
+
+    def totals(self) -> tuple[int, int]:
+        return len(self._documents), sum(document.length for document in self._documents)
+
+    def count(self, condition: Condition) -> int:
+        return len(_passing(condition, self._documents))
+
+    def in_order(
+        self, condition: Condition, start: Place | None = None, stop: Place | None = None
+    ) -> Iterator[Place]:
+        places = sorted(document.place for document in _passing(condition, self._documents))
+        return (p for p in places if (not start or start <= p) and (not stop or p < stop))
+
+    def best(self, condition: Condition, clauses: Clauses, *, scoring: bool) -> Iterator[Match]:
+        passing = _passing(condition, self._documents)
+        points: Counter[Document] = Counter()
+        for clause in clauses:
+            earned: Counter[Document] = Counter()
+            for member in clause:
+                earned |= _earned(member, passing)
+            points.update(earned)
+        matches = (
+            Match(-points[d], tie_of(d.place), d.version, partial(_loaded, d))
+            for d in (points if scoring else passing)
+        )
+        return iter(sorted(matches))
+
+    def spellings(self, prefix: str) -> dict[str, int]:
+        every = (word for document in self._documents for word in document.spellings.split())
+        return Counter(word for word in every if word.startswith(prefix))
+
+
+def _passing(condition: Condition, documents: Sequence[Document]) -> Sequence[Document]:
+    match condition:
+        case Has("words", term):
+            return [document for document in documents if term in document.impacts]
+        case Has(field, term):
+            held = (d for d in documents if term in getattr(d, field))
+            return [d for d in held if f" {term} " in f" {getattr(d, field)} "]
+        case AllOf(members):
+            for member in members:
+                documents = _passing(member, documents)
+            return documents
+        case AnyOf(members):
+            return list({d: None for member in members for d in _passing(member, documents)})
+        case Not(member):
+            refused = set(_passing(member, documents))
+            return [document for document in documents if document not in refused]
+
+
+def _earned(member: Points, documents: Sequence[Document]) -> Counter[Document]:
+    condition, points = member
+    passing = _passing(condition, documents)
+    if isinstance(condition, Has) and condition.field == "words":
+        return Counter({d: points * d.impacts[condition.term] for d in passing})
+    return Counter(dict.fromkeys(passing, points))
+
+
+def _loaded(document: Document) -> tuple[Place, bytes]:
+    return document.place, document.stored
+
+
+class Together(Searcher):
+    """Searchers that share no document, as one."""
+
+    def __init__(self, *parts: Searcher) -> None:
+        self._parts = parts
+
+    def totals(self) -> tuple[int, int]:
+        documents, lengths = zip(*(part.totals() for part in self._parts), strict=True)
+        return sum(documents), sum(lengths)
+
+    def count(self, condition: Condition) -> int:
+        return sum(part.count(condition) for part in self._parts)
+
+    def in_order(
+        self, condition: Condition, start: Place | None = None, stop: Place | None = None
+    ) -> Iterator[Place]:
+        return heapq.merge(*(part.in_order(condition, start, stop) for part in self._parts))
+
+    def best(self, condition: Condition, clauses: Clauses, *, scoring: bool) -> Iterator[Match]:
+        found = (part.best(condition, clauses, scoring=scoring) for part in self._parts)
+        return iter(heapq.merge(*found))
+
+    def spellings(self, prefix: str) -> dict[str, int]:
+        counts: Counter[str] = Counter()
+        for part in self._parts:
+            counts.update(part.spellings(prefix))
+        return counts
+
+
+def with_documents(indexed: Searcher | None, documents: Sequence[Document]) -> Searcher:
+    if indexed is None:
+        return InMemory(documents)
+    return Together(indexed, InMemory(documents)) if documents else indexed

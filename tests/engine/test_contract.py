@@ -1,0 +1,127 @@
+"""What every engine must do. Searching in memory is plain enough to judge the others by."""
+
+from functools import partial
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from searchapp.engine.embedded import Embedded
+from searchapp.engine.interface import (
+    EVERYTHING,
+    AllOf,
+    AnyOf,
+    Document,
+    Has,
+    IndexFault,
+    Not,
+    Points,
+)
+from searchapp.engine.memory import InMemory, with_documents
+from searchapp.engine.substrings import grams_of, holding
+
+WORDS = ["disk", "disks", "full", "dusk", "é"]
+PATHS = [b"a", b"a\0z", b"a.md", b"\xe9", b'"b" *']
+HAS = st.builds(Has, st.sampled_from(["words", "spellings", "labels"]), st.sampled_from(WORDS))
+CONDITIONS = st.recursive(
+    HAS | st.sampled_from(["isk", "disk full", "l"]).map(holding),
+    lambda inner: (
+        st.builds(Not, inner)
+        | st.builds(AllOf, st.lists(inner, max_size=2))
+        | st.builds(AnyOf, st.lists(inner, max_size=2))
+    ),
+    max_leaves=3,
+)
+CLAUSES = st.lists(
+    st.lists(st.builds(Points, CONDITIONS, st.integers(1, 999)), max_size=2), max_size=3
+)
+PLACES = st.tuples(st.sampled_from(["a", "a-b", "c"]), st.sampled_from(PATHS))
+CONTENTS = st.dictionaries(PLACES, st.dictionaries(st.sampled_from(WORDS), st.integers(1, 25)))
+
+
+@pytest.fixture(params=["embedded"])
+def new_engine(tmp_path_factory):
+    return lambda: Embedded(tmp_path_factory.mktemp("engine"), "test", "v1")
+
+
+def document(place, version, impacts):
+    text, words = " ".join(impacts), {}
+    for word, impact in impacts.items():
+        words[impact] = f"{words.get(impact, '')} {word}".strip()
+    return Document(place, version, len(text), grams_of(text), words, text, text, text.encode())
+
+
+def holding_these(engine, documents):
+    with engine.writer() as (_, writer):
+        for added in documents:
+            writer.add(added)
+    return engine.view()
+
+
+@given(
+    commits=st.lists(CONTENTS, min_size=1, max_size=3),
+    collections=st.sets(PLACES.map(lambda place: place[0])),
+    condition=CONDITIONS,
+    clauses=CLAUSES,
+    bounds=st.tuples(st.none() | PLACES, st.none() | PLACES),
+)
+def test_answers_depend_only_on_the_versions_in_scope(
+    new_engine, commits, collections, condition, clauses, bounds
+):
+    engine, current, version = new_engine(), {}, 2**62
+    for contents in commits:
+        with engine.writer() as (_, writer):
+            writer.drop(current[place].version for place in contents if place in current)
+            for place, impacts in contents.items():
+                current[place] = document(place, version := version + 1, impacts)
+                writer.add(current[place])
+    view = engine.view()
+    assert view.versions("a") == {d.version for d in current.values() if d.place[0] == "a"}
+    visible = [d for d in current.values() if d.place[0] in collections]
+    # Two are left out, and one of those is searched in memory instead.
+    searcher = with_documents(
+        view.searcher(collections, [d.version for d in visible[:2]]), visible[1:2]
+    )
+
+    def answers(searcher):
+        best = partial(searcher.best, condition, clauses)
+        return (
+            searcher.totals(),
+            searcher.count(condition),
+            list(searcher.in_order(condition, *bounds)),
+            [[(*m[:3], m.load()) for m in best(scoring=only)] for only in (False, True)],
+            dict(searcher.spellings("d")),
+            searcher.near("dsik", 2),
+        )
+
+    assert answers(searcher) == answers(InMemory(visible[1:]))
+
+
+def test_long_answers_are_whole_and_in_order(new_engine):
+    documents = [document(("a", b"%d" % n), n + 1, {"disk": 1 + n % 3}) for n in range(1000)]
+    searcher = holding_these(new_engine(), documents).searcher(["a"])
+    assert list(searcher.in_order(holding("DISK"))) == sorted(d.place for d in documents)
+    found = list(searcher.best(EVERYTHING, [[Points(Has("words", "disk"), 5)]], scoring=True))
+    assert [match[:3] for match in found] == sorted({match[:3] for match in found})
+    assert (len(found), found[0].minus_points, found[-1].minus_points) == (1000, -15, -5)
+
+
+def test_near_spellings_have_their_distance_and_count(new_engine):
+    spelt = [{"etcd": 1}, {"etcd": 1, "ect": 1}, {"ectdxx": 1}, {"xctd": 1}]
+    documents = [document(("a", b"%d" % n), n + 1, words) for n, words in enumerate(spelt)]
+    near = holding_these(new_engine(), documents).searcher(["a"]).near("ectd", 1)
+    assert near == {"etcd": (1, 2), "ect": (1, 1), "xctd": (1, 1)}
+
+
+def test_a_view_never_changes_and_a_failed_write_leaves_nothing(new_engine):
+    engine = new_engine()
+    with pytest.raises(IndexFault):
+        engine.view()
+    view = holding_these(engine, [document(("a", b"x"), 1, {"disk": 1})])
+    with pytest.raises(KeyError), engine.writer() as (_, writer):  # noqa: PT012
+        writer.drop([1])
+        raise KeyError
+    assert engine.view() is view
+    with engine.writer() as (_, writer):
+        writer.drop([1])
+    assert (view.versions("a"), engine.view().versions("a")) == ({1}, set())
