@@ -9,7 +9,9 @@ class SearchAppConfig(AppConfig):
 
     def ready(self) -> None:
         from searchapp.notes.conditions import add_sqlite_functions
-        from searchapp.notes.index import ensure_index  # These need the models.
+        from searchapp.notes.ranked.versions import ensure_versions
+        from searchapp.notes.trigram_index import ensure_index  # These need the models.
 
         connection_created.connect(add_sqlite_functions)
         post_migrate.connect(ensure_index, sender=self)
+        post_migrate.connect(ensure_versions, sender=self)

@@ -4,9 +4,11 @@ import pytest
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
+from searchapp.engine import writing
 from searchapp.models import SourceCollection, Token
 from searchapp.notes.mirror import upstream
-from searchapp.sources.index import freshness, trackers, write_queue
+from searchapp.notes.ranked import index as notes_index
+from searchapp.sources.index import freshness, tracker
 from tests.support.files import Folder
 from tests.support.index import IndexedFolder
 from tests.support.mind import TOKEN, Mind
@@ -47,6 +49,11 @@ def pytest_sessionfinish(session):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
+@pytest.fixture(autouse=True)
+def _forget_the_notes_that_were_rolled_back(monkeypatch):
+    monkeypatch.setattr(notes_index, "manifest", type(notes_index.manifest)())
+
+
 @pytest.fixture
 def folder(tmp_path):
     return Folder(tmp_path / "runbooks")
@@ -55,11 +62,12 @@ def folder(tmp_path):
 @pytest.fixture
 def hasty(monkeypatch):
     """Trackers that do not wait, so that a test need not either."""
-    monkeypatch.setattr(freshness, "SECONDS_BETWEEN_ROUNDS", 0.005)
-    monkeypatch.setattr(freshness, "QUIET_SECONDS", 0)
-    monkeypatch.setattr(write_queue, "FIRST_RETRY_SECONDS", 0.05)
-    monkeypatch.setattr(write_queue, "SECONDS_BETWEEN_ASKED_WRITES", 0.05)
-    with trackers.kept([]):
+    monkeypatch.setattr(tracker, "SECONDS_BETWEEN_ROUNDS", 0.005)
+    monkeypatch.setattr(tracker, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(writing, "FIRST_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(tracker, "SECONDS_BETWEEN_ASKED_WRITES", 0.05)
+    monkeypatch.setattr(tracker, "SECONDS_AFTER_AN_ERROR", 0.05)
+    with freshness.kept([]):
         yield
 
 

@@ -48,9 +48,7 @@ class CollectionAdmin(admin.ModelAdmin[SourceCollection]):
 
     @admin.display
     def index(self, collection: SourceCollection) -> str:
-        state = index_state(as_collection(collection))
-        size = f" ({filesizeformat(state.index_bytes)})" if state.index_bytes else ""
-        return state.description + size
+        return index_state(as_collection(collection)).description
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SourceCollection]:
         visible = Caller.signed_in(request, None).collections()

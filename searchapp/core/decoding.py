@@ -31,9 +31,16 @@ def without_mark(file: IO[bytes]) -> IO[bytes]:
     return file if encoding in (None, "utf-8") else io.BufferedReader(_AsUtf8(file, str(encoding)))
 
 
+def decode_lines(data: bytes) -> str:
+    """Give what decoding each line would. Only UTF-8 gets shorter, and then every line is UTF-8."""
+    text = decode(data)
+    is_whole = data.isascii() or len(text) < len(data)
+    return text if is_whole else "".join(map(decode, io.BytesIO(data)))
+
+
 def decode_file(data: bytes) -> str:
     """Read a whole file that is in memory already."""
-    return "".join(map(decode, without_mark(io.BytesIO(data))))
+    return decode_lines(without_mark(io.BytesIO(data)).read())
 
 
 class _AsUtf8(io.RawIOBase):

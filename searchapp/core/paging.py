@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from pydantic_core import to_json
+
 from searchapp.core import limits
 from searchapp.core.answers import Answer, Coverage, Problem, R
 from searchapp.core.errors import InvalidInput, OutOfTime
 
 T = TypeVar("T")
-
-_as_text = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 # Matching lines are held whole until they are clipped, so a page of huge ones ends early.
 _HELD_CHARACTERS = 32_000_000
@@ -57,7 +57,7 @@ def fit(results: Iterable[R], max_bytes: int, coverage: Coverage) -> list[R]:
     """Take results while the answer stays under its size limit, and say so if it is reached."""
     taken: list[R] = []
     for result in results:
-        max_bytes -= len(_as_text(result.as_json()).encode())
+        max_bytes -= len(to_json(result.as_json()))
         if max_bytes < 0 and taken:
             detail = "This page stops early at the size limit of an answer. Its cursor goes on."
             coverage.problems.append(Problem("answer_size", detail))

@@ -8,7 +8,6 @@ from searchapp.models import FleetNote, SourceCollection, SynonymGroup
 from searchapp.services.collections import as_collection
 from searchapp.sources.documents.extracting import ExtractionFailed
 from searchapp.sources.documents.upkeep import extract_all
-from searchapp.sources.index.writer import IndexNotWritten, update_index
 
 QUERY = "DEP-1042"
 COLLECTION = "acme-deploy"
@@ -30,7 +29,6 @@ def install() -> None:
         FleetNote.objects.bulk_create(FleetNote(**note) for note in notes)
         groups = (_HERE / "synonyms.txt").read_text().splitlines()
         SynonymGroup.objects.bulk_create(SynonymGroup(words=words) for words in groups)
-    # Now rather than in the background, so that the very first Query can be ranked.
-    with suppress(IndexNotWritten, ExtractionFailed):
+    # Now rather than in the background, so that the very first answer is complete.
+    with suppress(ExtractionFailed):
         extract_all(as_collection(stored))
-        update_index(as_collection(stored))

@@ -5,6 +5,8 @@ from contextlib import suppress
 from html.parser import HTMLParser
 from typing import NamedTuple
 
+from searchapp.formats.outline import Markup, markup_of
+
 _HIDDEN = {"script", "style", "template", "noscript", "svg"}
 _HEADINGS = {"title": 1, **{f"h{level}": level for level in range(1, 7)}}
 _CELLS = {"td", "th"}
@@ -28,7 +30,7 @@ class VisibleLine(NamedTuple):
 
 
 def is_html(name: str) -> bool:
-    return name.lower().endswith((".html", ".htm", ".xhtml"))
+    return markup_of(name) is Markup.HTML
 
 
 def visible_lines(raw: Sequence[str]) -> list[VisibleLine]:

@@ -24,12 +24,15 @@ class Markup(Enum):
     NONE = auto()
     # The text of a PDF, whose only blank lines are those that end its pages.
     PAGES = auto()
+    # Ranked by the text that a reader sees.
+    HTML = auto()
 
 
 _BY_SUFFIX = {
     **dict.fromkeys(("md", "markdown", "mdx", "mdown", "mkd", "docx"), Markup.MARKDOWN),
     **dict.fromkeys(("rst", "txt"), Markup.UNDERLINED),
     **dict.fromkeys(("adoc", "asciidoc"), Markup.ASCIIDOC),
+    **dict.fromkeys(("html", "htm", "xhtml"), Markup.HTML),
     "pdf": Markup.PAGES,
 }
 
@@ -41,18 +44,19 @@ def markup_of(name: str) -> Markup:
 class Cut(IntEnum):
     """How much it harms the reader to cut just before a line."""
 
-    PAGE = -1
-    SECTION = 0
-    BLOCK = 1
-    INSIDE_ITEM = 2
-    LINE = 3
-    INSIDE_CODE = 4
+    PAGE = 0
+    SECTION = 1
+    BLOCK = 2
+    INSIDE_ITEM = 3
+    LINE = 4
+    INSIDE_CODE = 5
 
 
 class Heading(NamedTuple):
     line: int
     level: int
     text: str
+    is_front_matter: bool = False
 
 
 def outline(lines: Iterable[str], markup: Markup) -> Iterator[tuple[Cut, Heading | None]]:
@@ -68,7 +72,7 @@ def outline(lines: Iterable[str], markup: Markup) -> Iterator[tuple[Cut, Heading
 
 
 def headings_of(lines: Iterable[str], markup: Markup) -> Iterator[Heading]:
-    if markup not in (Markup.NONE, Markup.PAGES):
+    if markup not in (Markup.NONE, Markup.PAGES, Markup.HTML):
         yield from (heading for _, heading in outline(lines, markup) if heading)
 
 
@@ -84,16 +88,23 @@ def heading_path(headings: Sequence[Heading], line: int) -> str:
     return " > ".join(heading.text for heading in path if heading.text)
 
 
+# A member of an enum is slow to look up, and these are given for nearly every line.
+_BLOCK, _INSIDE_ITEM, _LINE, _INSIDE_CODE = (
+    (cut, None) for cut in (Cut.BLOCK, Cut.INSIDE_ITEM, Cut.LINE, Cut.INSIDE_CODE)
+)
+
+
 class _Reader:
     def __init__(self, markup: Markup) -> None:
         self._markup = markup
+        self._is_markdown, self._is_pages = markup is Markup.MARKDOWN, markup is Markup.PAGES
         self._number = 0
         self._fence = ""
         self._in_front_matter = False
         self._after_gap = True
         self._introduces = False
         self._underline_is_next = False
-        self._underlines: list[str] = ["=", "-"] if markup is Markup.MARKDOWN else []
+        self._underlines: list[str] = ["=", "-"] if self._is_markdown else []
 
     def judge(self, line: str, following: str) -> tuple[Cut, Heading | None]:
         self._number += 1
@@ -101,38 +112,43 @@ class _Reader:
         if self._fence:
             if text.lstrip("> ").startswith(self._fence) and not text.strip("> `~"):
                 self._fence, self._after_gap = "", True
-            return Cut.INSIDE_CODE, None
+            return _INSIDE_CODE
         opens_front_matter = self._number == 1 and text == "---" and ":" in following
-        if self._in_front_matter or (opens_front_matter and self._markup is Markup.MARKDOWN):
+        if self._in_front_matter or (opens_front_matter and self._is_markdown):
             return Cut.INSIDE_CODE, self._front_matter(text, line)
         if self._underline_is_next or not text:
             self._underline_is_next, self._after_gap = False, True
-            return Cut.INSIDE_CODE, None
-        if self._markup is Markup.PAGES:
+            return _INSIDE_CODE
+        if self._is_pages:
             cut, self._after_gap = Cut.PAGE if self._after_gap else Cut.BLOCK, False
             return cut, None
-        if heading := self._heading(line, following):
+        may_be_heading = text[0] in "#=" or _UNDERLINE.match(following)
+        if may_be_heading and (heading := self._heading(line, following)):
             self._after_gap, self._introduces = True, True
             return Cut.SECTION, heading
-        cut = self._cut(line)
-        self._after_gap, self._introduces = False, text.endswith(":") and not self._fence
-        return cut, None
+        judged = self._cut(line)
+        self._after_gap, self._introduces = False, text[-1] == ":" and not self._fence
+        return judged
 
-    def _cut(self, line: str) -> Cut:
-        if self._markup is Markup.MARKDOWN and ("```" in line or "~~~" in line):
+    def _cut(self, line: str) -> tuple[Cut, None]:
+        if self._is_markdown and ("```" in line or "~~~" in line):
             self._fence = found[1] if (found := _FENCE.match(line)) else ""
         if not (self._after_gap or self._fence or _LIST_ITEM.match(line)):
-            return Cut.LINE
-        return Cut.INSIDE_ITEM if line[0].isspace() or self._introduces else Cut.BLOCK
+            return _LINE
+        return _INSIDE_ITEM if line[0].isspace() or self._introduces else _BLOCK
 
     def _front_matter(self, text: str, line: str) -> Heading | None:
         ends = self._number > 1 and (text in ("---", "...") or self._number > _FRONT_MATTER_LINES)
         self._in_front_matter = not ends
         title = _TITLE.match(line)
-        return self._named(1, title[1].rstrip("\"' ")) if title else None
+        return (
+            self._named(1, title[1].rstrip("\"' "))._replace(is_front_matter=True)
+            if title
+            else None
+        )
 
     def _heading(self, line: str, following: str) -> Heading | None:
-        if self._markup is Markup.NONE:
+        if self._markup in (Markup.NONE, Markup.HTML):
             return None
         if self._markup is not Markup.UNDERLINED:
             pattern = _MARKED_HEADING if self._markup is Markup.MARKDOWN else _ASCIIDOC_HEADING

@@ -9,6 +9,8 @@ import time
 from django.conf import settings
 from filelock import FileLock
 
+from searchapp.core.children import end_with_the_parent
+
 _BESIDE_SERVER = "HLD_BESIDE_SERVER"
 _SECONDS_BEFORE_RESTART = 10
 
@@ -34,10 +36,5 @@ def _supervise(command: list[str]) -> None:
 
 def end_with_the_server() -> None:
     """In such a command, exit when its standard input closes, as it does even on `kill -9`."""
-
-    def wait() -> None:
-        os.read(0, 1)
-        os._exit(0)
-
     if os.environ.pop(_BESIDE_SERVER, None):
-        threading.Thread(target=wait, daemon=True).start()
+        end_with_the_parent()

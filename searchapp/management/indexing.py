@@ -1,34 +1,43 @@
 """Extracting documents and writing indexes from a command, with progress."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 
+from django.conf import settings
+
+from searchapp.engine.interface import IndexNotWritten
 from searchapp.management.base import HLDCommand
+from searchapp.notes.ranked import index as notes_index
+from searchapp.services import indexes
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.extracting import ExtractionFailed
 from searchapp.sources.documents.upkeep import extract_all
-from searchapp.sources.index.directory import IndexDirectory
-from searchapp.sources.index.writer import IndexNotWritten, update_index
+from searchapp.sources.index.tracker import current_view
+
+
+def _writing(command: HLDCommand) -> AbstractContextManager[None]:
+    return indexes.writing(
+        lambda: command.remark("Waiting for another process, which is indexing.")
+    )
 
 
 def update_with_progress(command: HLDCommand, collection: Collection, *, rebuild: bool) -> int:
     """Give the number of files that were read."""
-    name, directory = collection.name, IndexDirectory(collection)
-    read = 0
 
     def progress(done: int, total: int) -> None:
-        nonlocal read
-        read = done
-        command.progress(f"Indexing {name}: {done:,} of {total:,} files")
+        command.progress(f"Indexing {collection.name}: {done:,} of {total:,} files")
 
-    if directory.is_being_written():
-        command.remark(f"Waiting for another process, which is indexing {name}.")
     try:
-        update_index(
-            collection, replace=directory.newest_build() if rebuild else None, progress=progress
-        )
+        with _writing(command):
+            return indexes.index_sources([collection], progress, anew=rebuild)
     finally:
         command.end_progress()
-    return read
+
+
+def update_notes(command: HLDCommand, *, rebuild: bool) -> int:
+    """Give the number of notes that were read."""
+    with _writing(command):
+        return notes_index.update_index(anew=rebuild)
 
 
 def extract_with_progress(command: HLDCommand, collections: Iterable[Collection]) -> int:
@@ -47,13 +56,18 @@ def extract_with_progress(command: HLDCommand, collections: Iterable[Collection]
     return extracted
 
 
-def index_for_ranking(command: HLDCommand, collections: Iterable[Collection]) -> None:
+def index_for_ranking(
+    command: HLDCommand, collections: Iterable[Collection], *, notes: bool = False
+) -> None:
     """Where that fails, the answer's coverage says what it lacks."""
-    for collection in collections:
-        if not collection.root_fault():
-            if not IndexDirectory(collection).newest_build():
-                command.remark(f"Building the index of {collection.name}, which ranking needs.")
-            try:
+    view = current_view(settings.HLD_DATA_DIR)
+    try:
+        for collection in collections:
+            if not collection.root_fault():
+                if not view or collection.name not in view.collections:
+                    command.remark(f"Building the index of {collection.name}, which ranking needs.")
                 update_with_progress(command, collection, rebuild=False)
-            except IndexNotWritten as error:
-                command.remark(str(error))
+        if notes and notes_index.is_worth_updating():
+            update_notes(command, rebuild=False)
+    except IndexNotWritten as error:
+        command.remark(str(error))

@@ -68,7 +68,7 @@ class CommandSocket:
         self._path.parent.mkdir(mode=0o700, exist_ok=True)
         self._path.parent.chmod(0o700)
         # Between `bind` and `listen`, a socket looks like one that a killed server left.
-        lock = FileLock(self._path.parent.with_suffix(".lock"))
+        lock = FileLock(self._path.parent.with_suffix(".lock"), mode=0o600)
         with lock, relay.short_path(self._path.parent) as folder:
             for name in os.listdir(folder):
                 _remove_if_stale(f"{folder}/{name}")

@@ -2,6 +2,7 @@
 
 from typing import Any, Generic, TypeVar
 
+from django.db import connection
 from django.db.models import Expression, Model, QuerySet
 
 M = TypeVar("M", bound=Model)
@@ -22,9 +23,16 @@ class Prepared(Generic[M]):
     """Each `rows` asks the database anew. Only the text of the query is kept."""
 
     def __init__(self, queryset: QuerySet[M]) -> None:
-        self._manager = queryset.model._default_manager
-        self._sql, self._parameters = queryset.query.sql_with_params()
+        self._model = queryset.model
+        self._compiler: Any = queryset.query.get_compiler(connection.alias)
+        self._sql, self._parameters = self._compiler.as_sql()
+        columns = [column for column, _, _ in self._compiler.select]
+        self._names = [column.target.attname for column in columns]
+        self._converters = self._compiler.get_converters(columns)
 
     def rows(self, **values: Any) -> list[M]:
         given = [values[p.name] if isinstance(p, Parameter) else p for p in self._parameters]
-        return list(self._manager.raw(self._sql, given))
+        with connection.cursor() as cursor:
+            cursor.execute(self._sql, given)
+            rows = self._compiler.apply_converters(cursor.fetchall(), self._converters)
+        return [self._model.from_db(connection.alias, self._names, row) for row in rows]

@@ -1,12 +1,14 @@
 """How current the mirror is, which every answer about notes states."""
 
 from datetime import datetime, timedelta
+from functools import cache
 
 from django.conf import settings
 from django.utils import timezone
 
 from searchapp.core.answers import Coverage, Problem
 from searchapp.models import SyncRun
+from searchapp.models.prepared import Prepared
 from searchapp.notes.records import format_date
 
 _MISSED_SYNCS = 5
@@ -15,8 +17,12 @@ _LEAST_STALE = timedelta(minutes=10)
 
 def synced_at() -> datetime | None:
     """Every change made upstream before this moment has been mirrored."""
-    done = SyncRun.objects.filter(outcome=SyncRun.Outcome.DONE)
-    return done.values_list("started_at", flat=True).first()
+    return next((run.started_at for run in _last_good_run().rows()), None)
+
+
+@cache
+def _last_good_run() -> Prepared[SyncRun]:
+    return Prepared(SyncRun.objects.filter(outcome=SyncRun.Outcome.DONE).only("started_at")[:1])
 
 
 def notes_coverage() -> Coverage:

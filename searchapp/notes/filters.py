@@ -10,16 +10,18 @@ from django_filters.filterset import FilterSet
 
 from searchapp.core import limits
 from searchapp.core.errors import InvalidInput
-from searchapp.core.trigrams import Required
 from searchapp.models import FleetNote
 from searchapp.models.note import TEXT_FIELDS, NoteQuerySet
-from searchapp.notes import index
+from searchapp.notes import trigram_index
 from searchapp.notes.conditions import ByCodePoint, any_field_contains, has_tag
+from searchapp.notes.trigrams import Required
 from searchapp.query.query import require_text
 
 
 def notes_holding(notes: NoteQuerySet, text: str) -> NoteQuerySet:
-    return index.narrowed(notes.filter(any_field_contains(text)), index.holding(text))
+    return trigram_index.narrowed(
+        notes.filter(any_field_contains(text)), trigram_index.holding(text)
+    )
 
 
 class _TextsField(forms.Field):
@@ -77,10 +79,10 @@ def in_order(
         if FleetNote.objects.filter(id__lt=0).exists():
             terms.append(_nulls_largest("uuid", descending))
         if not terms:
-            return index.narrowed_by_id(notes, required, descending=descending)
+            return trigram_index.narrowed_by_id(notes, required, descending=descending)
         terms.append(OrderBy(F("id"), descending=descending))
         break
-    return index.narrowed(notes, required).order_by(*terms)
+    return trigram_index.narrowed(notes, required).order_by(*terms)
 
 
 def _nulls_largest(field: str, descending: bool) -> OrderBy:

@@ -17,7 +17,7 @@ from searchapp.core.paging import (
 from searchapp.core.text import Phrase, excerpt, split_lines
 from searchapp.models import FleetNote
 from searchapp.models.note import LARGEST_ID, NoteQuerySet
-from searchapp.notes import index
+from searchapp.notes import trigram_index
 from searchapp.notes.conditions import any_field_contains
 from searchapp.notes.coverage import notes_coverage
 from searchapp.notes.filters import filter_notes
@@ -39,8 +39,8 @@ def search_notes(
         return unavailable("regex", "Notes cannot be searched with a regular expression.")
     after = row_id_in(paging.cursor, CURSOR_KIND)
     in_scope = filter_notes(notes, status=statuses, tag=tags)
-    candidates = index.narrowed_by_id(
-        in_scope.filter(any_field_contains(query.text)), index.holding(query.text)
+    candidates = trigram_index.narrowed_by_id(
+        in_scope.filter(any_field_contains(query.text)), trigram_index.holding(query.text)
     )
     coverage = notes_coverage()
     # Only case and word edges are beyond the database, which otherwise counts far faster.

@@ -2,79 +2,101 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import islice
 
 from searchapp.core import limits
-from searchapp.core.text import Excerpt, Span, excerpt, fold, spans_as_written
-from searchapp.ranking.question import Form, Question
-from searchapp.ranking.words import TOKENS_OF_CHUNK, spaced
+from searchapp.core.text import Excerpt, Span, compose, excerpt, spans_as_written
+from searchapp.ranking.question import Question
+from searchapp.ranking.terms import Form
+from searchapp.ranking.words import AS_SPACES, Remembered, Token, compounds, piece_of
 
-_READ_WHOLE_CHARACTERS = 20_000
-_PIECES_SOUGHT = 10
-_PLACES_OF_A_PIECE = 5
-_AROUND = 1_000
+# Bounds on the work in a huge line.
+_PLACES_OF_A_PIECE = 200
+_AROUND = 150
+_MOST_SPANS = limits.HIT_CHARACTERS
+_NOT_ASCII = re.compile(r"[^\0-\x7f][^ ]{0,100}")
+_CHUNK = re.compile(r"[^ ]+")
+_TOKENS: Remembered[str, list[Token]] = Remembered(
+    lambda chunk: [token for compound in compounds(chunk) for token in compound.tokens()], 20_000
+)
 
 
 class Highlighter:
     def __init__(self, question: Question) -> None:
         self._question = question
-        # Those of words and those of joints, by their first key.
-        self._forms: list[dict[str, set[Form]]] = [{}, {}]
+        self._by_first_key: dict[str, set[Form]] = {}
         for term in question.terms:
             for form in term.forms:
-                self._forms[form.of_joints].setdefault(form.keys[0], set()).add(form)
+                self._by_first_key.setdefault(form.keys[0], set()).add(form)
+        self._pieces = {piece_of(key) for key in self._by_first_key if key.isascii()}
+        self._in_chunk = Remembered(self._forms_in, 1_000)
 
     def shown(self, lines: Sequence[str], *, is_exact: bool) -> Excerpt:
         """Join a passage's lines. One that is too long stands alone, and is clipped."""
         text = "\n".join(lines)
         phrases = [self._question.whole] if is_exact else self._question.required
-        spans = _merged(
-            span for phrase in phrases for span in islice(phrase.spans(text), limits.HIT_CHARACTERS)
-        )
+        found = [span for phrase in phrases for span in islice(phrase.spans(text), _MOST_SPANS)]
+        spans = _merged(found) if found else []
         width = limits.HIT_CHARACTERS if len(lines) == 1 else limits.PASSAGE_CHARACTERS
         if not is_exact:
-            words = _merged(spans_as_written(text, _merged(self._some_word_spans(fold(text)))))
-            start = spans[0][0] if spans else _densest(words, width)
-            spans = _merged([*spans, *words])
-            if len(text) > width:
-                spans = [span for span in spans if span[1] > start]
+            words = _merged(self._word_spans(composed := compose(text)))
+            words = words if composed == text else list(spans_as_written(text, words))
+            start = 0 if len(text) <= width else spans[0][0] if spans else _densest(words, width)
+            spans = _merged([*spans, *words]) if spans else words
+            spans = [span for span in spans if span[1] > start] if start else spans
         return excerpt(text, spans, width)
 
-    def _some_word_spans(self, folded: str) -> Iterator[Span]:
-        """In a huge line, read only around the first few places where each term may stand."""
-        if len(folded) <= _READ_WHOLE_CHARACTERS:
-            yield from self._word_spans(folded)
-            return
-        forms = {form for term in self._question.terms for form in term.forms}
-        for piece in sorted({form.pieces()[0] for form in forms})[:_PIECES_SOUGHT]:
-            end = 0
-            for _ in range(_PLACES_OF_A_PIECE):
-                if (place := folded.find(piece, end)) < 0:
-                    break
-                start, end = max(place - _AROUND, 0), place + _AROUND
-                for first, last in self._word_spans(folded[start:end]):
-                    # A word at the edge may have been cut.
-                    if (first or not start) and start + last < end:
-                        yield start + first, start + last
+    def _word_spans(self, text: str) -> list[Span]:
+        """Cutting text into tokens is slow, so it is done only where a term may stand."""
+        encoded = text.encode(errors="replace").translate(AS_SPACES)
+        spaced, spans = encoded.decode(), []
+        for at in self._places(spaced, encoded.lower().decode()):
+            start = _start_near(spaced, at)
+            chunk = spaced[start : start + 2 * _AROUND].partition(" ")[0]
+            for index, form, first, last in self._in_chunk[chunk]:
+                if not form.ties:
+                    spans.append((start + first, start + last))
+                elif end := _end_of(form, islice(_tokens_from(spaced, start), index + 1, None)):
+                    spans.append((start + first, end))
+        return spans
 
-    def _word_spans(self, folded: str) -> Iterator[Span]:
-        words: list[tuple[str, int, int]] = []
-        joints: list[tuple[str, int, int]] = []
-        for chunk in re.finditer(r"\S+", spaced(folded)):
-            at = chunk.start()
-            for key, start, end, joint, joint_start in TOKENS_OF_CHUNK[chunk[0]]:
-                if key:
-                    words.append((key, at + start, at + end))
-                if joint:
-                    joints.append((joint, at + joint_start, at + end))
-        for of_joints, stream in ((False, words), (True, joints)):
-            forms = self._forms[of_joints]
-            for index in [index for index, found in enumerate(stream) if found[0] in forms]:
-                for form in forms[stream[index][0]]:
-                    run = stream[index : index + len(form.keys)]
-                    is_one = not of_joints or all(a[2] > b[1] for a, b in pairwise(run))
-                    if is_one and tuple([key for key, _, _ in run]) == form.keys:
-                        yield run[0][1], run[-1][2]
+    def _forms_in(self, chunk: str) -> list[tuple[int, Form, int, int]]:
+        return [
+            (index, form, token.start, token.end)
+            for index, token in enumerate(_TOKENS[chunk])
+            for form in self._by_first_key.get(token.key, ())
+        ]
+
+    def _places(self, spaced: str, lowered: str) -> list[int]:
+        places: list[int] = []
+        for piece in self._pieces:
+            place, most = lowered.find(piece), len(places) + _PLACES_OF_A_PIECE
+            while place >= 0 and len(places) < most:
+                places.append(place)
+                place = lowered.find(piece, place + 1)
+        if not spaced.isascii():
+            found = islice(_NOT_ASCII.finditer(spaced), _PLACES_OF_A_PIECE)
+            places += [match.start() for match in found]
+        return places
+
+
+def _start_near(spaced: str, at: int) -> int:
+    earliest = at - _AROUND if at > _AROUND else 0
+    return spaced.rfind(" ", earliest, at) + 1 or earliest
+
+
+def _tokens_from(spaced: str, start: int) -> Iterator[tuple[Token, int]]:
+    for chunk in _CHUNK.finditer(spaced, start, start + 4 * _AROUND):
+        yield from ((token, chunk.start() + token.end) for token in _TOKENS[chunk[0]])
+
+
+def _end_of(form: Form, following: Iterator[tuple[Token, int]]) -> int | None:
+    end = None
+    for key, ties in zip(form.keys[1:], form.ties, strict=True):
+        token, end = next(following, (None, None))
+        if not token or token.key != key or not ties >> token.tie & 1:
+            return None
+    return end
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:

@@ -1,5 +1,6 @@
 """Cutting a document into passages that follow its shape."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
@@ -12,6 +13,8 @@ _ENOUGH_CHARACTERS = 650
 _LEAST_REMAINDER_CHARACTERS = 250
 # Counting a short line as this long bounds the lines of a passage too.
 _LEAST_OF_A_LINE = 25
+_SECTION_OR_PAGE = re.compile(b"[%c%c]" % (Cut.PAGE, Cut.SECTION))
+_TEXT = re.compile(b"[%c-%c]" % (Cut.BLOCK, Cut.LINE))
 
 Range = tuple[int, int]
 
@@ -31,7 +34,7 @@ class _Cutter:
     def __init__(self, lines: Sequence[str], cuts: Sequence[Cut]) -> None:
         self._lines = lines
         self._cuts = cuts
-        self._offsets = [0, *accumulate(map(_size, lines))]
+        self._offsets = [0, *accumulate(_sizes(lines))]
 
     def passages(self) -> Iterator[Range]:
         for section in self._sections():
@@ -49,16 +52,16 @@ class _Cutter:
 
     def _sections(self) -> Iterator[Range]:
         """A heading with nothing under it stays with the section that follows."""
-        start, has_text = 0, False
-        for index, cut in enumerate(self._cuts):
-            if cut is Cut.PAGE or (cut is Cut.SECTION and has_text):
+        start, cuts = 0, bytes(self._cuts)
+        for index in (found.start() for found in _SECTION_OR_PAGE.finditer(cuts)):
+            if cuts[index] == Cut.PAGE or _TEXT.search(cuts, start, index):
                 yield start, index
-                start, has_text = index, False
-            has_text |= Cut.SECTION < cut < Cut.INSIDE_CODE
-        yield start, len(self._cuts)
+                start = index
+        yield start, len(cuts)
 
     def _fitting_pieces(self, start: int, end: int, worst: int) -> Iterator[Range]:
-        inside = (index for index in range(start + 1, end) if self._cuts[index] <= worst)
+        cuts = self._cuts
+        inside = [index for index in range(start + 1, end) if cuts[index] <= worst]
         for piece in pairwise([start, *inside, end]):
             if self._between(*piece) <= limits.PASSAGE_CHARACTERS or worst == Cut.INSIDE_CODE:
                 yield piece
@@ -69,8 +72,7 @@ class _Cutter:
         return self._offsets[end] - self._offsets[start]
 
 
-def _size(line: str) -> int:
+def _sizes(lines: Sequence[str]) -> list[int]:
     # A line that a hit has to clip fits in no passage with others.
-    if len(line) > limits.HIT_CHARACTERS:
-        return limits.PASSAGE_CHARACTERS + 1
-    return max(len(line) + 1, _LEAST_OF_A_LINE)
+    least, most, too_much = _LEAST_OF_A_LINE, limits.HIT_CHARACTERS, limits.PASSAGE_CHARACTERS + 1
+    return [least if n < least else too_much if n > most else n + 1 for n in map(len, lines)]

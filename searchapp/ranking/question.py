@@ -1,17 +1,17 @@
 """Reading a ranked Query: its terms, its quoted words, and their synonyms."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import pairwise
 
 from searchapp.core import limits
 from searchapp.core.errors import InvalidInput
-from searchapp.core.text import Phrase, Span, compose, fold
+from searchapp.core.text import Phrase, compose
 from searchapp.query.query import Query
-from searchapp.ranking.words import Token, pieces_of, tokens
+from searchapp.ranking.terms import ANY_TIE, TIED, Form, Term
+from searchapp.ranking.words import Tie, compounds, key_of, names_in
 
 _QUOTED = re.compile(r'["“„]([^"“”„]*)["”“]')
 # These are as likely to be prose as a name, so their words count too.
@@ -19,36 +19,8 @@ _PROSE_COMPOUND = re.compile(
     r"[^\W\d_]+([-\u2010\u2011]+[^\W\d_]+)+|[^\W\d_]+(/[^\W\d_]+)+|\d+[-./:]\d+"
 )
 _ABBREVIATION = re.compile(r"[a-z](\.[a-z])+")
-_LEAST_IDENTIFIER_WEIGHT = 2
-
-
-class Form(NamedTuple):
-    """Keys that must follow one another: all of them words, or all joints."""
-
-    keys: tuple[str, ...]
-    of_joints: bool = False
-
-    def pieces(self) -> list[str]:
-        """List texts that stand wherever this form does, the longest first."""
-        pieces = {piece for key in self.keys for piece in pieces_of(key, is_joint=self.of_joints)}
-        return sorted(pieces, key=lambda piece: (-len(piece), piece))
-
-
-Forms = tuple[Form, ...]
-
-
-@dataclass(frozen=True)
-class Term:
-    """`typed` is how the Query wrote it. The first form is its own, and others are synonyms."""
-
-    typed: str
-    place: Span
-    forms: Forms
-    is_identifier: bool = False
-
-    @property
-    def is_word(self) -> bool:
-        return not self.forms[0].of_joints
+# A synonym counts for less than the word that was typed.
+_SYNONYM = 0.7
 
 
 @dataclass(frozen=True)
@@ -64,15 +36,6 @@ class Question:
     def unquoted(self) -> str:
         return _QUOTED.sub(r"\1", self.text)
 
-    def weights(self) -> Counter[Forms]:
-        return Counter(term.forms for term in self.terms)
-
-    def identifiers(self) -> dict[Forms, int]:
-        """Weigh the mere presence of each identifier: as much as all the plain words together."""
-        words = sum(term.is_word for term in self.terms)
-        weight = max(_LEAST_IDENTIFIER_WEIGHT, words)
-        return {term.forms: weight for term in self.terms if term.is_identifier}
-
 
 def read_question(query: Query, synonym_groups: Sequence[tuple[str, ...]] = ()) -> Question:
     text = compose(query.text)
@@ -87,30 +50,32 @@ def read_question(query: Query, synonym_groups: Sequence[tuple[str, ...]] = ()) 
 
 
 def _terms(text: str) -> Iterator[Term]:
-    folded = fold(text)
-    for compound in _compounds(folded):
-        joints = tuple(token.joint for token in compound if token.joint)
-        start = compound[0].joint_start if compound[0].joint else compound[0].start
-        end = compound[-1].end
-        if _ABBREVIATION.fullmatch(folded, start, end):
+    for name in names_in(text):
+        parts, wholes = [part for compound in name for part in compound.parts], name[0].wholes
+        start, end = min(token.start for token in (*parts, *wholes)), parts[-1].end
+        typed = text[start:end]
+        if _ABBREVIATION.fullmatch(typed.lower()):
             continue
-        is_prose = not joints or _PROSE_COMPOUND.fullmatch(folded, start, end)
-        for token in compound if is_prose else ():
-            if token.key:
-                place = token.start, token.end
-                yield Term(text[token.start : token.end], place, (Form((token.key,)),))
-        if joints and not (is_prose and not any(token.key for token in compound)):
-            yield Term(text[start:end], (start, end), (Form(joints, True),), not is_prose)
-
-
-def _compounds(folded: str) -> list[list[Token]]:
-    compounds: list[list[Token]] = []
-    for token in tokens(folded):
-        if compounds and token.goes_on(compounds[-1][-1]):
-            compounds[-1].append(token)
-        else:
-            compounds.append([token])
-    return compounds
+        if parts[-1].tie is Tie.UNSPACED:
+            for first, second in pairwise(parts):
+                place, form = (first.start, second.end), Form((first.key, second.key), (TIED,))
+                yield Term(text[slice(*place)], place, (form,), is_word=False)
+            continue
+        flag = next((whole for whole in wholes if not whole.word), None)
+        is_prose = not flag and (len(parts) == 1 or _PROSE_COMPOUND.fullmatch(typed))
+        for part in parts if is_prose else ():
+            if not part.is_stop_word:
+                yield Term(
+                    text[part.start : part.end], (part.start, part.end), (Form((part.key,)),)
+                )
+        if flag and len(parts) == 1:
+            yield Term(typed, (start, end), (Form((flag.key,)),), 1, False, Form((flag.key,)))
+        elif len(parts) > 1 and not all(part.is_stop_word for part in parts):
+            tokens = [token for compound in name[:-1] for token in compound.tokens()]
+            tokens += name[-1].parts if len(name[-1].parts) > 1 else name[-1].tokens()
+            written = Form(tuple(t.key for t in tokens), tuple(1 << t.tie for t in tokens[1:]))
+            forms = written, Form((key_of("".join(part.word for part in parts)),))
+            yield Term(typed, (start, end), forms, 1, False, None if is_prose else written)
 
 
 def _with_synonyms(
@@ -132,22 +97,21 @@ def _with_synonyms(
 
 
 def _places_of(form: Form, terms: list[Term]) -> list[list[int]]:
-    if form.of_joints:
-        return [[index] for index, term in enumerate(terms) if term.forms[0] == form]
     words = [index for index, term in enumerate(terms) if term.is_word]
     runs = (words[start : start + len(form.keys)] for start in range(len(words)))
-    return [run for run in runs if tuple(terms[i].forms[0].keys[0] for i in run) == form.keys]
+    return [run for run in runs if tuple(terms[i].forms[0].keys[0] for i in run) == form.keys] + [
+        [n] for n, term in enumerate(terms) if not term.is_word and term.forms[0].keys == form.keys
+    ]
 
 
 @lru_cache(maxsize=10_000)
 def _form_of(member: str) -> Form | None:
-    terms = list(_terms(compose(member)))
-    found = list(tokens(fold(member)))
-    keys = tuple(token.key for token in found if token.key)
-    if terms and not terms[-1].is_word and (len(terms) == 1 or len(keys) < 2):
-        return terms[-1].forms[0]
+    parts = [part for compound in compounds(compose(member)) for part in compound.parts]
+    kept = [part for part in parts if not part.is_stop_word or any(p.tie for p in parts)]
+    ties = tuple(TIED if part.tie else ANY_TIE for part in kept[1:])
     # Without its stop word, "log in" would stand for every log.
-    return Form(keys) if len(keys) >= min(max(len(found), 1), 2) else None
+    is_enough = len(kept) >= min(max(len(parts), 1), 2)
+    return Form(tuple(part.key for part in kept), ties, _SYNONYM) if is_enough else None
 
 
 def can_be_sought(member: str) -> bool:

@@ -1,51 +1,109 @@
 """Cutting a page from a ranking, and what a ranked answer adds to its coverage and hits."""
 
-from collections.abc import Iterable
+import base64
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
-from searchapp.core.answers import Coverage, Rank
-from searchapp.core.paging import Page, decode_cursor, encode_cursor, invalid_cursor, take_page
+from searchapp.core.answers import Answer, Coverage, R, Rank
+from searchapp.core.errors import OutOfTime
+from searchapp.core.paging import decode_cursor, encode_cursor, fit, invalid_cursor
 from searchapp.query.query import Paging
-from searchapp.ranking.order import Ranked, Ranking
-from searchapp.ranking.question import Question, Term
+from searchapp.ranking.order import RESCORED, Ranked
+from searchapp.ranking.question import Question
+from searchapp.ranking.terms import Term
 
 _DIGITS = 4
+# Enough for all that was rescored, since those are the hits that can move far.
+_HITS_REMEMBERED = 6 * RESCORED
+_FINGERPRINT_CHARACTERS = 5
 
 
 def rank_of(ranked: Ranked, *, explain: bool) -> Rank:
-    parts = {name: round(part, _DIGITS) for name, part in ranked.parts.items() if part}
+    parts = ((name, round(part, _DIGITS)) for name, part in ranked.parts.items() if part)
     return Rank(
         match="exact" if ranked.is_exact else "words",
         score=round(ranked.score, _DIGITS),
         heading=ranked.heading,
-        explain=parts if explain else None,
+        explain=dict(parts) if explain else None,
     )
 
 
-def offset_in(paging: Paging, kind: str) -> int:
-    if paging.cursor is None:
-        return 0
-    mode, offset = decode_cursor(paging.cursor, kind, str, int)
-    if mode != "ranked" or offset < 0:
-        raise invalid_cursor()
-    return int(offset)
+class Cursor:
+    """How many hits were given, and fingerprints of the last of them.
+
+    Any change to any document shifts every score a little, so neither a score nor an offset could
+    say where to go on.
+    """
+
+    def __init__(self, cursor: str | None, kind: str) -> None:
+        self.given, self._kind = 0, kind
+        self._recent: list[str] = []
+        if cursor is not None:
+            mode, self.given = decode_cursor(cursor, kind, str, int)
+            mode, _, recent = mode.partition(" ")
+            if mode != "ranked" or self.given < 0:
+                raise invalid_cursor()
+            step = _FINGERPRINT_CHARACTERS
+            self._recent = [recent[at : at + step] for at in range(0, len(recent), step)]
+
+    def unseen(self, ranking: Iterable[Ranked]) -> Iterator[tuple[Ranked, bool]]:
+        """Say of each passage whether no earlier page gave it."""
+        recent, met = set(self._recent), 0
+        # Earlier hits have no fingerprint, but stand well before most of those that have.
+        is_past = self.given <= len(self._recent)
+        for number, ranked in enumerate(ranking):
+            is_recent = bool(recent) and _fingerprint(ranked) in recent
+            met += is_recent
+            is_past = is_past or 2 * met > len(recent) or number >= self.given + len(recent)
+            yield ranked, is_past and not is_recent
+
+    def after(self, page: list[Ranked]) -> str:
+        recent = [*self._recent, *map(_fingerprint, page[-_HITS_REMEMBERED:])][-_HITS_REMEMBERED:]
+        return encode_cursor(self._kind, f"ranked {''.join(recent)}", self.given + len(page))
 
 
-def cursor_at(offset: int, kind: str) -> str:
-    return encode_cursor(kind, "ranked", offset)
+def _fingerprint(ranked: Ranked) -> str:
+    collection, path = ranked.place
+    digest = hashlib.sha256(b"%s\0%s\0%d" % (collection.encode(), path, ranked.turn)).digest()
+    return base64.b64encode(digest[:6]).decode()[:_FINGERPRINT_CHARACTERS]
 
 
-def ranked_page(ranking: Iterable[Ranked], paging: Paging, offset: int) -> Page[tuple[int, Ranked]]:
-    """Give each passage with the offset of the one after it."""
-    seen = (lambda item: item[0] <= offset) if offset else None
-    return take_page(enumerate(ranking, 1), paging.limit, count=paging.count, seen=seen)
+def ranked_answer(
+    ranking: Iterable[Ranked],
+    hit_of: Callable[[Ranked], R | None],
+    cursor: Cursor,
+    paging: Paging,
+    coverage: Coverage,
+    deadline_detail: str,
+) -> Answer[R]:
+    """Each hit is made as its turn comes, so one deadline covers ranking and reading alike."""
+    page: list[Ranked] = []
+    total, more, passages = 0, False, cursor.unseen(ranking)
 
+    def hits() -> Iterator[R]:
+        nonlocal total, more
+        try:
+            for ranked, is_unseen in passages:
+                total += 1
+                if more := is_unseen and len(page) == paging.limit:
+                    return
+                if is_unseen and (hit := hit_of(ranked)):
+                    page.append(ranked)
+                    yield hit
+        except OutOfTime:
+            coverage.missed_deadline(deadline_detail)
 
-def missing_terms(question: Question, ranking: Ranking) -> list[Term]:
-    """What stands somewhere as a part of the whole Query is not missing."""
-    if ranking.exact_match:
-        return []
-    return [term for term in question.terms if term.forms in ranking.statistics.missing]
+    fitting = fit(hits(), paging.max_bytes, coverage)
+    more = more or len(fitting) < len(page)
+    try:
+        total += sum(1 for _ in passages) if paging.count else 0
+    except OutOfTime:
+        coverage.missed_deadline(deadline_detail)
+    timed_out = coverage.has("deadline")
+    following = cursor.after(page[: len(fitting)]) if fitting and (more or timed_out) else None
+    is_counted = not timed_out and (paging.count or not (more or cursor.given))
+    return Answer(fitting, coverage, following, total if is_counted else None)
 
 
 def report(coverage: Coverage, question: Question, exact_match: bool, missing: list[Term]) -> None:
@@ -59,4 +117,4 @@ def _named(question: Question, missing: Iterable[Term]) -> list[str]:
     covered = {index for term in missing for index in range(*term.place)}
     runs = groupby(enumerate(question.text), lambda item: item[0] in covered)
     named = ("".join(character for _, character in run) for inside, run in runs if inside)
-    return list(dict.fromkeys(named))
+    return list(dict.fromkeys(named)) if covered else []

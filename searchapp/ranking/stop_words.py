@@ -20,3 +20,5 @@ _BY_KIND = (
 )
 
 STOP_WORDS = frozenset(" ".join(_BY_KIND).split())
+# These are kept in a document's order of words, for phrases such as "log in" and "on call".
+PARTICLES = frozenset(("in", "on"))

@@ -1,121 +1,185 @@
-"""Cutting folded text into the keys by which it is ranked.
+"""Cutting text into the keys by which it is ranked: stems, without case or accents.
 
-A word's key is its stem. Punctuation that ties two words into an identifier gives one more key,
-a joint: `10.0.0.1` has the joints `10.0`, `0.0` and `0.1`, and `--force` is a joint by itself.
+A compound is a run of parts that punctuation or a change of case ties together, such as
+`max_connections`, `10.0.0.1` or `KubePodCrashLooping`. Each part is a token that knows its tie.
 """
 
 import re
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from enum import IntEnum
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import Stemmer
 
-from searchapp.ranking.stop_words import STOP_WORDS
+from searchapp.core.text import loosen
+from searchapp.ranking.stop_words import PARTICLES, STOP_WORDS
 
+K = TypeVar("K", str, bytes)
 T = TypeVar("T")
 
 STEMMER_VERSION: str = Stemmer.version()
 
-# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, whose words do not end at a space.
+HAN = "\u3005\u3400-\u9fff\U00020000-\U000323af"
+# With Thai, Lao, Myanmar, Khmer, kana and Hangul: the scripts whose words do not end at a space.
 _UNSPACED = (
-    "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3005\u3041-\u3096\u30a1-\u30fa\u30fc"
-    "\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
+    f"{HAN}\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3"
 )
-# Python does not count accents and vowel signs as parts of a word.
-_MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
-# Markdown may escape the punctuation, as in `max\_connections`.
-_TOKEN = re.compile(
-    rf"(?P<tie>(?:\\?[-\u2010\u2011_./:@=]){{0,3}})"
-    rf"(?:(?P<unspaced>[{_UNSPACED}]+)|(?P<word>(?:[^\W_{_UNSPACED}]|[{_MARKS}])+))"
+# Python does not count accents, vowel signs and soft hyphens as parts of a word.
+_MARKS = "\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
+# Markdown may escape the punctuation, as in `max\_connections` and `C\+\+`. The groups are the tie,
+# the word, and the word again if its script has no spaces.
+_WORD = re.compile(
+    rf"((?:\\?[-\u2010\u2011_.]){{0,3}})(([{_UNSPACED}]+)|[cCgG](?:\\?\+){{2}}|[cCfF]\\?#(?!\w)"
+    rf"|[a-zA-Z0-9]++(?![^\0-\x7f])|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+)"
 )
-_PLAIN_TIES = str.maketrans("\u2010\u2011", "--", "\\")
-_SEPARATORS = b"!\"#$%&'()*+,;<>?[]^`{|}~"
-_AS_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[0-9])(?=[A-Z][a-z])")
+_BETWEEN_COMPOUNDS = re.compile(r"[/:@=]{1,3}")
+_PLAIN = str.maketrans("\u2010\u2011", "--", "\\\u00ad")
+_SEPARATORS = b"!\"$%&'()*,/:;<=>?@[]^`{|}~\t\n\v\f\r"
+AS_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 # What the stemmer writes for other letters: retri (retry), hope (hoping), scalabl (scalability).
-_REWRITTEN_ENDING = re.compile(r"(?<=..)(?:[ie]|(?<=b)le?)$")
+_REWRITTEN_ENDING = re.compile(r"(?<=..)(?:[ie]|(?<=b)le?)$|(?<=^.)ie$")
 _KEY_CHARACTERS = 64
+# A word whose humps are shorter than this on average is base64 or the like.
+_LEAST_HUMP = 2.5
 _REMEMBERED_CHARACTERS = 200
 _stemmer = Stemmer.Stemmer("english", 0)
 
 
-class Token(NamedTuple):
-    """`key` is None for a stop word. `joint` ties it to what starts at `joint_start`."""
+class Tie(IntEnum):
+    """What joins a token to the one before it. It is stored in three bits."""
 
-    key: str | None
+    NONE = 0
+    CASE = 1
+    UNDERSCORE = 2
+    HYPHEN = 3
+    DOT = 4
+    OTHER = 5
+    # Between two characters of a script without spaces.
+    UNSPACED = 6
+
+
+# A member of an enum is slow to look up.
+_NONE, _CASE, _OTHER = Tie.NONE, Tie.CASE, Tie.OTHER
+_TIES = {"_": Tie.UNDERSCORE, "-": Tie.HYPHEN, ".": Tie.DOT}
+
+
+class Token(NamedTuple):
+    """`word` is how it is spelt, without case or accents."""
+
+    key: str
+    word: str
     start: int
     end: int
-    joint: str | None = None
-    joint_start: int = 0
+    tie: Tie = Tie.NONE
 
-    def goes_on(self, previous: "Token") -> bool:
-        return self.joint is not None and self.joint_start == previous.start
+    @property
+    def is_stop_word(self) -> bool:
+        return self.word in STOP_WORDS
 
 
-def tokens(folded: str) -> Iterator[Token]:
-    previous, previous_start, previous_end = "", 0, -1
-    for found in _TOKEN.finditer(folded):
-        tie, unspaced, word = found.groups()
-        start, end = found.end(1), found.end()
-        if unspaced:
-            for pair in range(start, max(end - 1, start + 1)):
-                yield Token(folded[pair : min(pair + 2, end)], pair, min(pair + 2, end))
+class Compound(NamedTuple):
+    """`wholes` are its camelCase words unsplit, and a flag such as `--force` with its dashes."""
+
+    parts: list[Token]
+    wholes: list[Token]
+
+    def tokens(self) -> list[Token]:
+        """Give what stands for it in a document's order of words."""
+        word = self.parts[0].word
+        is_dropped = len(self.parts) == 1 and word in STOP_WORDS and word not in PARTICLES
+        return self.wholes if is_dropped else self.parts + self.wholes
+
+
+def compounds(text: str) -> list[Compound]:
+    found: list[Compound] = []
+    end = -1
+    for match in _WORD.finditer(text):
+        written, word = match[1] and match[1].translate(_PLAIN), match[2]
+        tie = _TIES.get(written, _OTHER) if written and match.start() == end else _NONE
+        start, end = match.span(2)
+        if match[3]:
+            ties = enumerate([Tie.NONE, *[Tie.UNSPACED] * (len(word) - 1)], start)
+            found.append(Compound([Token(text[n], text[n], n, n + 1, t) for n, t in ties], []))
+            end = -1
             continue
-        word, tie = word[:_KEY_CHARACTERS], tie and tie.translate(_PLAIN_TIES)
-        if tie and found.start() == previous_end:
-            yield Token(key_of(word), start, end, previous + tie + word, previous_start)
-        elif tie in ("-", "--") and word[0].isalpha():
-            yield Token(key_of(word), start, end, tie + word, found.start())
+        if not tie:
+            found.append(Compound([], []))
+        parts, wholes = found[-1]
+        key, spelt, humps = _read(word[: _KEY_CHARACTERS + 1])
+        if not humps:
+            parts.append(Token(key, spelt, start, end, tie))
         else:
-            yield Token(key_of(word), start, end)
-        previous, previous_start, previous_end = word, start, end
+            for first, last in pairwise(humps):
+                own_key, own, _ = _read(word[first:last])
+                own_tie = _CASE if first else tie
+                parts.append(Token(own_key, own, start + first, start + last, own_tie))
+            wholes.append(Token(key, spelt, start, end))
+        if not tie and written in ("-", "--") and word[0].isalpha():
+            wholes.append(Token(written + spelt, "", match.start(), end))
+    return found
 
 
-def spaced(text: str) -> str:
-    """Put a space for punctuation that ties nothing, so that far fewer chunks are distinct."""
-    return text.encode(errors="replace").translate(_AS_SPACES).decode()
+def names_in(text: str) -> list[list[Compound]]:
+    """Group the compounds that slashes and the like join, as in `kube-system/coredns`."""
+    names: list[list[Compound]] = []
+    end = 0
+    for compound in compounds(text.encode(errors="replace").translate(AS_SPACES).decode()):
+        if not names or not _BETWEEN_COMPOUNDS.fullmatch(text, end, compound.parts[0].start):
+            names.append([])
+        names[-1].append(compound)
+        end = compound.parts[-1].end
+    return names
 
 
-class Remembered(dict[str, T]):
+@lru_cache(maxsize=50_000)
+def _read(written: str) -> tuple[str, str, tuple[int, ...]]:
+    """Give a word's key and spelling, and the bounds of its humps if it is in camelCase."""
+    word = loosen(written if written.isalnum() else written.translate(_PLAIN)) or written
+    humps = [] if written.islower() else [found.start() for found in _HUMP.finditer(written)]
+    is_code = len(humps) > 1 and len(written) < _LEAST_HUMP * (len(humps) + 1)
+    is_split = humps and not is_code and len(written) <= _KEY_CHARACTERS
+    return key_of(word), word, (0, *humps, len(written)) if is_split else ()
+
+
+def key_of(word: str) -> str:
+    is_english = word.isascii() and word.isalpha() and word not in STOP_WORDS
+    return str(_stemmer.stemWord(word)) if is_english else word
+
+
+def joint(first: str, second: str) -> str:
+    """Give the key that is indexed for two parts of a compound, whatever ties them."""
+    return f"{first}_{second}"
+
+
+def name_of(text: str) -> str:
+    """Reduce a title or a file's name to what is the same however it is written."""
+    return re.sub(r"[^\w+#]|_", "", loosen(text))
+
+
+def piece_of(key: str) -> str:
+    """Give a text that stands in every word with a key, but for accents and escapes."""
+    return _REWRITTEN_ENDING.sub("", key.strip("-+#")) if key.isascii() else key
+
+
+def is_spellable(word: str) -> bool:
+    """Tell the words that are worth correcting, or suggesting, from codes and short ones."""
+    return 3 <= len(word) <= 40 and word.isalpha() and word not in STOP_WORDS
+
+
+class Remembered(dict[K, T]):
     """What stands between two spaces repeats so often that remembering it saves most work."""
 
-    def __init__(self, read: Callable[[str], T], most: int) -> None:
-        self._read = read
+    def __init__(self, read: Callable[[K], T], most: int) -> None:
+        self._read: Callable[[K], T] = read
         self._most = most
 
-    def __missing__(self, chunk: str) -> T:
+    def __missing__(self, chunk: K) -> T:
         value = self._read(chunk)
         if len(self) >= self._most:
             self.clear()
         if len(chunk) <= _REMEMBERED_CHARACTERS:
             self[chunk] = value
         return value
-
-
-TOKENS_OF_CHUNK = Remembered(lambda chunk: tuple(tokens(chunk)), 20_000)
-
-
-@lru_cache(maxsize=50_000)
-def key_of(word: str) -> str | None:
-    if word in STOP_WORDS:
-        return None
-    return str(_stemmer.stemWord(word)) if word.isascii() and word.isalpha() else word
-
-
-def pieces_of(key: str, *, is_joint: bool = False) -> list[str]:
-    """List texts that stand in every word with a key, for those who can only seek substrings."""
-    if is_joint:
-        # The punctuation between an identifier's parts may be escaped.
-        return re.findall(r"[^\W_]+", key) or [key]
-    return [_REWRITTEN_ENDING.sub("", key) if key.isascii() else key]
-
-
-def is_spellable(word: str) -> bool:
-    """Tell the words that are worth correcting, or suggesting, from codes and short ones."""
-    return 3 <= len(word) <= 30 and word.isalpha() and word not in STOP_WORDS
-
-
-def code_of(key: str) -> int:
-    """Give the number that stands for a key in the word order of a document."""
-    return zlib.crc32(key.encode())

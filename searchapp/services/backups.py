@@ -16,7 +16,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from searchapp.core.errors import InvalidInput
 from searchapp.models import FleetNote, SourceCollection
-from searchapp.notes.index import refresh_statistics
+from searchapp.notes.trigram_index import refresh_statistics
 
 _ALIAS = "backup"
 _SQLITE_SIGNATURE = b"SQLite format 3\0"

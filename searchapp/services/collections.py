@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -47,14 +48,14 @@ def list_collections(caller: Caller) -> Answer[ListedCollection]:
 
 
 def as_collection(stored: SourceCollection) -> Collection:
-    return Collection(
-        name=stored.name,
-        root=Path(stored.root),
-        exclude=tuple(split_lines(stored.exclude)),
-        include_hidden=stored.include_hidden,
-        use_gitignore=stored.use_gitignore,
-        data_folder=settings.HLD_DATA_DIR,
-    )
+    own = stored.name, stored.root, stored.exclude, stored.include_hidden, stored.use_gitignore
+    return _collection(*own, settings.HLD_DATA_DIR, settings.HLD_INDEX)
+
+
+@lru_cache(maxsize=2_000)
+def _collection(name: str, root: str, exclude: str, *options: Any) -> Collection:
+    """Remembered, since every search asks for every collection."""
+    return Collection(name, Path(root), tuple(split_lines(exclude)), *options)
 
 
 def collections_for(caller: Caller, names: Sequence[str] = ()) -> list[Collection]:

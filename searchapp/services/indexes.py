@@ -1,22 +1,34 @@
-"""The indexes of the collections in the database: keeping them in a server, and their state."""
+"""The indexes of what is in the database: keeping them in a server, writing them, their state."""
 
+import logging
 import threading
 import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from django.conf import settings
 from django.db import Error, connection
+from filelock import Timeout
 
+from searchapp.core.children import Child
+from searchapp.engine.interface import IndexNotWritten
+from searchapp.engine.writing import BackgroundWriter, Progress, write_lock
 from searchapp.models import SourceCollection
+from searchapp.notes.ranked import index as notes_index
 from searchapp.services.access import OPERATOR
 from searchapp.services.collections import collections_for
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.upkeep import remove_unused_texts
-from searchapp.sources.index import trackers
-from searchapp.sources.index.directory import IndexDirectory
-from searchapp.sources.index.freshness import NotReady
+from searchapp.sources.index import freshness
+from searchapp.sources.index.stamp_cache import StampCache
+from searchapp.sources.index.tracker import current_view
+from searchapp.sources.index.versions import sources_engine
+from searchapp.sources.index.writer import Update, progress_file, update_index
 
-_SECONDS_BETWEEN_LOOKS = 2
+logger = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_LOOKS = 2.0
 _SECONDS_BETWEEN_TIDYING = 6 * 3600
 _started = threading.Lock()
 
@@ -24,31 +36,85 @@ _started = threading.Lock()
 def keep_indexes(**_: object) -> None:
     """Call this in a process that serves, after any fork. Further calls do nothing."""
     if _started.acquire(blocking=False):
-        threading.Thread(target=_follow_the_database, daemon=True).start()
+        threading.Thread(target=follow_the_database, args=[threading.Event()], daemon=True).start()
 
 
-def remove_unused_indexes() -> None:
-    names = SourceCollection.objects.values_list("name", flat=True)
-    trackers.remove_other_indexes(settings.HLD_DATA_DIR, lambda: set(names))
-
-
-def _follow_the_database() -> None:
+def follow_the_database(stopping: threading.Event) -> None:
     """Any process may change the collections. Until that is seen here, they are scanned."""
-    known, tidy_at = None, time.monotonic() + _SECONDS_BETWEEN_TIDYING
-    while True:
+    known, failure, tidy_at = None, None, time.monotonic() + _SECONDS_BETWEEN_TIDYING
+    notes_writer = BackgroundWriter(settings.HLD_DATA_DIR)
+    while not stopping.is_set():
         try:
             collections = collections_for(OPERATOR)
             if collections != known:
-                trackers.keep(collections, watch=settings.HLD_INDEX)
-                remove_unused_indexes()
+                if tracker := freshness.keep(collections):
+                    tracker.removed |= _removed_collections()
                 known = collections
+            if notes_index.is_worth_updating():
+                notes_writer.start(_write_notes)
             if time.monotonic() >= tidy_at:
                 tidy_at += _SECONDS_BETWEEN_TIDYING
                 remove_unused_texts(collections)
-        except Error:
-            # Requests report that the database is down.
-            connection.close()
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
+            failure = None
+        except Exception as error:
+            # Requests report that the database is down. Anything else is logged, once.
+            if not isinstance(error, Error) and failure != repr(error):
+                logger.exception("The collections could not be followed.")
+            failure = repr(error)
+            with suppress(Error):
+                connection.close()
+        stopping.wait(SECONDS_BETWEEN_LOOKS)
+    connection.close()
+
+
+def _write_notes(child: Child) -> None:
+    try:
+        notes_index.update_index(child.call)
+    finally:
+        connection.close()
+
+
+def _removed_collections() -> set[str]:
+    # Listed before the names are read, so that a collection added meanwhile keeps its index.
+    view = current_view(settings.HLD_DATA_DIR)
+    held = {name for name in view.collections if view.versions(name)} if view else set()
+    return held.difference(SourceCollection.objects.values_list("name", flat=True))
+
+
+@contextmanager
+def writing(waiting: Callable[[], None]) -> Iterator[None]:
+    """Be the only writer of this host's indexes. `waiting` is called if another is at work."""
+    lock = write_lock(settings.HLD_DATA_DIR)
+    try:
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            waiting()
+            lock.acquire()
+    except OSError as error:
+        raise IndexNotWritten(f"The index could not be written: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def index_sources(collections: Sequence[Collection], progress: Progress, *, anew: bool) -> int:
+    """Give the number of files that were read. Call this while `writing`."""
+    view = current_view(settings.HLD_DATA_DIR)
+    updates = [Update(c, anew=anew or bool(view and view.is_bloated)) for c in collections]
+    return update_index(settings.HLD_DATA_DIR, updates, _removed_collections(), progress)
+
+
+def remove_unused_indexes() -> None:
+    """If another process is writing, this is left to a server or to the next `hldsearch index`."""
+    with suppress(OSError, IndexNotWritten), write_lock(settings.HLD_DATA_DIR).acquire(0):
+        if removed := _removed_collections():
+            update_index(settings.HLD_DATA_DIR, [], removed)
+
+
+def index_bytes() -> int:
+    return sources_engine(settings.HLD_DATA_DIR).size()
 
 
 @dataclass(frozen=True)
@@ -56,25 +122,24 @@ class IndexState:
     """`sources` and `text_bytes` are None while Queries scan."""
 
     description: str
-    index_bytes: int
     sources: int | None = None
     text_bytes: int | None = None
 
 
 def index_state(collection: Collection) -> IndexState:
-    directory, tracker = IndexDirectory(collection), trackers.tracker_of(collection)
+    tracker = freshness.tracker
     if fault := collection.root_fault():
-        return IndexState(f"Not searched: the folder {fault}.", directory.size())
-    if tracker is None:
-        return IndexState("Scanning: the index has not been opened yet.", directory.size())
-    progress = f" Indexed so far: {done}." if (done := directory.progress()) else ""
-    try:
-        snapshot = tracker.snapshot()
-    except NotReady as reason:
-        return IndexState(f"Scanning: {reason}{progress}", directory.size())
+        return IndexState(f"Not searched: the folder {fault}.")
+    if tracker is None or collection not in tracker.kept:
+        return IndexState("Scanning: the index has not been opened yet.")
+    progress = ""
+    with suppress(OSError):
+        progress = f" Indexed so far: {progress_file(tracker.data_folder).read_text()}."
+    if why := tracker.why_it_scans(collection):
+        return IndexState(f"Scanning: {why}{progress}")
     description = "Up to date."
-    if unsure := len(snapshot.unsure):
+    if unsure := sum(len(snapshot.unsure) for snapshot in tracker.snapshots([collection])[1]):
         description = f"In use. Files that every Query checks: {unsure:,}.{progress}"
-    if tracker.write_queue.failure:
-        description += f" {tracker.write_queue.failure}"
-    return IndexState(description, directory.size(), *snapshot.size())
+    if tracker.writer.failure:
+        description += f" {tracker.writer.failure}"
+    return IndexState(description, *StampCache(tracker.data_folder, collection.name).totals())

@@ -14,7 +14,7 @@ from searchapp.core.errors import InvalidInput
 from searchapp.core.paging import cursor_kind, invalid_cursor
 from searchapp.core.threads import in_thread
 from searchapp.models.synonyms import synonym_groups
-from searchapp.notes.ranked import rank_notes
+from searchapp.notes.ranked.search import rank_notes
 from searchapp.notes.search import search_notes
 from searchapp.query.parameters import Values, WebOptions, paging_of
 from searchapp.query.query import LAYERS, Paging, Query
@@ -124,7 +124,9 @@ def _sources_job(caller: Caller, search: Search, question: Question | None) -> J
 def _notes_job(caller: Caller, search: Search, question: Question | None) -> Job:
     paging = _paging(search, "notes")
     if question:
-        return partial(rank_notes, caller.notes(), question, paging, search.statuses, search.tags)
+        return partial(
+            rank_notes, question, paging, search.statuses, search.tags, sees_all=caller.is_known
+        )
     return partial(search_notes, caller.notes(), search.query, paging, search.statuses, search.tags)
 
 

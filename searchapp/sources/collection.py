@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from searchapp.core.defaults import DEFAULT_EXCLUDE
@@ -15,6 +16,8 @@ class Collection:
     include_hidden: bool = False
     use_gitignore: bool = True
     data_folder: Path | None = None
+    # Without it, nothing is watched and exact search scans.
+    use_index: bool = True
 
     def root_fault(self) -> str | None:
         """Say why the root cannot be searched, in words that follow "the folder"."""
@@ -40,7 +43,11 @@ class Collection:
         return data_folder[len(root) : -1] if data_folder.startswith(root) else None
 
     def full_path(self, path: bytes) -> bytes:
-        return os.fsencode(self.root) + b"/" + path
+        return self._prefix + path
+
+    @cached_property
+    def _prefix(self) -> bytes:
+        return os.fsencode(self.root) + b"/"
 
 
 def real_folder(folder: Path) -> bytes:

@@ -39,7 +39,7 @@ def glob_sources(root: StrPath, pattern: str = "**/*") -> list[PurePosixPath]:
     """List the Sources under `root` that match a glob, in path order."""
     coverage = Coverage("scan")
     scope = Scope(_extracted(_collection(root)), Globs([pattern]), coverage)
-    found = [_pure(entry.path) for entry in source_entries(scope, b"", math.inf)]
+    found = [_pure(entry.path) for _, entry in source_entries([scope], None, math.inf)]
     _warn_of_gaps(coverage)
     return found
 
@@ -64,7 +64,7 @@ def grep_sources(
     matcher = matcher_for(Query(pattern, "exact" if literal else "regex", ignore_case), deadline)
     with closing(matching_lines([scope], matcher, None, limit, deadline)) as lines:
         found = [
-            GrepMatch(_pure(line.path), line.number, line.text) for _, line in islice(lines, limit)
+            GrepMatch(_pure(line.path), line.number, line.text) for line in islice(lines, limit)
         ]
     if coverage.has("deadline"):
         raise DeadlineReached

@@ -7,14 +7,15 @@ from functools import partial
 from searchapp.core.answers import Answer, Coverage
 from searchapp.core.paging import check_time, search_deadline, stopped, take_page, until_deadline
 from searchapp.query.query import Paging
-from searchapp.sources.candidates import Candidates
+from searchapp.sources.candidates import candidates_in
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.files.walk import Entry, walk
 from searchapp.sources.grep.ripgrep import DeadlineReached
+from searchapp.sources.index.freshness import snapshots_for_exact
 from searchapp.sources.index.snapshot import Snapshot
-from searchapp.sources.results import ListedFile, Position, start_in
+from searchapp.sources.results import ListedFile, Position
 from searchapp.sources.scope import Scope, scopes
 from searchapp.sources.slots import slots
 
@@ -33,16 +34,13 @@ def _list(
     deadline = search_deadline()
     after = Position.from_cursor(_CURSOR_KIND, paging.cursor)
     coverage = Coverage("scan")
-    listable = scopes(collections, globs, coverage)
+    listable = scopes(collections, globs, coverage, snapshots_for_exact(collections))
 
     def listed() -> Iterator[tuple[Position, ListedFile]]:
         entries_of = skipped_entries if skipped else source_entries
-        for scope in listable:
-            name = scope.collection.name
-            if (start := start_in(name, after)) is not None:
-                for entry in entries_of(scope, start, deadline):
-                    file = ListedFile.of(name, entry.path, entry.skip, entry.is_folder)
-                    yield Position.of(name, entry.path), file
+        for name, entry in entries_of(listable, after, deadline):
+            file = ListedFile.of(name, entry.path, entry.skip, entry.is_folder)
+            yield Position.of(name, entry.path), file
 
     in_time = until_deadline(listed(), coverage, stopped("list"))
     seen = (lambda item: item[0] <= after) if after else None
@@ -53,28 +51,36 @@ def _list(
     return page.answer(files, paging.max_bytes, coverage, lambda item: item[0].cursor(_CURSOR_KIND))
 
 
-def source_entries(scope: Scope, start: bytes, deadline: float) -> Iterator[Entry]:
-    candidates = Candidates(scope, None, start, deadline)
-    for path in candidates:
-        # A list with gaps could not be continued by its cursor.
+def source_entries(
+    listable: Sequence[Scope], after: Position | None, deadline: float
+) -> Iterator[tuple[str, Entry]]:
+    for candidates in candidates_in(listable, None, after, deadline):
+        for scope, path in candidates:
+            # A list with gaps could not be continued by its cursor.
+            if candidates.timed_out:
+                break
+            yield scope.collection.name, Entry(path, False, None)
         if candidates.timed_out:
-            break
-        yield Entry(path, False, None)
-    if candidates.timed_out:
-        raise DeadlineReached
+            raise DeadlineReached
 
 
-def skipped_entries(scope: Scope, start: bytes, deadline: float) -> Iterator[Entry]:
+def skipped_entries(
+    listable: Sequence[Scope], after: Position | None, deadline: float
+) -> Iterator[tuple[str, Entry]]:
     """Without an index, walk in Python, since ripgrep is silent about what it passes over."""
     entries: Iterable[Entry]
-    if scope.snapshot:
-        entries = sorted(_suspects(scope.snapshot), key=lambda entry: paths.order(entry.path))
-    else:
-        entries = walk(scope.rule, scope.globs.may_reach)
-    for entry in entries:
-        check_time(deadline)
-        if paths.order(entry.path) >= start and (judged := _judged(scope, entry)):
-            yield judged
+    for scope in listable:
+        if (name := scope.collection.name) < (after.collection if after else ""):
+            continue
+        if scope.snapshot:
+            entries = sorted(_suspects(scope.snapshot), key=lambda entry: paths.order(entry.path))
+        else:
+            entries = walk(scope.rule, scope.globs.may_reach)
+        for entry in entries:
+            check_time(deadline)
+            is_new = not after or Position.of(name, entry.path) > after
+            if is_new and (judged := _judged(scope, entry)):
+                yield name, judged
 
 
 def skipped_counts(scopes: Sequence[Scope]) -> dict[str, int] | None:

@@ -20,7 +20,7 @@ from searchapp.sources.files.opening import open_inside
 from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.skips import HEAD_BYTES
 from searchapp.sources.files.source_files import SourceFiles
-from searchapp.sources.index.trackers import tracker_of
+from searchapp.sources.index import freshness
 from searchapp.sources.results import Reading
 
 _SECONDS_FOR_A_DOCUMENT = 4
@@ -37,7 +37,7 @@ def open_source(collection: Collection, source_path: str) -> Iterator[tuple[byte
         raise NotFound(f"The folder of {collection.name} {fault}.")
     path = paths.from_source_path(collection.root, source_path)
     # A server goes on extracting after it has answered. A one-shot command would not.
-    patience = _SECONDS_FOR_A_DOCUMENT if tracker_of(collection) else 2 * limits.EXTRACTION_SECONDS
+    patience = _SECONDS_FOR_A_DOCUMENT if freshness.tracker else 2 * limits.EXTRACTION_SECONDS
     with SourceFiles(collection).open(path, patience) as file:
         # Held by name, since its buffer would close the file when it is dropped.
         reader = LineReader(file)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple, Self
 from urllib.parse import quote
 
-from searchapp.core.answers import ABSENT, INTERNAL, Absent, Rank, Record
+from searchapp.core.answers import ABSENT, Absent, Rank, Record
 from searchapp.core.citation import line_anchor
 from searchapp.core.paging import decode_cursor, encode_cursor, invalid_cursor
 from searchapp.core.text import Span
@@ -63,7 +63,7 @@ class SourceHit(Rank, Evidence):
     spans: list[Span]
     visible_text: bool | None = None
     # For the visible text of an HTML page, the raw line on which each of its lines starts.
-    raw_lines: list[int] | None = field(default=None, metadata=INTERNAL)
+    raw_lines: list[int] | None = None
 
     @property
     def numbers(self) -> Sequence[int]:
@@ -138,12 +138,5 @@ class Position(NamedTuple):
             raise invalid_cursor() from None
 
     def cursor(self, kind: str) -> str:
-        path = self.ordered_path.replace(b"\0", b"/").decode(errors="surrogateescape")
+        path = paths.from_order(self.ordered_path).decode(errors="surrogateescape")
         return encode_cursor(kind, self.collection, path, self.line_number)
-
-
-def start_in(collection: str, after: Position | None) -> bytes | None:
-    """Give the ordered path at which to go on in a collection, or None if it has been passed."""
-    if after is None or collection > after.collection:
-        return b""
-    return after.ordered_path if collection == after.collection else None

@@ -3,7 +3,8 @@
 import errno
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from searchapp.core.answers import Coverage, Problem
 from searchapp.core.paging import stopped
@@ -11,12 +12,12 @@ from searchapp.formats.registry import may_be_document
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
 from searchapp.sources.files.globs import Globs
+from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.skips import Skip
 from searchapp.sources.files.source_files import NotASource, SourceFiles
 from searchapp.sources.files.walk import walk
 from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.index.snapshot import Snapshot
-from searchapp.sources.index.trackers import snapshot_of
 
 
 class Scope:
@@ -29,11 +30,17 @@ class Scope:
     ) -> None:
         self.collection = collection
         self.globs = globs
-        self.files = SourceFiles(collection)
-        self.rule = self.files.rule
         self.snapshot = snapshot
         self._coverage = coverage
         self._reported: set[bytes] = set()
+
+    @cached_property
+    def files(self) -> SourceFiles:
+        return SourceFiles(self.collection)
+
+    @property
+    def rule(self) -> SourceRule:
+        return self.files.rule
 
     def give_up_the_index(self) -> None:
         self.snapshot = None
@@ -88,8 +95,10 @@ class Scope:
             detail = f"Part of {self.collection.name} could not be read: {os.strerror(number)}."
             self.missed("unreadable", detail)
 
-    def account_for_snapshot(self, snapshot: Snapshot) -> None:
+    def account_for_snapshot(self) -> None:
         """Report at once, as a scan would, all in scope that cannot be read."""
+        if not (snapshot := self.snapshot) or not (snapshot.unsure or snapshot.unreadable_folders):
+            return
         folders = filter(self.globs.may_reach, snapshot.unreadable_folders)
         files = filter(self._is_forbidden, snapshot.unsure)
         for path in sorted([*folders, *files], key=paths.order):
@@ -115,18 +124,18 @@ def scopes(
     collections: Sequence[Collection],
     globs: Globs,
     coverage: Coverage,
-    index: Callable[[Collection], Snapshot | None] | None = snapshot_of,
+    snapshots: Sequence[Snapshot],
 ) -> list[Scope]:
     """Put the collections in order, and report those whose root cannot be searched."""
     if not collections:
         detail = "There is no collection to search. `hldsearch collection add` adds one."
         coverage.problems.append(Problem("no_collections", detail))
-    searchable = []
+    searchable, known = [], {snapshot.collection: snapshot for snapshot in snapshots}
     for collection in sorted(collections, key=lambda collection: collection.name):
-        if fault := collection.root_fault():
+        # There is no snapshot of a faulty root.
+        if not (snapshot := known.get(collection.name)) and (fault := collection.root_fault()):
             coverage.missed(missing_root(collection, fault))
         else:
-            snapshot = index(collection) if index else None
             searchable.append(Scope(collection, globs, coverage, snapshot))
     if searchable and all(scope.snapshot for scope in searchable):
         coverage.strategy = "index"

@@ -5,11 +5,11 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from typing import NamedTuple
 
 from searchapp.core import limits
 from searchapp.core.answers import Answer, Coverage
 from searchapp.core.citation import cite_source, digest_of
+from searchapp.core.errors import OutOfTime
 from searchapp.core.paging import search_deadline, take_page, until_deadline
 from searchapp.core.text import excerpt
 from searchapp.query.query import Paging, Query
@@ -18,9 +18,9 @@ from searchapp.sources.files import paths
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.source_files import NotASource
-from searchapp.sources.grep.batches import matching_lines
+from searchapp.sources.grep.batches import count_matching_lines, matching_lines
 from searchapp.sources.grep.matchers import Line, Matcher, matcher_for
-from searchapp.sources.index.trackers import snapshot_of
+from searchapp.sources.index.freshness import snapshots_for_exact
 from searchapp.sources.listing import skipped_counts
 from searchapp.sources.results import Position, SourceHit
 from searchapp.sources.scope import Scope, deadline_detail, scopes
@@ -30,13 +30,12 @@ CURSOR_KIND = "sources"
 _SECONDS_KEPT_FOR_HITS = 0.25
 
 
-class _Match(NamedTuple):
-    scope: Scope
-    line: Line
+def _position(line: Line) -> Position:
+    return Position.of(line.collection, line.path, line.number)
 
-    @property
-    def position(self) -> Position:
-        return Position.of(self.scope.collection.name, self.line.path, self.line.number)
+
+def _cursor_at(line: Line) -> str:
+    return _position(line).cursor(CURSOR_KIND)
 
 
 def search_sources(
@@ -53,24 +52,27 @@ def _search(
     after = Position.from_cursor(CURSOR_KIND, paging.cursor)
     coverage = Coverage("scan")
     matcher = matcher_for(query, deadline)
-    searched = scopes(collections, globs, coverage, snapshot_of if matcher.literals else None)
-    found = matching_lines(
-        searched,
-        matcher,
-        None if paging.count else after,
-        paging.limit + 1,
-        deadline - _SECONDS_KEPT_FOR_HITS,
-    )
-    with closing(found):
+    snapshots = snapshots_for_exact(collections) if matcher.literals else []
+    searched = scopes(collections, globs, coverage, snapshots)
+    time_for_lines = deadline - _SECONDS_KEPT_FOR_HITS
+    with closing(
+        matching_lines(searched, matcher, after, paging.limit + 1, time_for_lines)
+    ) as found:
         page = take_page(
-            until_deadline(map(_Match._make, found), coverage, deadline_detail()),
+            until_deadline(found, coverage, deadline_detail()),
             paging.limit,
-            count=paging.count,
-            seen=(lambda match: match.position <= after) if after else None,
-            weigh=lambda match: len(match.line.text),
+            count=False,
+            seen=(lambda line: _position(line) <= after) if after else None,
+            weigh=lambda line: len(line.text),
         )
-    hits = _hits(page.items, matcher, context, deadline)
-    answer = page.answer(hits, paging.max_bytes, coverage, lambda m: m.position.cursor(CURSOR_KIND))
+        # Made before ripgrep is waited for, which gives it time to end.
+        hits = _hits(page.items, searched, matcher, context, deadline)
+        answer = page.answer(hits, paging.max_bytes, coverage, _cursor_at)
+    if paging.count and answer.count is None and not coverage.has("deadline"):
+        try:
+            answer = replace(answer, count=count_matching_lines(searched, matcher, time_for_lines))
+        except OutOfTime:
+            coverage.missed_deadline(deadline_detail())
     if not answer.results:
         coverage.skipped = skipped_counts(searched)
         coverage.suggestion = None if after else query.suggestion_when_empty()
@@ -78,12 +80,16 @@ def _search(
 
 
 def _hits(
-    matches: Sequence[_Match], matcher: Matcher, context: int, deadline: float
+    lines: Sequence[Line],
+    searched: Sequence[Scope],
+    matcher: Matcher,
+    context: int,
+    deadline: float,
 ) -> Iterator[SourceHit]:
-    spans = matcher.spans([match.line.text for match in matches], deadline)
-    in_files = groupby(zip(matches, spans, strict=True), lambda m: (m[0].scope, m[0].line.path))
-    for (scope, path), in_file in in_files:
-        name, source_path = scope.collection.name, paths.to_source_path(path)
+    by_name = {scope.collection.name: scope for scope in searched}
+    spans = matcher.spans([line.text for line in lines], deadline)
+    for (name, path), in_file in groupby(zip(lines, spans, strict=True), lambda m: m[0][:2]):
+        scope, source_path = by_name[name], paths.to_source_path(path)
         hits = (
             SourceHit(
                 collection=name,
@@ -94,7 +100,7 @@ def _hits(
                 page=scope.files.page_of(path, line.number),
                 **vars(excerpt(line.text, line_spans)),
             )
-            for (_, line), line_spans in in_file
+            for line, line_spans in in_file
         )
         yield from _with_context(scope, path, hits, context) if context else hits
 

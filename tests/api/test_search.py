@@ -43,6 +43,7 @@ def test_the_web_is_searched_only_when_asked_for(api, runbooks, brave):
 
 def test_layers_run_at_the_same_time(api, runbooks, brave, tmp_path, monkeypatch):
     """Each of the two waits for the other to have started."""
+    runbooks.write({"a": "x"})
     wrapper = tmp_path / "rg"
     wrapper.write_text(
         f"#!/bin/sh\ntouch {tmp_path}/rg-began\n"
@@ -65,6 +66,7 @@ def test_layers_run_at_the_same_time(api, runbooks, brave, tmp_path, monkeypatch
 
 def test_a_failing_layer_says_so_and_the_others_answer(api, runbooks, brave, monkeypatch):
     FleetNote.objects.create(subject="needle")
+    runbooks.write({"a": "needle"})
     monkeypatch.setenv("HLD_RIPGREP", "/nowhere/rg")
     response = api.get("/api/search/?q=needle&layers=sources&layers=notes&layers=web")
     answer = response.json()

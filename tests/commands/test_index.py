@@ -1,8 +1,12 @@
 import os
 import re
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from searchapp.services import indexes
 from searchapp.sources.grep.ripgrep import executable
+from searchapp.sources.index import freshness
+from searchapp.sources.index.versions import sources_engine
 from tests.support.process import wait_until
 
 SEARCH = "/api/sources/search/"
@@ -25,7 +29,7 @@ def test_index_reads_only_what_changed(folder, hldsearch):
     assert "Files read: 2," in hldsearch.run("index", "--rebuild").stdout
 
     hldsearch.run("collection", "remove", "runbooks")
-    assert os.listdir(hldsearch.data / "indexes") == []
+    assert not sources_engine(hldsearch.data).view().versions("runbooks")
 
 
 def test_index_names_a_missing_root(folder, hldsearch):
@@ -37,15 +41,14 @@ def test_index_names_a_missing_root(folder, hldsearch):
 def test_a_build_that_is_killed_leaves_nothing_behind(folder, hldsearch):
     folder.write({f"{n}.md": f"needle {os.urandom(2000).hex()}" for n in range(500)})
     hldsearch.run("collection", "add", "runbooks", folder.root)
-    home = hldsearch.data / "indexes/runbooks"
     building = hldsearch.start("index")
-    wait_until(lambda: list(home.glob("draft-*/*")))
+    wait_until(lambda: list(hldsearch.data.glob("indexes/*/*.store")))
     building.kill()
     building.wait()
     server = hldsearch.serve("--public-read", "--workers=1")
     wait_until(lambda: strategy(server) == "index")
     assert server.http.get(f"{SEARCH}?q=needle&count=true").json()["count"] == 500
-    assert not list(home.glob("draft-*"))
+    wait_until(lambda: len(list(hldsearch.data.glob("indexes/*/*.store"))) == 1)
 
 
 def test_the_admin_shows_the_state_of_a_collection_added_while_serving(folder, hldsearch):
@@ -58,6 +61,35 @@ def test_the_admin_shows_the_state_of_a_collection_added_while_serving(folder, h
     page = "/admin/searchapp/sourcecollection/"
     wait_until(lambda: "Up to date." in server.http.get(page).text)
     assert "1 Source, 6\xa0bytes" in server.http.get(page).text
+
+
+def test_following_the_database_outlasts_any_error(runbooks, transactional_db, hasty, monkeypatch):
+    failures, collections_for = [RuntimeError("once")], indexes.collections_for
+
+    def failing_once(caller):
+        if failures:
+            raise failures.pop()
+        return collections_for(caller)
+
+    monkeypatch.setattr(indexes, "collections_for", failing_once)
+    monkeypatch.setattr(indexes, "SECONDS_BETWEEN_LOOKS", 0.01)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(indexes.follow_the_database, stopping := threading.Event())
+        try:
+            wait_until(lambda: freshness.tracker and freshness.tracker.kept)
+        finally:
+            stopping.set()
+    assert not failures
+
+
+def test_a_server_indexes_many_notes_by_itself(hldsearch):
+    server = hldsearch.serve("--public-read", "--workers=1")
+    notes = "".join(f'{{"subject": "disk {n}", "status": "published"}}\n' for n in range(30))
+    hldsearch.run("notes", "import", "-", stdin=notes)
+    search = "/api/notes/search/?q=disks&mode=ranked&count=true"
+    assert server.http.get(search).json()["count"] == 30
+    wait_until(lambda: list(hldsearch.data.glob("indexes/notes.*/*.idx")))
+    assert server.http.get(search).json()["count"] == 30
 
 
 def test_with_the_index_off_exact_search_scans(folder, hldsearch):

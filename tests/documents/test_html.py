@@ -6,8 +6,8 @@ from selectolax.lexbor import LexborHTMLParser
 from searchapp.formats.html import visible_lines
 from searchapp.models import SourceCollection
 from searchapp.services.collections import as_collection
-from searchapp.sources.index.writer import update_index
 from tests.support.files import marked
+from tests.support.index import index
 
 PAGE = """\
 <html><head><title>Wiki</title>
@@ -29,7 +29,7 @@ VISIBLE = (
 @pytest.fixture(params=[PAGE, PAGE.replace("is\nreached", "is reached").replace(">\n", ">")])
 def wiki(request, holding):
     folder = holding({"a.html": request.param})
-    update_index(folder.collection)
+    index(folder.collection)
     return folder
 
 
@@ -83,7 +83,7 @@ def test_any_markup_gives_lines_that_stand_in_the_file(markup):
 
 def test_the_page_shows_it_as_text_and_rendered_and_a_quote_of_it_verifies(runbooks, api):
     runbooks.write({"a.html": PAGE})
-    update_index(as_collection(SourceCollection.objects.get()))
+    index(as_collection(SourceCollection.objects.get()))
     results = LexborHTMLParser(api.get("/?q=kubectl").text)
     assert [row.text() for row in results.css(".line")][-2:] == ["8  kubectl logs <pod>", "9done"]
 

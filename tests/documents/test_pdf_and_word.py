@@ -14,9 +14,9 @@ from searchapp.models import SourceCollection
 from searchapp.sources import glob_sources, grep_sources, read_source_window
 from searchapp.sources.documents import upkeep
 from searchapp.sources.files import stamps
-from searchapp.sources.index import trackers
-from searchapp.sources.index.writer import update_index
+from searchapp.sources.index import freshness
 from tests.documents.conftest import sample
+from tests.support.index import index
 from tests.support.process import wait_until
 
 DOCUMENTS = ["chromium.pdf", "libreoffice.pdf", "manual.docx"]
@@ -132,8 +132,9 @@ def test_a_file_that_takes_too_long_is_stopped(holding, monkeypatch):
 def test_a_changed_document_is_named_until_its_new_text_is_there(indexed, monkeypatch, watch, ask):
     monkeypatch.setattr(stamps, "STAMP_SECONDS", 0.01)
     upkeep.extract_all(indexed.write({"a.docx": word_file(("alpha",))}).collection)
-    update_index(indexed.collection)
-    trackers.keep([indexed.collection], watch=watch)
+    index(indexed.collection)
+    indexed.options["use_index"] = watch
+    freshness.keep([indexed.collection])
     find = getattr(indexed, ask)
     assert find("alpha").count == 1
 

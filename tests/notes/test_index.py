@@ -3,7 +3,7 @@ from django.db import connection
 
 from searchapp.models import FleetNote
 from searchapp.notes.filters import notes_holding
-from searchapp.notes.index import ensure_index
+from searchapp.notes.trigram_index import ensure_index
 
 pytestmark = pytest.mark.django_db
 

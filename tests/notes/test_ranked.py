@@ -1,19 +1,22 @@
 import pytest
+from django.db import connection
 from django.test import Client
 
-from searchapp.core import limits
 from searchapp.core.citation import digest_of
 from searchapp.models import FleetNote, SynonymGroup
-from searchapp.notes import candidates
+from searchapp.notes.ranked import index, search
 
 
-@pytest.fixture(params=["few notes", "many notes"])
-def ask(request, api, monkeypatch):
-    if request.param == "many notes":
-        monkeypatch.setattr(limits, "RANKED_NOTES", 5)
-        FleetNote.objects.bulk_create(FleetNote(subject="zzz") for _ in range(6))
+@pytest.fixture(autouse=True)
+def _own_index(settings, tmp_path):
+    settings.HLD_DATA_DIR = tmp_path
 
+
+@pytest.fixture(params=["from the index", "before they are indexed"])
+def ask(request, api):
     def ask(q, **parameters):
+        if request.param == "from the index":
+            index.update_index()
         response = api.get("/api/notes/search/", {"q": q, "mode": "ranked", **parameters})
         assert response.status_code == 200, response.text
         return response.json()
@@ -77,20 +80,45 @@ def test_an_edit_is_ranked_at_once_and_pages_go_on(ask):
     assert subjects(first) + subjects(ask("disks", cursor=first["cursor"])) == ["1", "2"]
 
 
-def test_an_old_note_with_every_word_is_found_and_a_cut_is_reported(api, monkeypatch):
-    monkeypatch.setattr(limits, "RANKED_NOTES", 3)
-    monkeypatch.setattr(candidates, "_NOTES_OF_A_TERM", 4)
+@pytest.mark.parametrize("is_indexed", [False, True])
+def test_every_way_of_writing_a_note_is_in_the_next_answer(api, is_indexed):
+    def found(q):
+        return subjects(api.get("/api/notes/search/", {"q": q, "mode": "ranked"}).json())
+
+    first, second = note("One", "disk"), note("Two", "disk")
+    assert not is_indexed or index.update_index() == 2
+    assert found("disks") == ["One", "Two"]
+    FleetNote.objects.filter(id=first.id).update(body="tape")
+    FleetNote.objects.bulk_create([FleetNote(subject="Three", body="tape")])
+    assert (found("disks"), found("tapes")) == (["Two"], ["One", "Three"])
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE searchapp_fleetnote SET body = 'drum' WHERE id = %s", [first.id])
+    second.delete()
+    assert (found("disks"), found("tapes"), found("drums")) == ([], ["Three"], ["One"])
+
+
+def test_every_note_is_ranked_however_many_match(ask):
     note("Old", "disk quota")
-    for word in ["disk", "quota"] * 6:
-        note("New", word)
-    answer = api.get("/api/notes/search/", {"q": "quotas of disks", "mode": "ranked"}).json()
-    assert (subjects(answer)[0], answer["count"]) == ("Old", None)
-    assert answer["coverage"]["problems"][0]["reason"] == "ranking_depth"
+    FleetNote.objects.bulk_create(FleetNote(subject="New", body=w) for w in ["disk", "quota"] * 300)
+    answer = ask("quotas of disks", count="true")
+    assert (subjects(answer)[0], answer["count"]) == ("Old", 601)
+    assert answer["coverage"]["status"] == "complete"
 
 
-def test_drafts_do_not_show_even_as_known_words(db, settings):
+def test_far_behind_its_notes_it_gives_those_with_the_whole_query_and_says_so(api, monkeypatch):
+    monkeypatch.setattr(search, "_NOTES_READ", 2)
+    for subject in ("disk full", "disk", "full"):
+        note(subject)
+    answer = api.get("/api/notes/search/", {"q": "disk full", "mode": "ranked"}).json()
+    assert (subjects(answer), answer["coverage"]["status"]) == (["disk full"], "partial")
+    assert answer["coverage"]["problems"][0]["reason"] == "not_indexed_yet"
+
+
+@pytest.mark.parametrize("is_indexed", [False, True])
+def test_drafts_do_not_show_even_as_known_words(db, settings, is_indexed):
     settings.HLD_PUBLIC_READ = True
     note("Draft", "takeover")
+    assert not is_indexed or index.update_index()
     answer = Client().get("/api/notes/search/", {"q": "takeovers", "mode": "ranked"}).json()
     assert (answer["results"], answer["coverage"]["missing_terms"]) == ([], ["takeovers"])
 

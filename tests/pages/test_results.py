@@ -6,8 +6,8 @@ from django.utils import timezone
 from searchapp.models import FleetNote, SourceCollection, SyncRun
 from searchapp.pages.inline_filters import split_filters
 from searchapp.services.collections import as_collection
-from searchapp.sources.index.writer import update_index
 from tests.pages.conftest import texts
+from tests.support.index import index
 from tests.support.web_pages import brave_results
 
 
@@ -16,7 +16,7 @@ def filled(runbooks):
     runbooks.write(
         {"a.md": "# Disks\n\n## Quota\n\nThe disk is full.\n", "b.sh": "disk", ".env": ""}
     )
-    update_index(as_collection(SourceCollection.objects.get()))
+    index(as_collection(SourceCollection.objects.get()))
     FleetNote.objects.create(subject="Disk one", tags=["on call"], status="published")
     FleetNote.objects.create(subject="Disk two")
     return runbooks

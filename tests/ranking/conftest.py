@@ -1,7 +1,6 @@
 import pytest
 
-from searchapp.sources.index.writer import update_index
-from tests.support.index import IndexedFolder
+from tests.support.index import IndexedFolder, index
 
 
 @pytest.fixture
@@ -10,7 +9,7 @@ def holding(tmp_path):
 
     def holding(files):
         folder = IndexedFolder(tmp_path / "runbooks").write(files)
-        update_index(folder.collection)
+        index(folder.collection)
         return folder
 
     return holding

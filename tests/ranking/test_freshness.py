@@ -1,6 +1,8 @@
 """The same Query on the same files gives the same answer, whatever the index has been through."""
 
+import os
 import shutil
+import time
 from dataclasses import replace
 
 import pytest
@@ -8,13 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from searchapp.core import limits
+from searchapp.engine.writing import write_lock
 from searchapp.query.query import Paging, Query
+from searchapp.ranking import order, unindexed
 from searchapp.ranking.question import read_question
+from searchapp.sources.files import stamps
 from searchapp.sources.files.globs import Globs
-from searchapp.sources.index import freshness, mounts, trackers
-from searchapp.sources.index.writer import find_damage, update_index
+from searchapp.sources.index import freshness, mounts, tracker
 from searchapp.sources.ranked.search import rank_sources
-from tests.support.index import IndexedFolder
+from tests.support.index import IndexedFolder, index
 from tests.support.process import wait_until
 
 WORDS = st.sampled_from(["disk", "full", "quota", "a.b.c", "a.b", "b.c", "the", "\n\n# "])
@@ -27,21 +31,28 @@ FILES = st.dictionaries(st.sampled_from(["a.md", "b.md", "c/d.md", "e.sh"]), TEX
 def test_the_answer_does_not_depend_on_the_history_of_the_index(
     tmp_path_factory, hasty, monkeypatch, built, added, changed, query
 ):
-    monkeypatch.setattr(freshness, "QUIET_SECONDS", 60)
+    monkeypatch.setattr(tracker, "QUIET_SECONDS", 60)
+    # So that it matters which documents the first stage picks.
+    monkeypatch.setattr(order, "RESCORED", 2)
     query = " ".join(query).replace("\n", "")
     folder = IndexedFolder(tmp_path_factory.mktemp("history") / "root")
-    update_index(folder.write(built | {"gone.md": "disk full"}).collection)
+    index(folder.write(built | {"gone.md": "disk full"}).collection)
     folder.write(added).start().ready()
     folder.write(changed)
     (folder.root / "gone.md").unlink()
     lived_in = folder.ask(query)
 
-    trackers.keep([])
-    update_index(folder.collection, replace=folder.directory.newest_build())
+    freshness.stop()
+    index(folder.collection, anew=True)
     assert lived_in == folder.ask(query)
 
 
-def test_without_an_index_it_gives_the_exact_passages_alone_and_says_so(indexed):
+def test_a_small_folder_is_ranked_before_it_has_an_index(indexed):
+    assert indexed.write({"a.md": "The disk is full.", "b.md": "tape"}).best("disks") == ["a.md"]
+
+
+def test_without_an_index_it_gives_the_exact_passages_alone_and_says_so(indexed, monkeypatch):
+    monkeypatch.setattr(unindexed, "BYTES", 1_500)
     indexed.write({"a.md": "# Disks\n\nThe disk is full.", "b.md": "full disk"})
     answer = indexed.ask("disk is full")
     assert [(hit.source_path, hit.heading) for hit in answer.results] == [("a.md", "Disks")]
@@ -53,12 +64,88 @@ def test_without_an_index_it_gives_the_exact_passages_alone_and_says_so(indexed)
 @pytest.mark.parametrize("why", ["the index is off", "the file system is remote"])
 def test_where_nothing_is_watched_it_is_still_current(indexed, monkeypatch, why):
     monkeypatch.setattr(mounts, "_LOCAL", set())
-    trackers.keep([indexed.write({"a.md": "disk"}).collection], watch=why != "the index is off")
-    wait_until(lambda: indexed.ask("disks").results)
+    indexed.options["use_index"] = why != "the index is off"
+    freshness.keep([indexed.write({"a.md": "disk"}).collection])
+
+    def is_indexed():
+        (snapshot,) = freshness.snapshots_for_ranking([indexed.collection])
+        return snapshot.indexed + len(snapshot.hidden) == len(list(indexed.root.rglob("*.md")))
+
+    wait_until(is_indexed)
     assert indexed.write({"a.md": "tape", "b/c.md": "disk"}).best("disks") == ["b/c.md"]
-    wait_until(lambda: b"b/c.md" in trackers.snapshot_for_ranking(indexed.collection).reader.paths)
-    shutil.rmtree(indexed.directory.folder)
-    wait_until(lambda: indexed.ask("disks").results)
+    wait_until(is_indexed)
+    with write_lock(indexed.data_folder):
+        shutil.rmtree(indexed.build)
+    assert indexed.best("disks") == ["b/c.md"]
+    wait_until(is_indexed)
+
+
+def test_far_behind_its_files_it_gives_what_holds_the_query_and_says_so(holding, monkeypatch):
+    monkeypatch.setattr(unindexed, "BYTES", 5_000)
+    monkeypatch.setattr(stamps, "STAMP_SECONDS", 0)
+    folder = holding({"old.md": "disks fill"})
+    answer = folder.write({f"{n}.md": "disk full" for n in range(9)} | {"x.md": "full"}).ask(
+        "disk full"
+    )
+    assert {hit.source_path for hit in answer.results} == {"old.md", *(f"{n}.md" for n in range(9))}
+    assert [problem.reason for problem in answer.coverage.problems] == ["not_indexed_yet"]
+
+
+@pytest.mark.parametrize("is_behind", [False, True])
+def test_the_deadline_holds_while_files_are_read_and_hits_are_made(holding, monkeypatch, is_behind):
+    files = {f"{n}.md": "disk full" for n in range(30)}
+    folder = holding({} if is_behind else files).write(files if is_behind else {})
+    now, opened, really_open = [time.monotonic()], [], os.open
+
+    def slowly(path, *arguments, **options):
+        if os.fsdecode(path).endswith(".md"):
+            opened.append(path)
+            now[0] += 1
+        return really_open(path, *arguments, **options)
+
+    monkeypatch.setattr(stamps, "STAMP_SECONDS", 0)
+    if not is_behind:
+        index(folder.collection)
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(os, "open", slowly)
+    answer = folder.ask("disk full")
+    assert answer.coverage.status == "partial"
+    assert answer.coverage.has("deadline")
+    assert len(opened) <= limits.SEARCH_SECONDS + 1
+    assert bool(answer.cursor) == bool(answer.results)
+
+
+@pytest.mark.parametrize("limit", [7, 260])
+def test_a_better_file_between_pages_repeats_no_hit_and_loses_none(holding, limit):
+    files = {f"{n}.md": "disks " * (n % 5 + 1) + "pad " * (n % 150) for n in range(400)}
+    folder, found, cursor = holding(files), [], None
+    while cursor or not found:
+        answer = folder.ask("which disk", paging=Paging(limit, cursor))
+        found += [hit.source_path for hit in answer.results]
+        cursor = answer.cursor
+        folder.write(
+            {f"better-{len(found)}.md": "# Disk\n" + "disk " * 9} if len(found) < 330 else {}
+        )
+    assert len(found) == len(set(found))
+    assert set(files) <= set(found)
+
+
+def test_a_collection_that_is_not_searched_changes_no_score_and_lends_no_word(holding):
+    folder = holding({f"open/{n}.md": "disk " * n + "quota" for n in range(60)})
+    folder.write({f"secret/{n}.md": "disk takeover " * 50 for n in range(60)})
+    public, secret = (
+        replace(folder.collection, name=n, root=folder.root / n) for n in ("open", "secret")
+    )
+
+    def ask():
+        question = read_question(Query("disk quotas takeovr", "ranked"))
+        return rank_sources([public], question, Globs(), Paging(100, explain=True))
+
+    index(public)
+    alone = ask()
+    index(secret)
+    assert ask() == alone
+    assert (alone.coverage.missing_terms, alone.coverage.did_you_mean) == (["takeovr"], None)
 
 
 def test_a_file_too_large_to_rank_is_named_and_searched_as_typed(holding, monkeypatch):
@@ -78,7 +165,7 @@ def test_collections_are_ranked_as_one(holding):
     together = holding(files)
     apart = [replace(together.collection, name=name, root=together.root / name) for name in "yx"]
     for collection in apart:
-        update_index(collection)
+        index(collection)
     question = read_question(Query("quotas of disks", "ranked"))
     hits = rank_sources(apart, question, Globs(), Paging()).results
     assert [(f"{hit.collection}/{hit.source_path}", hit.score) for hit in hits] == [
@@ -86,15 +173,11 @@ def test_collections_are_ranked_as_one(holding):
     ]
 
 
-@pytest.mark.parametrize("noticed_by", ["a Query", "a check"])
-def test_damage_inside_the_words_is_mended_by_the_next_update(holding, noticed_by):
+def test_damage_inside_a_file_is_mended_by_the_next_update(holding):
     folder = holding({f"{n}.md": f"disk {n} " * 99 for n in range(200)})
-    words = folder.directory.newest_build() / "words.sqlite3"
-    data = words.read_bytes()
-    words.write_bytes(data[:8192] + bytes(len(data) - 8192))
-    if noticed_by == "a Query":
-        assert folder.ask("disks").coverage.has("index_not_ready")
-    else:
-        find_damage(folder.collection)
-    update_index(folder.collection)
-    assert len(folder.best("disks")) == 200
+    postings = next(folder.build.glob("*.idx"))
+    data = postings.read_bytes()
+    postings.write_bytes(data[:99] + bytes(99) + data[198:])
+    assert folder.ask("disks").coverage.strategy == "scan"
+    index(folder.collection)
+    assert (len(folder.best("disks")), folder.ask("disks").coverage.strategy) == (200, "index")

@@ -4,17 +4,19 @@ from hypothesis import strategies as st
 
 from searchapp.core import limits
 from searchapp.formats.outline import Markup, heading_path, headings_of, markup_of
-from searchapp.ranking.documents import analyse
+from searchapp.ranking.documents import FIRST_PASSAGE, Shape, analyse
 
 PROSE = "word " * 110
 
 
+def ranges_of(lines, markup):
+    shape = Shape(analyse(("", b""), 1, lines, markup).stored)
+    return list(map(shape.lines_of, range(FIRST_PASSAGE, shape.passages)))
+
+
 def passages(text, markup=Markup.MARKDOWN):
     lines = text.split("\n")
-    ranges = analyse(lines, markup).shape.passages
-    return [
-        "\n".join(lines[first - 1 : last]) for first, last in ranges[["first", "last"]].tolist()
-    ]
+    return ["\n".join(lines[first - 1 : last]) for first, last in ranges_of(lines, markup)]
 
 
 def test_a_code_block_stays_whole_and_its_comments_are_no_headings():
@@ -55,9 +57,12 @@ def test_headings(name, text, path):
 PIECES = ["", " ", "# h", "```", "~~~", "- x", "  y", "---", "a: b", "z" * 900, "z" * 1100, "==="]
 
 
-@given(st.lists(st.sampled_from(PIECES), max_size=40), st.sampled_from(Markup))
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=40),
+    st.sampled_from([markup for markup in Markup if markup is not Markup.HTML]),
+)
 def test_every_line_with_text_is_in_exactly_one_passage_that_fits(lines, markup):
-    ranges = analyse(lines, markup).shape.passages[["first", "last"]].tolist()
+    ranges = ranges_of(lines, markup)
     covered = [n for first, last in ranges for n in range(first, last + 1) if lines[n - 1].strip()]
     assert covered == [n for n, line in enumerate(lines, 1) if line.strip()]
     for first, last in ranges:

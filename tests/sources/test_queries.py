@@ -140,3 +140,13 @@ def test_a_broken_regex_is_an_error_even_with_nothing_to_search(folder, pattern,
 def test_a_regex_can_find_a_nul(folder):
     line = f"{'a log line ' * 20}\0 end"
     assert folder.write({"a.log": line}).lines(r"\x00", mode="regex") == [line]
+
+
+@pytest.mark.parametrize("sign", ["\N{LATIN SMALL LETTER LONG S}top", "\N{DEGREE SIGN}|stop"])
+def test_a_line_with_only_the_literal_of_a_regex_is_no_match(folder, sign):
+    folder.write({"a.md": "please stop here\n"})
+    assert folder.lines(rf"(?:{sign})\d{{9}}", mode="regex", ignore_case=False) == []
+
+
+def test_a_counted_repetition_of_a_unicode_class_is_accepted(folder):
+    assert folder.write({"a.md": "db-1"}).lines(r"[\w-]{1,255}", mode="regex") == ["db-1"]

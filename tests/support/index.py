@@ -1,10 +1,18 @@
 from dataclasses import replace
 
-from searchapp.sources.index import trackers
-from searchapp.sources.index.directory import IndexDirectory
-from searchapp.sources.index.writer import update_index
+from searchapp.engine.writing import write_lock
+from searchapp.sources.index import freshness
+from searchapp.sources.index.versions import sources_engine
+from searchapp.sources.index.writer import Update, update_index
 from tests.support.files import Folder
 from tests.support.process import wait_until
+
+
+def index(*collections, anew=False):
+    """Bring the index up to date, as another process would."""
+    with write_lock(collections[0].data_folder):
+        updates = [Update(collection, anew=anew) for collection in collections]
+        return update_index(collections[0].data_folder, updates)
 
 
 class IndexedFolder(Folder):
@@ -12,28 +20,26 @@ class IndexedFolder(Folder):
 
     def __init__(self, root, data_folder=None):
         super().__init__(root)
-        self.options["data_folder"] = data_folder or root.with_name(f"{root.name}-data")
-        self.options["data_folder"].mkdir(exist_ok=True)
+        self.data_folder = data_folder or root.with_name(f"{root.name}-data")
+        self.options["data_folder"] = self.data_folder
+        self.data_folder.mkdir(exist_ok=True)
 
     @property
-    def directory(self):
-        return IndexDirectory(self.collection)
+    def build(self):
+        return sources_engine(self.options["data_folder"]).builds.newest()
 
     @property
-    def tracker(self):
-        return trackers.tracker_of(self.collection)
+    def why_it_scans(self):
+        return freshness.tracker.why_it_scans(self.collection) or ""
 
     def start(self, *, build=True):
         if build:
-            update_index(self.collection)
-        trackers.keep([self.collection])
+            index(self.collection)
+        freshness.keep([self.collection])
         return self
 
     def ready(self):
-        return wait_until(lambda: trackers.snapshot_of(self.collection))
-
-    def reading(self, build):
-        wait_until(lambda: self.ready().reader.build == build)
+        return wait_until(lambda: freshness.snapshots_for_exact([self.collection]))[0]
 
     def settled(self, unsure=()):
         """Wait until the index itself speaks for every file but these."""
@@ -44,7 +50,7 @@ class IndexedFolder(Folder):
     def scanned(self):
         """The same folder, as a process without an index sees it."""
         twin = Folder(self.root)
-        twin.options = self.options | {"exclude": (*self.collection.exclude, "# no tracker")}
+        twin.options = self.options | {"use_index": False}
         return twin
 
 
@@ -58,10 +64,10 @@ class AlwaysIndexedFolder(IndexedFolder):
         return self._both_ways(lambda folder: Folder.list(folder, *globs, **options))
 
     def _both_ways(self, ask):
-        with trackers.kept([]):
+        with freshness.kept([]):
             self.options["data_folder"].mkdir(parents=True, exist_ok=True)
             answer = ask(self.start().settled())
-        assert comparable(answer) == comparable(ask(self))
+        assert comparable(answer) == comparable(ask(self.scanned))
         return answer
 
 

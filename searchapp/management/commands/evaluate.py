@@ -11,7 +11,7 @@ from searchapp.query.query import Mode
 from searchapp.services.access import OPERATOR
 from searchapp.services.collections import collection_for
 from searchapp.services.evaluation import Outcome, evaluate, metrics, read_cases
-from searchapp.sources.index import trackers
+from searchapp.sources.index import freshness
 
 _SHOWN_INSTEAD = 3
 
@@ -47,7 +47,7 @@ class Command(HLDCommand):
         extract_with_progress(self, [collection])
         index_for_ranking(self, indexed)
         # With a tracker, each Query is spared comparing every file with the index.
-        with trackers.kept(indexed):
+        with freshness.kept(indexed):
             outcomes = evaluate(
                 cases,
                 collection,

@@ -5,15 +5,14 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.template.defaultfilters import filesizeformat
 
+from searchapp.engine.interface import IndexNotWritten
 from searchapp.management.base import HLDCommand, fail
-from searchapp.management.indexing import extract_with_progress, update_with_progress
+from searchapp.management.indexing import extract_with_progress, update_notes, update_with_progress
 from searchapp.services.access import OPERATOR
 from searchapp.services.collections import collections_for
-from searchapp.services.indexes import remove_unused_indexes
+from searchapp.services.indexes import index_bytes, remove_unused_indexes
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.upkeep import forget_failures, remove_unused_texts
-from searchapp.sources.index.directory import IndexDirectory
-from searchapp.sources.index.writer import IndexNotWritten, find_damage
 
 
 class Command(HLDCommand):
@@ -36,20 +35,25 @@ class Command(HLDCommand):
                 self._update(collection, rebuild=options["rebuild"])
             except IndexNotWritten as error:
                 failures.append(str(error))
+        try:
+            if not options["collection"] and (
+                read := update_notes(self, rebuild=options["rebuild"])
+            ):
+                self.say(f"Notes: up to date. Notes read: {read:,}.")
+        except IndexNotWritten as error:
+            failures.append(str(error))
+        if size := index_bytes():
+            self.say(f"The index of Sources takes up {filesizeformat(size)}.".replace("\xa0", " "))
         remove_unused_texts(collections_for(OPERATOR))
         if failures:
             raise fail(" ".join(failures))
 
     def _update(self, collection: Collection, *, rebuild: bool) -> None:
-        name, directory, started = collection.name, IndexDirectory(collection), time.monotonic()
+        name, started = collection.name, time.monotonic()
         if rebuild:
             forget_failures(collection)
         extracted = extract_with_progress(self, [collection])
         documents = f" Documents extracted: {extracted:,}." if extracted else ""
-        find_damage(collection)
         read = update_with_progress(self, collection, rebuild=rebuild)
-        size = filesizeformat(directory.size()).replace("\xa0", " ")
         seconds = time.monotonic() - started
-        self.say(
-            f"{name}: up to date, {size}.{documents} Files read: {read:,}, in {seconds:.1f} s."
-        )
+        self.say(f"{name}: up to date.{documents} Files read: {read:,}, in {seconds:.1f} s.")

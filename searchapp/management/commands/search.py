@@ -77,15 +77,17 @@ class Command(AskingCommand):
         search = search_of(values)
         # The web is reached with the command's own keys and proxies, and must be asked only once.
         self.decline_if("web" in search.layers)
-        if "sources" in search.layers and not self.is_relayed:
-            collections = collections_for(OPERATOR, search.collections)
+        if not self.is_relayed:
+            has_sources = "sources" in search.layers
+            collections = collections_for(OPERATOR, search.collections) if has_sources else []
             extract_with_progress(self, collections)
-            index_for_ranking(self, collections if search.query.mode == "ranked" else [])
+            if search.query.mode == "ranked":
+                index_for_ranking(self, collections, notes="notes" in search.layers)
         answers = run_search(OPERATOR, search)
         # What a server missed, such as a new PDF, the command would wait for.
         self.decline_if("sources" in answers and answers["sources"].coverage.status != "complete")
         for answer in answers.values():
-            self.decline_if(answer.coverage.has("deadline") or answer.coverage.has("error"))
+            self.decline_if(any(map(answer.coverage.has, ("deadline", "error", "not_indexed_yet"))))
         return answers
 
 

@@ -8,9 +8,8 @@ from django.db.models import Q
 from django.db.models.lookups import In
 
 from searchapp.core.text import compose, fold
-from searchapp.core.trigrams import Required, all_of, any_of
 from searchapp.models.note import TEXT_FIELDS, row_id
-from searchapp.notes import index
+from searchapp.notes import trigram_index
 from searchapp.notes.conditions import (
     SEARCHED_FIELDS,
     Composed,
@@ -20,6 +19,7 @@ from searchapp.notes.conditions import (
 )
 from searchapp.notes.directus.errors import invalid_query
 from searchapp.notes.directus.tree import Condition, Filter, Group
+from searchapp.notes.trigrams import Required, all_of, any_of
 
 _PLACEMENTS: dict[str, Placement] = {
     "contains": "contains",
@@ -51,7 +51,7 @@ def required_text(node: Filter) -> Required:
     # Most notes share a status, so it would only slow the index down.
     if node.negated or node.field not in SEARCHED_FIELDS:
         return None
-    return any_of(index.holding(str(value)) for value in node.values)
+    return any_of(trigram_index.holding(str(value)) for value in node.values)
 
 
 def _text_test(condition: Condition) -> Q:

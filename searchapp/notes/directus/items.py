@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from django.db.models import Q
 
 from searchapp.core.answers import JSON
-from searchapp.core.trigrams import Required, all_of
 from searchapp.models import FleetNote
 from searchapp.models.note import NoteQuerySet, parse_key, row_id
-from searchapp.notes import index
+from searchapp.notes import trigram_index
 from searchapp.notes.conditions import any_field_contains
 from searchapp.notes.directus.aggregates import aggregated
 from searchapp.notes.directus.compiler import required_text, to_q
@@ -16,6 +15,7 @@ from searchapp.notes.directus.errors import forbidden, unknown_field
 from searchapp.notes.directus.request import ItemsRequest
 from searchapp.notes.filters import in_order
 from searchapp.notes.records import FIELDS, field_value
+from searchapp.notes.trigrams import Required, all_of
 
 # Directus's `search` reads string fields, which its tags are not.
 _SEARCHED_FIELDS = ("subject", "body", "status")
@@ -24,7 +24,7 @@ _SEARCHED_FIELDS = ("subject", "body", "status")
 def read_items(notes: NoteQuerySet, request: ItemsRequest) -> tuple[JSON, Iterator[JSON]]:
     """Give the `meta` and the rows. Whatever can be refused is refused before the first row."""
     matching, required = _matching(notes, request)
-    counted = {"total_count": notes, "filter_count": index.narrowed(matching, required)}
+    counted = {"total_count": notes, "filter_count": trigram_index.narrowed(matching, required)}
     meta = {name: counted[name].count() for name in request.meta}
     window = slice(
         request.offset, None if request.limit is None else request.offset + request.limit
@@ -52,7 +52,7 @@ def _matching(notes: NoteQuerySet, request: ItemsRequest) -> tuple[NoteQuerySet,
     key = parse_key(request.search)
     if key is not None:
         return notes.filter(found | Q(id=row_id(key))), required
-    return notes.filter(found), all_of([required, index.holding(request.search)])
+    return notes.filter(found), all_of([required, trigram_index.holding(request.search)])
 
 
 def _fields(notes: NoteQuerySet, request: ItemsRequest) -> list[str]:

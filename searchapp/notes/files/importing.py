@@ -15,7 +15,7 @@ from django.db import transaction
 from searchapp.core.decoding import decode, without_mark
 from searchapp.models import FleetNote
 from searchapp.models.note import TEXT_FIELDS, NoteKey, validate_body_size
-from searchapp.notes import index, store
+from searchapp.notes import store, trigram_index
 from searchapp.notes.files import csv_format, json_format
 from searchapp.notes.files.rows import BadFile, Row
 from searchapp.notes.incoming import BadValue, from_file
@@ -50,7 +50,7 @@ def import_notes(
             for batch in (batch for spool in (keyed, unkeyed) for batch in _batches(spool)):
                 tally += _put(author, batch)
                 progress(f"{tally.total():,} notes so far")
-    index.refresh_statistics()
+    trigram_index.refresh_statistics()
     return tally
 
 

@@ -11,7 +11,7 @@ from filelock import Timeout
 
 from searchapp.core.locks import database_lock
 from searchapp.models import SyncRun
-from searchapp.notes import index
+from searchapp.notes import trigram_index
 from searchapp.notes.mirror.reconcile import Reconciler
 from searchapp.notes.mirror.upstream import QueryRefused, SyncFailed, Upstream
 
@@ -66,7 +66,7 @@ def sync(
             if not dry_run:
                 run.save()
     if run.created + run.changed >= _BULK_WRITE:
-        index.refresh_statistics()
+        trigram_index.refresh_statistics()
     return run
 
 

@@ -56,7 +56,11 @@ class Wildcard:
 
 
 def _matcher(name: str) -> Callable[[str], object]:
-    return re.compile(fnmatch.translate(_ESCAPE_OR_CLASS.sub(_in_fnmatch_syntax, name))).match
+    return re.compile(_translated(name)).match
+
+
+def _translated(name: str) -> str:
+    return fnmatch.translate(_ESCAPE_OR_CLASS.sub(_in_fnmatch_syntax, name))
 
 
 def _in_fnmatch_syntax(found: re.Match[str]) -> str:
@@ -75,9 +79,14 @@ class IgnoreList:
             if pattern and not pattern.startswith("#"):
                 ignores = not pattern.startswith("!")
                 self._patterns.append((Wildcard(pattern.removeprefix("!")), ignores))
+        # One look at a path's last name rules out nearly all paths.
+        last_names = (_translated(wildcard.names[-1]) for wildcard, _ in self._patterns)
+        self._may_match = re.compile("|".join(last_names) or "(?!)").match
 
     def verdict(self, names: Sequence[str], *, is_folder: bool) -> bool | None:
         """Say whether the last pattern that matches ignores the path, or None if none matches."""
+        if not self._may_match(names[-1]):
+            return None
         for wildcard, ignores in reversed(self._patterns):
             if wildcard.matches(names, is_folder=is_folder):
                 return ignores

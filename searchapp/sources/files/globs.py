@@ -30,8 +30,12 @@ class Globs:
         if len(self._wanted) + len(self._unwanted) > limits.GLOB_ALTERNATIVES:
             raise _too_many()
 
+    @property
+    def narrows(self) -> bool:
+        return bool(self._wanted or self._unwanted)
+
     def admits(self, path: bytes) -> bool:
-        if not self._wanted and not self._unwanted:
+        if not self.narrows:
             return True
         names = [paths.comparable(name) for name in path.split(b"/")]
         if any(_selects(wildcard, names) for wildcard in self._unwanted):

@@ -19,6 +19,10 @@ def without_line_end(line: bytes) -> bytes:
     return line[:-2] if line.endswith(b"\r\n") else line.removesuffix(b"\n")
 
 
+def shortened(line: str, width: int) -> str:
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
 class LineReader:
     """Moves forward only. `number` is that of the line which `take` gives next."""
 
@@ -58,8 +62,7 @@ class LineReader:
 
     def take_context(self, width: int) -> str:
         """Give the next line, with an ellipsis in place of what goes past `width`."""
-        text, length = self.take(width)
-        return text if length <= width else text[:-1] + "…"
+        return shortened(self.take(width + 1)[0], width)
 
     def take_contexts(self, count: int, width: int) -> list[str]:
         lines: list[str] = []

@@ -9,9 +9,11 @@ from typing import BinaryIO
 from searchapp.sources.files.skips import Skip
 
 GONE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
+# These say nothing of a file, so nothing may be concluded from them.
+PASSING = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 # O_PATH opens even a folder that may be entered but not listed.
 _FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW | getattr(os, "O_PATH", os.O_RDONLY)
-_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+AS_A_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 class NotRegular(OSError):
@@ -37,6 +39,6 @@ def open_inside(root: Path, path: bytes) -> BinaryIO:
         mode = os.lstat(name, dir_fd=parent).st_mode
         if not stat.S_ISREG(mode):
             raise NotRegular(Skip.SYMLINK if stat.S_ISLNK(mode) else Skip.SPECIAL)
-        return os.fdopen(os.open(name, _FILE, dir_fd=parent), "rb")
+        return os.fdopen(os.open(name, AS_A_FILE, dir_fd=parent), "rb")
     finally:
         os.close(parent)

@@ -16,6 +16,10 @@ def order(path: bytes) -> bytes:
     return path.replace(b"/", b"\0")
 
 
+def from_order(ordered: bytes) -> bytes:
+    return ordered.replace(b"\0", b"/")
+
+
 def comparable(name: bytes) -> str:
     """Give a name the form in which globs and ignore patterns see it."""
     return compose(decode(name))
@@ -23,6 +27,8 @@ def comparable(name: bytes) -> str:
 
 def to_source_path(path: bytes) -> str:
     """Name a file in text. In a name that is not UTF-8, the odd bytes and `%` become `%XX`."""
+    if path.isascii():
+        return path.decode()
     return "/".join(_name_as_text(name) for name in path.split(b"/"))
 
 

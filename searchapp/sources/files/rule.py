@@ -7,7 +7,7 @@ from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
 from searchapp.sources.files.gitignore import IgnoreList, ignore_list
 from searchapp.sources.files.lines import LineReader
-from searchapp.sources.files.opening import open_inside
+from searchapp.sources.files.opening import PASSING, open_inside
 from searchapp.sources.files.skips import Skip
 
 _PATTERN_CHARACTERS = 4096
@@ -79,7 +79,9 @@ class SourceRule:
                 reader = LineReader(file)
                 while not reader.at_end():
                     lines.append(reader.take(_PATTERN_CHARACTERS)[0])
-        except OSError:
+        except OSError as error:
+            if error.errno in PASSING:
+                raise
             # Like git, pass over an ignore file that is a symlink or cannot be read.
             return ()
         return ((depth, ignore_list(tuple(lines))),)

@@ -2,17 +2,18 @@
 
 import os
 from bisect import bisect_left
-from functools import lru_cache
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
 from searchapp.core.errors import NotFound
-from searchapp.formats.registry import kind_of
+from searchapp.formats.registry import kind_of, may_be_document
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.queue import queue
 from searchapp.sources.documents.texts import Texts
 from searchapp.sources.files import paths
-from searchapp.sources.files.opening import GONE, NotRegular, open_inside
+from searchapp.sources.files.opening import AS_A_FILE, GONE, NotRegular, open_inside
 from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.skips import HEAD_BYTES, Skip, why_not_text
 
@@ -33,8 +34,11 @@ class SourceFiles:
 
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
-        self.rule = SourceRule(collection)
         self._texts = Texts(collection)
+
+    @cached_property
+    def rule(self) -> SourceRule:
+        return SourceRule(self.collection)
 
     def open(self, path: bytes, patience: float = 0) -> BinaryIO:
         """Open a Source, or raise NotASource. For a document, that is its extracted text.
@@ -46,6 +50,18 @@ class SourceFiles:
             return found.open("rb") if isinstance(found, Path) else found
         except FileNotFoundError:
             raise NotASource(path, Skip.NOT_EXTRACTED) from None
+
+    def read(self, path: bytes, most: int, *, is_a_source: bool = False) -> bytes:
+        """Give at most so many bytes, or raise NotASource. A snapshot may have judged the file."""
+        if is_a_source and not may_be_document(path):
+            with suppress(OSError):
+                descriptor = os.open(self.collection.full_path(path), AS_A_FILE)
+                try:
+                    return os.read(descriptor, min(os.fstat(descriptor).st_size, most))
+                finally:
+                    os.close(descriptor)
+        with self.open(path) as file:
+            return file.read(min(os.fstat(file.fileno()).st_size, most))
 
     def extracted_text(self, path: bytes) -> Path | None:
         """Give None for a Source that is text by itself, or raise NotASource."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from searchapp.sources.files.opening import GONE
+from searchapp.sources.files.opening import GONE, PASSING
 from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.skips import Skip
 
@@ -29,6 +29,8 @@ def walk(rule: SourceRule, enter: Callable[[bytes], bool], start: bytes = b"") -
         try:
             inside = entries_in(rule, entry.path)
         except OSError as error:
+            if error.errno in PASSING:
+                raise
             if error.errno not in GONE:
                 yield Entry(entry.path, True, Skip.UNREADABLE)
         else:

@@ -1,116 +1,154 @@
-"""Streaming the matching lines of collections, in the order of collection, path and line."""
+"""Handing candidates to ripgrep in batches, for their matching lines or for a count of them."""
 
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from itertools import islice
 
 from searchapp.core import limits
 from searchapp.core.decoding import decode
+from searchapp.core.raw_text import RawText
+from searchapp.core.text import Phrase
 from searchapp.formats.registry import may_be_document
-from searchapp.sources.candidates import Candidates
+from searchapp.sources.candidates import candidates_in
 from searchapp.sources.files import paths
+from searchapp.sources.files.source_files import NotASource
 from searchapp.sources.grep.matchers import Line, Matcher
 from searchapp.sources.grep.ripgrep import DeadlineReached, Ripgrep
-from searchapp.sources.grep.scan import scan
-from searchapp.sources.results import Position, start_in
+from searchapp.sources.results import Position
 from searchapp.sources.scope import Scope
 
-_LEAST_BATCH_FROM_INDEX = 64
+_LEAST_BATCH_FROM_INDEX = 32
+# Starting ripgrep costs as much as looking through this much ourselves.
+_FILES_WORTH_RIPGREP = 24
+_BYTES_WORTH_RIPGREP = 2_500_000
 _BATCH_WORTH_THREADS = 500
 _BATCH_FILES = 1_000
 _BATCH_ARGUMENT_BYTES = 100_000
 # One thread keeps the order of the files. Plain output, since JSON grows by 50 bytes a match.
-_LINES = ("--threads=1", "--line-buffered", "--null", "--with-filename", "--line-number")
+_LINES = ("--threads=1", "--line-buffered", "--line-number")
+
+# The files that ripgrep is to open, in order, each with its Source.
+Batch = dict[bytes, tuple[Scope, bytes]]
 
 
 def matching_lines(
-    scopes: Iterable[Scope], matcher: Matcher, start: Position | None, wanted: int, deadline: float
-) -> Generator[tuple[Scope, Line], None, None]:
-    """Give lines from the file of `start` on, until closed. `wanted` sizes the first batch."""
-    for scope in scopes:
-        first = start_in(scope.collection.name, start)
-        if first is None:
-            continue
-        candidates = Candidates(scope, matcher, first, deadline)
+    scopes: Sequence[Scope], matcher: Matcher, after: Position | None, wanted: int, deadline: float
+) -> Generator[Line, None, None]:
+    """Give lines from the file of `after` on, until closed. `wanted` sizes the first batch."""
+    for candidates in candidates_in(scopes, matcher, after, deadline):
         # Each candidate of a scan has a match, but one from the index may have none.
-        size = max(wanted, _LEAST_BATCH_FROM_INDEX) if scope.snapshot else wanted
+        size = max(wanted, _LEAST_BATCH_FROM_INDEX) if candidates.are_from_the_index else wanted
         found_some = True
-        for batch in _batches(iter(candidates), size):
+        for batch in batches(candidates, size):
             if candidates.timed_out:
-                scope.missed_deadline()
-            if scope.snapshot and not found_some and len(batch) > _BATCH_WORTH_THREADS:
+                candidates.timed_out.missed_deadline()
+            if candidates.are_from_the_index and _is_surely_in_vain(batch, matcher):
+                continue
+            if not found_some and len(batch) > _BATCH_WORTH_THREADS:
                 # Where matches are rare, threads pass over the other files much faster.
-                batch, timed_out = scan(scope, matcher.arguments, deadline, among=batch)
-                if timed_out:
-                    raise DeadlineReached
+                counts = count_in(batch, ["--max-count=1", *matcher.arguments], deadline)
+                batch = {name: source for name, source in batch.items() if name in counts}
             found_some = False
-            with closing(_lines_in(scope, batch, matcher, deadline)) as lines:
+            with closing(lines_in(batch, matcher.arguments, deadline)) as lines:
                 for line in matcher.confirm(lines, deadline):
                     found_some = True
-                    yield scope, line
+                    yield line
         if candidates.timed_out:
-            scope.missed_deadline()
+            candidates.timed_out.missed_deadline()
             raise DeadlineReached
 
 
-def lines_in_files(
-    scope: Scope, files: Iterable[bytes], matcher: Matcher, deadline: float
-) -> Iterator[Line]:
-    """Give all the lines that ripgrep brings from some Sources, not yet confirmed."""
-    for batch in _batches(iter(files), _BATCH_FILES):
-        yield from _lines_in(scope, batch, matcher, deadline)
+def _is_surely_in_vain(batch: Batch, matcher: Matcher) -> bool:
+    """A Query that is nowhere often has a few candidates, which happen to have all its n-grams."""
+    literals, room = matcher.literals or [], _BYTES_WORTH_RIPGREP
+    if len(batch) > _FILES_WORTH_RIPGREP or not all(map(str.isascii, literals)):
+        return False
+    with suppress(NotASource):
+        for scope, path in batch.values():
+            data = scope.files.read(path, room, is_a_source=True)
+            if (room := room - len(data)) <= 0:
+                return False
+            text = RawText(data)
+            if any(text.lines_holding(Phrase(literal), 1) for literal in literals):
+                return False
+        return True
+    return False
 
 
-def _batches(sources: Iterator[bytes], size: int) -> Iterator[list[bytes]]:
+def count_matching_lines(scopes: Sequence[Scope], matcher: Matcher, deadline: float) -> int:
+    """ripgrep counts. Only the lines on which it may disagree with us are brought to be judged."""
+    total, (counted, doubtful) = 0, matcher.counting
+    for candidates in candidates_in(scopes, matcher, None, deadline):
+        for batch in batches(candidates, _BATCH_FILES):
+            counts = count_in(batch, counted, deadline)
+            total += sum(counts.values())
+
+            def doubted(batch: Batch = batch, counts: dict[bytes, int] = counts) -> Iterator[Line]:
+                nonlocal total
+                for line in lines_in({name: batch[name] for name in counts}, doubtful, deadline):
+                    total -= 1
+                    yield line
+
+            confirmed = sum(1 for _ in matcher.confirm(doubted(), deadline))
+            total += confirmed
+        if candidates.timed_out:
+            raise DeadlineReached
+    return total
+
+
+def batches(sources: Iterable[tuple[Scope, bytes]], size: int = _BATCH_FILES) -> Iterator[Batch]:
+    """Each is four times as large as the one before, up to a limit."""
+    remaining = iter(sources)
     while True:
-        batch: list[bytes] = []
+        batch: Batch = {}
         room = _BATCH_ARGUMENT_BYTES
-        for path in islice(sources, min(size, _BATCH_FILES)):
-            batch.append(path)
-            room -= len(path)
-            if room < 0:
+        for scope, path in islice(remaining, min(size, _BATCH_FILES)):
+            name = scope.file_to_search(path) if may_be_document(path) else path
+            name = name if not name or name.startswith(b"/") else scope.collection.full_path(name)
+            # Copies of a document share one text, and collections may share a folder. Adding
+            # `/./` to a name tells them apart.
+            while name and name in batch:
+                name = b"/./".join(name.rsplit(b"/", 1))
+            batch |= {name: (scope, path)} if name else {}
+            if (room := room - len(name or path)) < 0:
                 break
-        if not batch:
+        if room == _BATCH_ARGUMENT_BYTES:
             return
         yield batch
         size *= 4
 
 
-def _named(scope: Scope, batch: list[bytes]) -> dict[bytes, bytes]:
-    """Map the files that ripgrep is to open, in order, to their Sources."""
-    named: dict[bytes, bytes] = {}
-    for path in batch:
-        if name := scope.file_to_search(path) if may_be_document(path) else path:
-            # Copies of a document share one text. Adding `/./` to its name tells them apart.
-            while name in named:
-                name = b"/./".join(name.rsplit(b"/", 1))
-            named[name] = path
-    return named
+def count_in(batch: Batch, arguments: Sequence[str], deadline: float) -> dict[bytes, int]:
+    """Count the matching lines of each file that has any."""
+    return {name: int(count) for name, count in _run(batch, ["--count", *arguments], deadline)}
 
 
-def _lines_in(
-    scope: Scope, batch: list[bytes], matcher: Matcher, deadline: float
+def lines_in(
+    batch: Batch, arguments: Sequence[str], deadline: float
 ) -> Generator[Line, None, None]:
-    named = _named(scope, batch)
-    # With no file named, ripgrep would search the whole folder.
-    if not named:
-        return
-    arguments: list[str | bytes] = [
-        *_LINES,
-        *matcher.arguments,
-        "--",
-        *(name if name.startswith(b"/") else b"./" + name for name in named),
-    ]
-    with Ripgrep(arguments, deadline, folder=scope.collection.root) as run:
-        for name, record in run.file_records():
-            path = named[name]
+    """Give the lines that ripgrep brings, not yet confirmed."""
+    with closing(_run(batch, [*_LINES, *arguments], deadline)) as records:
+        for name, record in records:
+            scope, path = batch[name]
             number, _, text = record.partition(b":")
             if len(text) <= limits.SEARCHED_LINE_BYTES:
-                yield Line(path, int(number), decode(text.removesuffix(b"\r")))
+                line = decode(text.removesuffix(b"\r"))
+                yield Line(scope.collection.name, path, int(number), line)
             else:
                 detail = (
                     f"Line {int(number)} of {paths.to_source_path(path)} may match, but is over "
                     f"{limits.SEARCHED_LINE_BYTES >> 20} MB long. It can still be read."
                 )
                 scope.missed("line_too_long", detail, path)
-        scope.account_for(run.file_errors(), deadline)
+
+
+def _run(
+    batch: Batch, arguments: Sequence[str], deadline: float
+) -> Generator[tuple[bytes, bytes], None, None]:
+    # With no file named, ripgrep would search the whole folder.
+    if batch:
+        with Ripgrep(["--null", "--with-filename", *arguments, "--", *batch], deadline) as run:
+            yield from run.file_records()
+            errors = run.file_errors()
+        for scope in dict.fromkeys(scope for scope, _ in batch.values()) if errors else ():
+            scope.account_for(errors, deadline)

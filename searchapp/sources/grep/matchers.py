@@ -5,7 +5,6 @@ is then decoded, composed and judged, which is how a Windows-1252 or decomposed 
 exactly like a clean one.
 """
 
-import heapq
 import re
 import tempfile
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -19,7 +18,7 @@ from searchapp.core.text import Phrase, Span, compose, spans_as_written
 from searchapp.query.query import Query
 from searchapp.sources.grep.literals import required_literals
 from searchapp.sources.grep.ripgrep import DeadlineReached, Ripgrep, RipgrepError
-from searchapp.sources.grep.spellings import any_spelling, unclean_line
+from searchapp.sources.grep.spellings import any_spelling, escape, unclean_line
 
 _JUDGED_AT_FIRST_LINES = 64
 _JUDGED_AT_ONCE_CHARACTERS = 2_000_000
@@ -31,6 +30,7 @@ class InvalidRegex(InvalidInput, RipgrepError):
 
 
 class Line(NamedTuple):
+    collection: str
     path: bytes
     number: int
     text: str
@@ -45,6 +45,10 @@ class Matcher(Protocol):
     def arguments(self) -> list[str]:
         """ripgrep's options for finding at least every matching line."""
 
+    @property
+    def counting(self) -> tuple[list[str], list[str]]:
+        """Options for at least every matching line, and for those of them that may not match."""
+
     def confirm(self, lines: Iterable[Line], deadline: float) -> Iterator[Line]:
         """Keep the lines that truly match."""
 
@@ -57,28 +61,37 @@ def matcher_for(query: Query, deadline: float) -> Matcher:
 
 
 class ExactMatcher:
-    """Matches any of some phrases, which all treat case alike."""
-
-    def __init__(self, *phrases: Phrase) -> None:
-        self._phrases = phrases
-        self.literals = [phrase.text for phrase in phrases]
-        ignore_case = phrases[0].ignore_case
+    def __init__(self, phrase: Phrase) -> None:
+        self._phrase = phrase
+        self.literals = [phrase.text]
         # Word edges are left to `confirm`: ripgrep 13 sees none beside a Windows-1252 quote.
-        self.arguments = ["--crlf", *(["--ignore-case"] if ignore_case else [])]
-        patterns = self.literals
-        if is_ascii := all(map(str.isascii, patterns)):
-            self.arguments.append("--fixed-strings")
+        self._flags = ["--crlf", *(["--ignore-case"] if phrase.ignore_case else [])]
+        if phrase.text.isascii():
+            self.arguments = [*self._flags, "--fixed-strings", "-e", phrase.text]
         else:
-            patterns = [any_spelling(text, ignore_case=ignore_case) for text in patterns]
-        self.arguments += [part for pattern in patterns for part in ("-e", pattern)]
-        # Whether every line from ripgrep is a true match, with no need to confirm it.
-        self.is_precise = is_ascii and len(phrases) == 1 and not phrases[0].whole_word
+            pattern = any_spelling(phrase.text, ignore_case=phrase.ignore_case)
+            self.arguments = [*self._flags, "-e", pattern]
+
+    @property
+    def counting(self) -> tuple[list[str], list[str]]:
+        text = self._phrase.text
+        literal = escape(compose(text))
+        if not text.isascii():
+            doubtful = unclean_line(None)
+        elif self._phrase.whole_word:
+            doubtful = unclean_line([text])
+        else:
+            # An accent may follow, which makes the last letter another one.
+            return self.arguments, [*self._flags, "-e", rf"{literal}(?-u:[\x80-\xFF])"]
+        if self._phrase.whole_word:
+            literal = rf"(?:^|\W){literal}(?:\W|$)"
+        return [*self._flags, "-e", doubtful, "-e", literal], [*self._flags, "-e", doubtful]
 
     def confirm(self, lines: Iterable[Line], deadline: float) -> Iterator[Line]:
-        return (line for line in lines if any(p.occurs_in(line.text) for p in self._phrases))
+        return (line for line in lines if self._phrase.occurs_in(line.text))
 
     def spans(self, texts: Sequence[str], deadline: float) -> Sequence[Iterable[Span]]:
-        return [heapq.merge(*(phrase.spans(text) for phrase in self._phrases)) for text in texts]
+        return [self._phrase.spans(text) for text in texts]
 
 
 class RegexMatcher:
@@ -102,12 +115,15 @@ class RegexMatcher:
             unclean = f"^(?-u:.*){unclean}(?-u:.*)$"
         # The caller's pattern goes last: in ripgrep 13, a flag like (?x) reaches later ones.
         self.arguments = ["--crlf", *flags, "-e", unclean, "-e", pattern]
+        self.counting = self.arguments, self.arguments[:-2]
+        # Otherwise our own pattern may bring a plain line too: a long s is another case of s.
+        self._trusts_plain_lines = all(map(str.isascii, self.literals or ()))
 
     def confirm(self, lines: Iterable[Line], deadline: float) -> Iterator[Line]:
         waiting: list[Line] = []
         size, most = 0, _JUDGED_AT_FIRST_LINES
         for line in lines:
-            if not waiting and _is_plain(line.text):
+            if not waiting and self._trusts_plain_lines and _is_plain(line.text):
                 yield line
                 continue
             waiting.append(line)

@@ -26,10 +26,10 @@ INSTALL_ADVICE = (
 
 # ripgrep's own ignore rules and binary detection depend on where a folder lives and on what was
 # searched before, so they are off, and SourceRule decides.
-_ALWAYS = ("--no-config", "--no-ignore", "--no-mmap", "--text", "--regex-size-limit=10M")
+_ALWAYS = ("--no-config", "--no-ignore", "--no-mmap", "--text", "--regex-size-limit=100M")
 _SECONDS_AT_FULL_PRIORITY = 0.25
 _LOW_PRIORITY = 15
-_READ_BYTES = 256 * 1024
+_READ_BYTES = 64 * 1024
 _STDERR_BYTES = 64 * 1024
 
 _genuine_programs: set[str] = set()

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from searchapp.formats.registry import may_be_document
 from searchapp.sources.documents.finding import documents_in
 from searchapp.sources.files import paths
 from searchapp.sources.files.folders import is_real_folder
@@ -10,13 +9,10 @@ from searchapp.sources.grep.ripgrep import DeadlineReached, Ripgrep
 from searchapp.sources.scope import Scope
 
 
-def scan(
-    scope: Scope, matching: Sequence[str] | None, deadline: float, among: Sequence[bytes] = ()
-) -> tuple[list[bytes], bool]:
+def scan(scope: Scope, matching: Sequence[str] | None, deadline: float) -> tuple[list[bytes], bool]:
     """List the files that may hold a match, or all files, and tell whether time ran out first."""
-    starts = among or _starting_folders(scope)
-    # A document's own bytes say nothing of its text, so each is a candidate.
-    found = set(filter(may_be_document, among))
+    starts = _starting_folders(scope)
+    found: set[bytes] = set()
     timed_out = False
     # Unlike --files-with-matches, a count ends its line, so it is flushed before a kill.
     mode = ["--files"] if matching is None else ["--count", "--max-count=1", *matching]
@@ -24,7 +20,8 @@ def scan(
     try:
         if named := [b"./" + path for path in starts]:
             with Ripgrep([*arguments, *named], deadline, folder=scope.collection.root) as run:
-                documents = [] if among else documents_in(scope.rule, list(starts))
+                # A document's own bytes say nothing of its text, so each is a candidate.
+                documents = documents_in(scope.rule, starts)
                 found.update(documents)
                 if matching is None:
                     found.update(path.removeprefix(b"./") for path in run.records(b"\0"))

@@ -21,8 +21,8 @@ _NOT_UTF_8 = (
 def any_spelling(text: str, *, ignore_case: bool) -> str:
     composed = compose(text)[:_SPELT_OUT_CHARACTERS]
     choices = [
-        _escape(text[:_SPELT_OUT_CHARACTERS]),
-        "".join(f"(?:{'|'.join(map(_escape, _spellings(c)))})" for c in composed),
+        escape(text[:_SPELT_OUT_CHARACTERS]),
+        "".join(f"(?:{'|'.join(map(escape, _spellings(c)))})" for c in composed),
     ]
     legacy = [_windows_1252_bytes(character, ignore_case) for character in composed]
     if all(legacy):
@@ -36,7 +36,7 @@ def unclean_line(holding: list[str] | None) -> str:
         tables = _tables()
         return f"(?:{_set(tables.unstable)}|{_set(tables.marks)}{{2}}|{_NOT_UTF_8})"
     choices = [
-        rf"{_escape(text)}(?-u:.*[\x80-\xFF])|(?-u:[\x80-\xFF].*){_escape(text)}"
+        rf"{escape(text)}(?-u:.*[\x80-\xFF])|(?-u:[\x80-\xFF].*){escape(text)}"
         if text.isascii()
         else any_spelling(text, ignore_case=True)
         for text in holding
@@ -44,7 +44,7 @@ def unclean_line(holding: list[str] | None) -> str:
     return f"(?i:{'|'.join(choices)})"
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return "".join(c if c.isalnum() else rf"\x{{{ord(c):X}}}" for c in text)
 
 

@@ -1,31 +1,48 @@
-"""Telling one version of a file from another: cheaply by its stamp, or for sure by its digest."""
+"""A version of a file: one path with one content. Its number is a hash of both."""
 
 import hashlib
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from searchapp.core import limits
+from searchapp.core.decoding import decode_file
+from searchapp.core.text import split_lines
+from searchapp.engine import engine_of
+from searchapp.engine.interface import Document, Engine
+from searchapp.formats.outline import markup_of
+from searchapp.ranking.documents import FORMAT, analyse
+from searchapp.sources.files import paths
 from searchapp.sources.files.opening import open_inside
 from searchapp.sources.files.skips import Skip
 from searchapp.sources.files.source_files import SourceFiles
 from searchapp.sources.files.stamps import lasting_stamp
+
+# Such a file is named by its folder.
+_FOLDER_PAGES = ("readme", "index", "_index")
 
 
 class NotExtractedYet(OSError):
     pass
 
 
-@dataclass(frozen=True)
-class Contents:
-    """`data` is None if the file is not text or is too large to index. A young stamp is None."""
+class Version(NamedTuple):
+    """`number` is None for a file that is skipped or too large to index. A young stamp is None."""
 
-    data: bytes | None
-    skip: Skip | None
-    digest: bytes
     stamp: int | None
+    number: int | None
+    skip: Skip | None
     size: int
-    hard_linked: bool
+
+
+class Contents(NamedTuple):
+    version: Version
+    data: bytes
+    is_hard_linked: bool
+
+
+def sources_engine(data_folder: Path) -> Engine:
+    return engine_of(data_folder, "sources", FORMAT)
 
 
 def read_contents(files: SourceFiles, path: bytes) -> Contents:
@@ -37,15 +54,26 @@ def read_contents(files: SourceFiles, path: bytes) -> Contents:
             raise NotExtractedYet
         skip = found if isinstance(found, Skip) else None
         size = found.stat().st_size if isinstance(found, Path) else status.st_size
-        data = None
+        data, number = b"", None
         if not skip and size <= limits.INDEXED_FILE_BYTES:
             # What is appended meanwhile changes the stamp and raises an event of its own.
             data = found.read_bytes() if isinstance(found, Path) else file.read(size)
-    return Contents(
-        data=data,
-        skip=skip,
-        digest=(skip or "").encode() if data is None else hashlib.sha256(data).digest()[:16],
-        stamp=stamp,
-        size=size,
-        hard_linked=status.st_nlink > 1,
+            digest = hashlib.sha256(b"%s\0%s\0" % (files.collection.name.encode(), path))
+            digest.update(data)
+            number = int.from_bytes(digest.digest()[:8]) >> 1
+    return Contents(Version(stamp, number, skip, size), data, status.st_nlink > 1)
+
+
+def document_of(collection: str, path: bytes, contents: Contents) -> Document:
+    assert contents.version.number is not None
+    label = paths.comparable(path)
+    *folders, name = label.split("/")
+    stem = name.rpartition(".")[0] or name
+    return analyse(
+        (collection, paths.order(path)),
+        contents.version.number,
+        split_lines(decode_file(contents.data)),
+        markup_of(name),
+        label=label,
+        names=[name, *(folders[-1:] if stem.lower() in _FOLDER_PAGES else [stem])],
     )

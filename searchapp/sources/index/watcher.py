@@ -1,9 +1,10 @@
-"""Hearing of changes under a root. The kernel queues each event before the change returns."""
+"""Hearing of changes under some roots. The kernel queues each event before the change returns."""
 
 import errno
 import os
 import stat
 import sys
+import threading
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
@@ -32,33 +33,80 @@ class Changes(NamedTuple):
     folders: set[bytes]
 
 
-class Watcher:
-    def __init__(self, collection: Collection) -> None:
+class Events:
+    """A worker's one inotify instance. Collections that share a folder share its watch."""
+
+    def __init__(self) -> None:
         if sys.platform != "linux":
             raise CannotWatch("Only Linux announces every change to a file.")
-        self._collection = collection
-        self._folders: dict[int, bytes] = {}
-        self._root: tuple[int, int] | None = None
+        self.lock = threading.Lock()
+        self.watchers: set[Watcher] = set()
+        self._watching: dict[int, dict[Watcher, bytes]] = {}
         with ExitStack() as opened:
             try:
-                self._mount_table = MountTable()
-                opened.callback(self._mount_table.close)
-                self._events = opened.enter_context(INotify())
+                self.mount_table = MountTable()
+                opened.callback(self.mount_table.close)
+                self._inotify = opened.enter_context(INotify())
             except OSError as error:
                 raise _cannot_watch(error) from error
             self.close = opened.pop_all().close
+
+    def deliver(self) -> None:
+        """Hand every queued event to its watchers, without waiting."""
+        with self.lock:
+            for event in self._inotify.read(timeout=0):
+                for watcher in self.watchers if event.mask & flags.Q_OVERFLOW else ():
+                    watcher.changes.folders.add(b"")
+                for watcher, folder in self._watching.get(event.wd, {}).items():
+                    watcher.note(folder, os.fsencode(event.name), event.mask)
+            if self.mount_table.has_changed():
+                for watcher in self.watchers:
+                    watcher.note_the_mounts()
+
+    def add(self, watcher: "Watcher", folder: bytes, path: bytes) -> int:
+        with self.lock:
+            mask = _EVENTS | flags.DONT_FOLLOW if folder else _EVENTS
+            number: int = self._inotify.add_watch(path, mask)
+            self._watching.setdefault(number, {})[watcher] = folder
+            return number
+
+    def remove(self, watcher: "Watcher", number: int) -> None:
+        with self.lock:
+            del self._watching[number][watcher]
+            if not self._watching[number]:
+                del self._watching[number]
+                with suppress(OSError):
+                    self._inotify.rm_watch(number)
+
+
+class Watcher:
+    """The changes in one collection."""
+
+    def __init__(self, collection: Collection, events: Events) -> None:
+        self.changes = Changes(set(), set())
+        self._collection = collection
+        self._events = events
+        self._folders: dict[int, bytes] = {}
+        self._root: tuple[int, int] | None = None
         self._mounts: list[tuple[bytes, bytes]] = []
+        with events.lock:
+            events.watchers.add(self)
+
+    def close(self) -> None:
+        self.forget((b"",))
+        with self._events.lock:
+            self._events.watchers.discard(self)
 
     def watch(self, folder: bytes) -> None:
         """Call this before listing a folder, so that no change falls between the two."""
         if not folder:
-            self._root = self._root_identity()
-            self._mounts = self._mount_table.inside(self._collection.root)
-            if reason := self._mount_table.why_events_are_missed(SourceRule(self._collection)):
-                raise CannotWatch(reason)
-        mask = _EVENTS | flags.DONT_FOLLOW if folder else _EVENTS
+            self._root, table = self._root_identity(), self._events.mount_table
+            with self._events.lock:
+                self._mounts = table.inside(self._collection.root)
+                if reason := table.why_events_are_missed(SourceRule(self._collection)):
+                    raise CannotWatch(reason)
         try:
-            number = self._events.add_watch(self._collection.full_path(folder), mask)
+            number = self._events.add(self, folder, self._collection.full_path(folder))
         except OSError as error:
             # The parent will announce it if such a folder comes back or becomes readable.
             if error.errno not in (*GONE, errno.EACCES, errno.ELOOP):
@@ -72,33 +120,34 @@ class Watcher:
         for number, folder in list(self._folders.items()):
             if (folder + b"/").startswith(prefixes):
                 del self._folders[number]
-                with suppress(OSError):
-                    self._events.rm_watch(number)
+                self._events.remove(self, number)
 
-    def drain(self) -> Changes:
-        """Give all that has changed since the last call, without waiting."""
-        changes = Changes(set(), set())
-        for event in self._events.read(timeout=0):
-            if event.mask & flags.Q_OVERFLOW:
-                changes.folders.add(b"")
-            elif event.wd in self._folders:
-                self._note(changes, self._folders[event.wd], os.fsencode(event.name), event.mask)
-        # A renamed parent, a flipped symlink and a new mount raise no event.
-        if self._root_identity() != self._root or self._mounts_differ():
-            changes.folders.add(b"")
+    def drain(self, *, check_the_root: bool) -> Changes | None:
+        """Give what has been delivered since the last call, if anything."""
+        # A renamed parent or a flipped symlink raises no event.
+        is_another_root = check_the_root and (not self._root or self._root_identity() != self._root)
+        if not (is_another_root or any(self.changes)):
+            return None
+        with self._events.lock:
+            changes, self.changes = self.changes, Changes(set(), set())
+        changes.folders.update([b""] * is_another_root)
         return changes
 
-    def _note(self, changes: Changes, folder: bytes, name: bytes, mask: int) -> None:
+    def note(self, folder: bytes, name: bytes, mask: int) -> None:
         path = folder + b"/" + name if folder else name
         if not name or (name == b".gitignore" and self._collection.use_gitignore):
-            changes.folders.add(folder)
+            self.changes.folders.add(folder)
         elif mask & flags.ISDIR:
-            changes.folders.add(path)
+            self.changes.folders.add(path)
         else:
-            changes.files.add(path)
+            self.changes.files.add(path)
         # A write through a new hard link is not announced under the file's other names.
         if mask & _APPEARED and self._is_hard_linked(path):
-            changes.folders.add(b"")
+            self.changes.folders.add(b"")
+
+    def note_the_mounts(self) -> None:
+        if self._events.mount_table.inside(self._collection.root) != self._mounts:
+            self.changes.folders.add(b"")
 
     def _is_hard_linked(self, path: bytes) -> bool:
         try:
@@ -109,14 +158,10 @@ class Watcher:
 
     def _root_identity(self) -> tuple[int, int] | None:
         try:
-            status = os.stat(self._collection.root)
+            status = os.stat(self._collection.full_path(b""))
         except OSError:
             return None
         return status.st_dev, status.st_ino
-
-    def _mounts_differ(self) -> bool:
-        table = self._mount_table
-        return table.has_changed() and table.inside(self._collection.root) != self._mounts
 
 
 def _cannot_watch(error: OSError) -> CannotWatch:

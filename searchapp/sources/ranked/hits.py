@@ -4,46 +4,32 @@ from dataclasses import replace
 
 from searchapp.core import limits
 from searchapp.core.citation import cite_source, digest_of
-from searchapp.query.query import Paging
-from searchapp.ranking import results
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranked
+from searchapp.ranking.results import rank_of
 from searchapp.sources.files import paths
-from searchapp.sources.files.lines import LineReader
+from searchapp.sources.files.lines import LineReader, shortened
 from searchapp.sources.files.source_files import NotASource
+from searchapp.sources.ranked.corpus import SourceCorpus
 from searchapp.sources.results import SourceHit
-from searchapp.sources.scope import Scope
 
 
 def hit_of(
-    scope: Scope,
-    path: bytes,
-    ranked: Ranked,
-    highlighter: Highlighter,
-    context: int,
-    paging: Paging,
+    corpus: SourceCorpus, highlighter: Highlighter, context: int, explain: bool, ranked: Ranked
 ) -> SourceHit | None:
     """Give None if the lines went away after they were ranked."""
-    try:
-        file = scope.files.open(path)
-    except NotASource:
-        # Asking again reports a file that is unreadable, or has lost its extracted text.
-        scope.is_source(path)
-        return None
+    corpus.check_the_time()
+    name, path = ranked.place[0], paths.from_order(ranked.place[1])
     first, last, visible = ranked.first, ranked.last, []
-    if ranked.shape and ranked.shape.visible:
-        visible = ranked.shape.visible[first - 1 : last]
+    if ranked.shape and (visible := (ranked.shape.visible or [])[first - 1 : last]):
         first, context = min(line.first for line in visible), 0
         last = min(max(line.last for line in visible), first + limits.CITED_LINES - 1)
-    with file:
-        reader = LineReader(file)
-        reader.skip_to(first - context)
-        before = reader.take_contexts(first - reader.number, limits.HIT_CHARACTERS)
-        lines = reader.take_whole(last - first + 1)
-        after = reader.take_contexts(context, limits.HIT_CHARACTERS)
+    top = max(first - context, 1)
+    around = _lines(corpus, ranked, top, last + context)
+    before, lines = around[: first - top], around[first - top : last - top + 1]
     if not lines:
         return None
-    name, last = scope.collection.name, first + len(lines) - 1
+    last = first + len(lines) - 1
     shown = highlighter.shown([line.text for line in visible] or lines, is_exact=ranked.is_exact)
     return SourceHit(
         collection=name,
@@ -51,11 +37,25 @@ def hit_of(
         line_number=first,
         end_line_number=last,
         citation=cite_source(name, path, first, last, digest_of(lines)),
-        before=before,
-        after=after,
-        **vars(results.rank_of(ranked, explain=paging.explain)),
-        page=scope.files.page_of(path, first),
+        before=[shortened(line, limits.HIT_CHARACTERS) for line in before],
+        after=[shortened(line, limits.HIT_CHARACTERS) for line in around[last - top + 1 :]],
+        **vars(rank_of(ranked, explain=explain)),
+        page=corpus.scopes[name].files.page_of(path, first),
         visible_text=bool(visible) or None,
         raw_lines=[line.first for line in visible] or None,
         **vars(replace(shown, column=1) if visible else shown),
     )
+
+
+def _lines(corpus: SourceCorpus, ranked: Ranked, first: int, last: int) -> list[str]:
+    if ranked.shape:
+        return corpus.text(ranked.place).lines(first, last)
+    # A file that was not ranked may be too large to hold.
+    try:
+        file = corpus.scopes[ranked.place[0]].files.open(paths.from_order(ranked.place[1]))
+    except NotASource:
+        return []
+    with file:
+        reader = LineReader(file)
+        reader.skip_to(first)
+        return reader.take_whole(last - first + 1)

@@ -3,26 +3,32 @@
 import os
 import sys
 import unicodedata
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from searchapp.core.text import fold, loosen
-from searchapp.query.query import Paging
-from searchapp.sources.index.substrings import required_for
-from searchapp.sources.index.writer import update_index
-from tests.support.index import AlwaysIndexedFolder, comparable
+from searchapp.engine.substrings import holding
+from searchapp.query.query import Paging, Query
+from searchapp.sources.files.globs import Globs
+from searchapp.sources.index import freshness
+from searchapp.sources.index.snapshot import searcher_of
+from searchapp.sources.search import search_sources
+from tests.support.index import AlwaysIndexedFolder, comparable, index
 from tests.support.process import wait_until
 
 TEXT = st.text("abAB ßſKİıéÉe\u0301\u0323ΣςΩ한\"*'\0", min_size=3, max_size=9)
 
 
 def test_only_files_that_may_match_are_candidates(indexed):
-    far_apart = "restart lim\n" + "".join(f"filler {n}\n" for n in range(2000)) + "t limit"
+    far_apart = "restart all, then set limit; start later"
     files = {"holds.md": "Restart LIMIT", "other.md": "limit restart", "far.md": far_apart}
     snapshot = indexed.write(files).start().settled().ready()
-    assert list(snapshot.candidates(required_for(["restart limit"]), b"", None)) == [b"holds.md"]
+    assert list(searcher_of([snapshot]).in_order(holding("restart limit"))) == [
+        ("runbooks", b"holds.md")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -56,12 +62,36 @@ def test_every_character_is_indexed_like_all_that_it_matches():
 def test_pages_merge_built_added_and_changed_files_in_order(indexed, globs, query):
     indexed.write({f"{n % 5}/{n}.md": "needle" for n in range(0, 1800, 2)}).start().settled()
     indexed.write({f"{n % 5}/{n}.md": "needle rare" for n in range(1, 1800, 60)})
-    update_index(indexed.collection)
+    index(indexed.collection)
     indexed.settled().write({"3/7.md": "needle rare", "0/0.md": "", "3.md": "needle"})
     found = indexed.all_pages(query, 250, globs=globs)
     assert found == indexed.scanned.all_pages(query, 250, globs=globs)
     counting = {"globs": globs, "paging": Paging(1, count=True)}
     assert indexed.search(query, **counting).count == len(found)
+
+
+def test_collections_with_and_without_an_index_are_paged_as_one(indexed):
+    indexed.write({f"{name}/{n}.md": "needle" for name in "abcd" for n in range(30)})
+    every = [replace(indexed.collection, name=n, root=indexed.root / n) for n in "abcd"]
+    every += [replace(every[0], name="twin")]
+    every[2] = replace(every[2], use_index=False)
+    index(*every)
+    freshness.keep(every)
+    wait_until(lambda: len(freshness.snapshots_for_exact(every)) == 4)
+    found, cursor = [], None
+    while cursor or not found:
+        answer = search_sources(every, Query("needle"), Globs(), Paging(7, cursor, count=True))
+        found += [(hit.collection, hit.source_path) for hit in answer.results]
+        cursor = answer.cursor
+        assert answer.count == 150
+    assert found == sorted((c.name, f"{n}.md") for c in every for n in range(30))
+
+
+def test_a_command_alone_uses_the_index_and_sees_what_it_lacks(indexed):
+    index(indexed.write({"a.md": "needle", "b.md": "needle"}).collection)
+    answer = indexed.write({"b.md": "other", "c.md": "needle"}).search("needle")
+    assert [hit.source_path for hit in answer.results] == ["a.md", "c.md"]
+    assert answer.coverage.strategy == "index"
 
 
 def test_a_rare_match_among_many_candidates(indexed):
@@ -102,7 +132,9 @@ def test_unreadable_files_are_reported_as_a_scan_reports_them(folder, hldsearch)
     assert wait_until(from_the_index)["coverage"]["status"] == "complete"
     for name in ("z.md", "shut"):
         (folder.root / name).chmod(0)
-    scanned = hldsearch.json("search", "needle", "--limit=1")["sources"]["coverage"]
+    scanned = hldsearch.json("search", "needle", "--limit=1", HLD_INDEX="off")["sources"][
+        "coverage"
+    ]
     assert [problem["source_path"] for problem in scanned["problems"]] == ["shut", "z.md"]
     assert wait_until(from_the_index)["coverage"] | {"strategy": "scan"} == scanned
     for name in ("z.md", "shut"):

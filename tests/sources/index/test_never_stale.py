@@ -13,10 +13,9 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from searchapp.core import limits
 from searchapp.sources.files import stamps
-from searchapp.sources.index import freshness, trackers
-from searchapp.sources.index.writer import update_index
+from searchapp.sources.index import freshness, tracker
 from tests.support import changes
-from tests.support.index import IndexedFolder
+from tests.support.index import IndexedFolder, index
 from tests.support.process import wait_until
 
 FILES = {"x.md": "alpha\n", "a/y.md": "bravo\n", "a/b/z.log": "delta\n"}
@@ -44,14 +43,13 @@ def test_any_mix_of_changes_and_queries_answers_as_a_plain_scan(tmp_path_factory
 
         @rule(change=changes.CHANGES)
         def change_while_the_server_is_down(self, change):
-            trackers.keep([])
+            freshness.stop()
             changes.apply(self.folder.root, change)
             self.folder.start(build=False).ready()
 
         @rule(rebuild=st.booleans())
         def another_process_indexes(self, rebuild):
-            build = self.folder.directory.newest_build()
-            update_index(self.folder.collection, replace=build if rebuild else None)
+            index(self.folder.collection, anew=rebuild)
             self.folder.ready()
 
         @invariant()
@@ -133,7 +131,7 @@ def test_events_lost_in_an_overflow(indexed):
     with open("/proc/sys/fs/inotify/max_queued_events") as limit:
         queue = int(limit.read())
     # Holding the lock keeps the tracker from draining.
-    with indexed.tracker._lock:
+    with freshness.tracker._lock:
         for n in range(queue + 1):
             os.utime(indexed.root / ("x.md", "a/y.md")[n % 2])
         indexed.write({"a/b/z.log": "gamma"})
@@ -172,7 +170,7 @@ def test_a_file_too_large_to_index_is_always_searched(indexed, monkeypatch):
 
 
 def test_the_sweep_catches_a_write_through_an_open_memory_map(indexed, monkeypatch):
-    monkeypatch.setattr(freshness, "SWEEP_SECONDS", 0.05)
+    monkeypatch.setattr(tracker, "SWEEP_SECONDS", 0.05)
     indexed.write(FILES).start().settled()
     with (indexed.root / "x.md").open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
         mapped[:5] = b"gamma"

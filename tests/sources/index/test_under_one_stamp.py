@@ -12,8 +12,9 @@ from contextlib import contextmanager
 import pytest
 
 from searchapp.sources.files import stamps
-from searchapp.sources.index import freshness, manifest
-from searchapp.sources.index.writer import update_index
+from searchapp.sources.index import manifest, tracker
+from tests.support.index import index
+from tests.support.process import wait_until
 
 
 @contextmanager
@@ -30,7 +31,7 @@ def changed_under_its_stamp(indexed, monkeypatch):
     monkeypatch.setattr(stamps, "STAMP_SECONDS", 0)
     with being_written(indexed.write({"x.md": "alpha"}).root / "x.md") as mapped:
         indexed.start().settled()
-        monkeypatch.setattr(freshness, "QUIET_SECONDS", 600)
+        monkeypatch.setattr(tracker, "QUIET_SECONDS", 600)
         mapped[:] = b"gamma"
     assert indexed.lines("gamma") == ["gamma"]
     return indexed
@@ -46,7 +47,7 @@ def found_by_the_index(folder, word):
 def test_a_file_that_was_indexed_just_after_a_write_is_read_again(indexed, monkeypatch):
     monkeypatch.setattr(stamps, "STAMP_SECONDS", 600)
     with being_written(indexed.write({"x.md": "alpha"}).root / "x.md") as mapped:
-        update_index(indexed.collection)
+        index(indexed.collection)
         mapped[:] = b"gamma"
     assert indexed.best("is gamma there?") == ["x.md"]
 
@@ -60,10 +61,11 @@ def test_a_change_is_not_forgotten_when_a_build_that_missed_it_takes_over(
     changed_under_its_stamp, tmp_path
 ):
     folder = changed_under_its_stamp
-    old = folder.directory.newest_build()
-    newer = old.with_name(f"{old.name.rpartition('-')[0]}-{time.time_ns()}")
+    old = folder.build
+    view = folder.ready().view
+    newer = old.with_name(f"{old.name.rpartition('.')[0]}.{time.time_ns()}")
     shutil.copytree(old, tmp_path / "draft").rename(newer)
-    folder.reading(newer)
+    wait_until(lambda: folder.ready().view is not view)
     assert found_by_the_index(folder, "gamma") == ["x.md"]
 
 

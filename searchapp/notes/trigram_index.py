@@ -10,11 +10,11 @@ from typing import Any
 from django.db import DatabaseError, connection, connections, transaction
 from django.db.models.expressions import RawSQL
 
-from searchapp.core import trigrams
 from searchapp.core.text import fold
-from searchapp.core.trigrams import Required
 from searchapp.models import FleetNote
 from searchapp.models.note import TEXT_FIELDS, NoteQuerySet
+from searchapp.notes import trigrams
+from searchapp.notes.trigrams import Required
 
 logger = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""Expressions for SQLite's FTS5 trigram tables, which narrow searches of Sources and of notes."""
+"""Expressions for SQLite's FTS5 trigram tables, which narrow exact searches of notes."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -15,9 +15,9 @@ _TRIGRAMS_OF_A_TEXT = 12
 _ALTERNATIVES = 200
 
 
-def holding(folded: str, most: int = _TRIGRAMS_OF_A_TEXT) -> Required:
+def holding(folded: str) -> Required:
     trigrams = list(dict.fromkeys(folded[i : i + 3] for i in range(len(folded) - 2)))
-    step = 1 + len(trigrams) // most
+    step = 1 + len(trigrams) // _TRIGRAMS_OF_A_TEXT
     # Counted from the end, where an identifier usually differs from its siblings.
     return all_of('"' + trigram.replace('"', '""') + '"' for trigram in trigrams[::-step])
 

@@ -1,0 +1,53 @@
+"""A whole text as it was saved, in which phrases are sought and from which hits are cut."""
+
+import io
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from searchapp.core.decoding import decode, decode_lines, without_mark
+from searchapp.core.text import Phrase
+
+# Enough to choose a document's best passages from, without reading a common word to the end.
+_LINES_SOUGHT = 500
+# The Kelvin sign and the long s, which are other cases of k and s.
+_FOLD_TO_ASCII = ("\u212a".encode(), "\u017f".encode())
+
+
+class RawText:
+    """Lines of UTF-8 or Windows-1252, numbered from 1. Only those that are needed are decoded."""
+
+    def __init__(self, data: bytes) -> None:
+        data = without_mark(io.BytesIO(data)).read()
+        self._data = data.replace(b"\r\n", b"\n") if b"\r" in data else data
+
+    @classmethod
+    def of(cls, lines: Iterable[str]) -> "RawText":
+        return cls(
+            "".join(line.replace("\n", " ") + "\n" for line in lines).encode(errors="replace")
+        )
+
+    def lines(self, first: int, last: int) -> list[str]:
+        lines = self._data.split(b"\n", last)
+        lines = lines[first - 1 : last if len(lines) > last or lines[-1] else -1]
+        return decode_lines(b"\n".join(lines)).split("\n") if lines else []
+
+    def lines_holding(self, phrase: Phrase, most: int = _LINES_SOUGHT) -> list[int]:
+        return list(islice(self._lines_holding(phrase), most))
+
+    def _lines_holding(self, phrase: Phrase) -> Iterator[int]:
+        data = self._data
+        # Looking for one byte is far quicker than looking for several.
+        if not phrase.text.isascii() or any(c[-1] in data and c in data for c in _FOLD_TO_ASCII):
+            if phrase.occurs_in(text := decode_lines(data)):
+                lines = enumerate(text.split("\n"), 1)
+                yield from (number for number, line in lines if phrase.occurs_in(line))
+            return
+        lowered, needle = data.lower(), phrase.text.lower().encode()
+        is_sure = phrase.ignore_case and not phrase.whole_word
+        number, end = 1, 0
+        while (at := lowered.find(needle, end)) >= 0:
+            number += data.count(b"\n", end, at)
+            end = found if (found := data.find(b"\n", at)) >= 0 else len(data)
+            line = data[data.rfind(b"\n", 0, at) + 1 : end]
+            if (is_sure and line.isascii()) or phrase.occurs_in(decode(line)):
+                yield number

@@ -1,0 +1,1 @@
+"""Ranked search of notes, through the same engine and analysis as Sources."""

@@ -1,0 +1,120 @@
+"""This process's account of which notes the index lacks, and bringing the index up to date."""
+
+import pickle
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.db.models.expressions import RawSQL
+
+from searchapp.engine.interface import IndexFault, View
+from searchapp.models import FleetNote
+from searchapp.notes.ranked import versions
+from searchapp.notes.ranked.documents import (
+    PUBLISHED,
+    UNPUBLISHED,
+    NoteText,
+    notes_engine,
+    write_notes,
+)
+
+_BATCH_NOTES = 200
+# Fewer are not worth writing, since each worker counts their words only once.
+_NOTES_WORTH_WRITING = 20
+
+
+class Snapshot(NamedTuple):
+    """`missing` has the version of each note that the view lacks, and `stale` those it has over."""
+
+    view: View | None
+    missing: dict[int, int]
+    stale: frozenset[int]
+
+
+class _Manifest:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._versions: dict[int, int] = {}
+        self._revision = 0
+        self._held: set[int] = set()
+        self._snapshot = Snapshot(None, {}, frozenset())
+
+    def snapshot(self, *, with_the_index: bool = True) -> Snapshot:
+        """Give knowledge that holds every write that was committed before now."""
+        with self._lock:
+            asked_from = self._revision
+            written, revision = versions.changes_since(asked_from)
+            changed = {row: new for row, new in written.items() if self._versions.get(row) != new}
+            view, missing, stale = self._snapshot
+            newest = _view() if with_the_index else None
+            is_odd = bool(changed) or revision < asked_from
+            if is_odd and len(self._versions | changed) != versions.count_versions():
+                # No row ever leaves that table, so this is another database than before.
+                self._versions, revision = versions.changes_since(0)
+                self._compare_with(newest)
+            elif newest is not view:
+                self._versions |= changed
+                self._compare_with(newest)
+            elif changed:
+                replaced = self._held.intersection(map(self._versions.get, changed))
+                self._versions |= changed
+                missing = {row: v for row, v in (missing | changed).items() if self._lacks(v)}
+                self._snapshot = Snapshot(
+                    view, missing, stale.union(replaced) - set(changed.values())
+                )
+            self._revision = revision
+            return self._snapshot
+
+    def _compare_with(self, view: View | None) -> None:
+        self._held = view.versions(PUBLISHED) | view.versions(UNPUBLISHED) if view else set()
+        missing = {row: version for row, version in self._versions.items() if self._lacks(version)}
+        stale = frozenset(self._held.difference(self._versions.values()))
+        self._snapshot = Snapshot(view, missing, stale)
+
+    def _lacks(self, version: int) -> bool:
+        return version != versions.DELETED and version not in self._held
+
+
+manifest = _Manifest()
+
+
+def _view() -> View | None:
+    with suppress(IndexFault):
+        return notes_engine(settings.HLD_DATA_DIR).view()
+    return None
+
+
+def texts_of(rows: Iterable[int]) -> Iterator[NoteText]:
+    """Read each note together with its version, so that the two cannot disagree."""
+    table = FleetNote._meta.db_table
+    version = RawSQL(f"SELECT version FROM {versions.VERSIONS} WHERE note = {table}.id", [])
+    notes = FleetNote.objects.annotate(current=version)
+    fields, remaining = ("id", "current", "subject", "body", "tags", "status"), iter(rows)
+    while batch := list(islice(remaining, _BATCH_NOTES)):
+        yield from map(NoteText._make, notes.filter(id__in=batch).values_list(*fields).iterator(20))
+
+
+def is_worth_updating() -> bool:
+    _, missing, stale = manifest.snapshot()
+    return len(missing) + len(stale) >= _NOTES_WORTH_WRITING
+
+
+def update_index(call: Callable[..., Any] = lambda f, *a: f(*a), *, anew: bool = False) -> int:
+    """Count the notes written. The caller holds the write lock, and `call` may be a child's."""
+    view, missing, dropped = manifest.snapshot()
+    rows: Iterable[int] = missing
+    if view and (anew or view.is_bloated):
+        rows = list(FleetNote.objects.values_list("id", flat=True))
+        dropped = frozenset(view.versions(PUBLISHED) | view.versions(UNPUBLISHED))
+    count = 0
+    if rows or dropped:
+        with tempfile.NamedTemporaryFile() as spool:
+            for count, note in enumerate(texts_of(rows), 1):  # noqa: B007
+                pickle.dump(note, spool)
+            spool.flush()
+            call(write_notes, settings.HLD_DATA_DIR, spool.name, count, dropped)
+    return count

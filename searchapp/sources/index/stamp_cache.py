@@ -1,0 +1,81 @@
+"""Which version each file had under which stamp, so that a start need not read them all again.
+
+Any process notes here what it has read. Without this file, all is only slower.
+"""
+
+import sqlite3
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from searchapp.engine import indexes_folder
+from searchapp.sources.documents.texts import extractors
+from searchapp.sources.files.skips import Skip
+from searchapp.sources.index.versions import Version
+
+_SECONDS_BEHIND_ANOTHER = 5
+_TABLE = """CREATE TABLE IF NOT EXISTS stamps (
+    collection TEXT, path BLOB, stamp INTEGER, number INTEGER, skip TEXT, size INTEGER,
+    PRIMARY KEY (collection, path)
+) WITHOUT ROWID"""
+
+
+class StampCache:
+    def __init__(self, data_folder: Path | None, collection: str) -> None:
+        self._file = data_folder and indexes_folder(data_folder) / "stamps.sqlite3"
+        self._collection = collection
+
+    def inside(self, folder: bytes) -> dict[bytes, Version]:
+        statement = "SELECT path, stamp, number, skip, size FROM stamps WHERE collection = ?"
+        bounds = [folder + b"/", folder + b"0"] if folder else []
+        rows = self._run(statement + " AND path > ? AND path < ?" * bool(folder), [bounds])
+        return {
+            path: Version(stamp and stamp ^ _seal(number, skip), number, _SKIPS.get(skip), size)
+            for path, stamp, number, skip, size in rows
+        }
+
+    def note(self, versions: Mapping[bytes, Version]) -> None:
+        rows = [
+            (path, stamp and stamp ^ _seal(number, skip), number, skip and skip.value, size)
+            for path, (stamp, number, skip, size) in versions.items()
+        ]
+        self._run("INSERT OR REPLACE INTO stamps VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def forget(self, paths: Iterable[bytes]) -> None:
+        self._run("DELETE FROM stamps WHERE collection = ? AND path = ?", [[p] for p in paths])
+
+    def totals(self) -> tuple[int, int]:
+        """Count the files that the index takes, and their bytes."""
+        statement = "SELECT count(*), total(size) FROM stamps WHERE collection = ? AND number"
+        files, size = next(iter(self._run(statement, [[]])), (0, 0))
+        return files, int(size)
+
+    def _run(self, statement: str, each: Sequence[Sequence[Any]]) -> list[Any]:
+        if not self._file or not each:
+            return []
+        if not statement.startswith("INSERT") and not self._file.exists():
+            return []
+        rows: list[Any] = []
+        try:
+            self._file.parent.mkdir(mode=0o700, exist_ok=True)
+            with closing(sqlite3.connect(self._file, timeout=_SECONDS_BEHIND_ANOTHER)) as database:
+                database.executescript(f"PRAGMA synchronous=OFF; {_TABLE}")
+                with database:
+                    for values in each:
+                        rows += database.execute(statement, [self._collection, *values])
+        except (OSError, sqlite3.Error) as error:
+            if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                with suppress(OSError):
+                    self._file.unlink()
+            return []
+        return rows
+
+
+_SKIPS = {skip.value: skip for skip in Skip}
+
+
+def _seal(number: int | None, skip: str | None) -> int:
+    """Mixed into a stamp, so that it fits no file if its row is damaged or the extractor is new."""
+    return zlib.crc32(f"{number} {skip} {extractors()}".encode())

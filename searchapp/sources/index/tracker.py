@@ -1,0 +1,256 @@
+"""Keeping one worker's manifests current, on one thread however many collections there are."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from searchapp.core.children import Child
+from searchapp.engine.interface import IndexFault, View
+from searchapp.engine.writing import BackgroundWriter
+from searchapp.sources.collection import Collection
+from searchapp.sources.files.source_files import SourceFiles
+from searchapp.sources.files.stamps import STAMP_SECONDS
+from searchapp.sources.index.manifest import Manifest
+from searchapp.sources.index.snapshot import Snapshot
+from searchapp.sources.index.versions import Version, sources_engine
+from searchapp.sources.index.watcher import CannotWatch, Events, Watcher
+from searchapp.sources.index.writer import Update, update_in_the_background
+
+logger = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_ROUNDS = 0.25
+# A changed file is indexed once it has been left alone. Until then it is always a candidate.
+QUIET_SECONDS = STAMP_SECONDS
+SWEEP_SECONDS = 300.0
+SECONDS_BETWEEN_ASKED_WRITES = 10.0
+SECONDS_AFTER_AN_ERROR = 5.0
+_SECONDS_BETWEEN_REBUILDS = 3600
+_SECONDS_OF_READING_A_ROUND = 0.25
+_STALE_VERSIONS_KEPT = 100
+
+
+def current_view(data_folder: Path) -> View | None:
+    with suppress(IndexFault):
+        return sources_engine(data_folder).view()
+    return None
+
+
+class Tracker:
+    """Queries only drain events and take snapshots. All slow work is on the tracker's thread."""
+
+    def __init__(self, data_folder: Path) -> None:
+        self.data_folder = data_folder
+        self.kept: Sequence[Collection] = ()
+        # Collections to drop from the index, and those that a Query found it to be behind on.
+        self.removed: set[str] = set()
+        self.asked: set[Collection] = set()
+        # Why the events of a collection cannot be relied on.
+        self.unwatched: dict[Collection, str] = {}
+        self.wake = threading.Event()
+        self.writer = BackgroundWriter(data_folder, self.wake.set)
+        # One lock covers draining events, applying them and copying the result.
+        self._lock = threading.Lock()
+        self._events: Events | None = None
+        self._manifests: dict[Collection, Manifest] = {}
+        self._being_surveyed: Manifest | None = None
+        self._applied: Sequence[Collection] | None = None
+        self._handed_over: list[Update] = []
+        self._sweep_at = time.monotonic() + SWEEP_SECONDS
+        self._asked_at = self._rebuilt_at = -math.inf
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="tracker", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.wake.set()
+        self._thread.join()
+
+    def snapshots(self, collections: Iterable[Collection]) -> tuple[View | None, list[Snapshot]]:
+        """Give, for those that it can, knowledge that holds every change finished before now."""
+        found = []
+        with self._lock:
+            view = self._catch_up()
+            for manifest in map(self._manifests.get, collections):
+                if manifest and manifest is not self._being_surveyed:
+                    manifest.drain()
+                    if manifest.unsurveyed:
+                        self.wake.set()
+                    else:
+                        manifest.compare_with(view)
+                        found.append(manifest.snapshot())
+        return view, found
+
+    def why_it_scans(self, collection: Collection) -> str | None:
+        for snapshot in self.snapshots([collection])[1]:
+            return snapshot.why_a_scan_is_better and (
+                self.writer.failure or snapshot.why_a_scan_is_better
+            )
+        return self.unwatched.get(collection) or "Its folders are being compared with the index."
+
+    def _catch_up(self) -> View | None:
+        if self._events:
+            self._events.deliver()
+        return current_view(self.data_folder)
+
+    def _run(self) -> None:
+        failure = None
+        while not self._stopping.is_set():
+            try:
+                is_busy, failure = self._round(), None
+            except Exception as error:
+                if failure != repr(error):
+                    logger.exception("The index could not be kept up to date.")
+                is_busy, failure = False, repr(error)
+                self._stopping.wait(SECONDS_AFTER_AN_ERROR)
+            self.wake.wait(0 if is_busy else SECONDS_BETWEEN_ROUNDS)
+            self.wake.clear()
+        self.writer.stop()
+        with self._lock:
+            self._manifests.clear()
+            if self._events:
+                self._events.close()
+            self._events = None
+
+    def _round(self) -> bool:
+        """Tell whether there is more to do at once."""
+        sweep_is_due = time.monotonic() >= self._sweep_at
+        if sweep_is_due:
+            self._sweep_at = time.monotonic() + SWEEP_SECONDS
+        if sweep_is_due or self._applied is not self.kept:
+            self._follow(self.kept)
+        was_writing = self.writer.is_running
+        with self._lock:
+            view = self._catch_up()
+            for manifest in self._manifests.values():
+                manifest.drain(check_the_root=False)
+                manifest.compare_with(view)
+            if not was_writing:
+                self._doubt_what_was_not_written()
+        for manifest in list(self._manifests.values()):
+            if manifest.unsurveyed and not manifest.collection.root_fault():
+                self._survey(manifest)
+        ready = [manifest for manifest in self._manifests.values() if not manifest.unsurveyed]
+        deadline = time.monotonic() + _SECONDS_OF_READING_A_ROUND
+        unsettled = [m for m in ready if m.changed and not self._settle(m, deadline)]
+        if not was_writing and self.writer.is_free:
+            self._write(view, ready, unsettled)
+        for manifest in ready if sweep_is_due else ():
+            self._sweep(manifest)
+        return bool(unsettled)
+
+    def _follow(self, kept: Sequence[Collection]) -> None:
+        """Watch the collections that are kept, trying again those that could not be watched."""
+        for collection in self._manifests.keys() - set(kept):
+            self._drop(collection)
+        self.unwatched = {c: why for c, why in self.unwatched.items() if c in kept}
+        for collection in kept:
+            if not collection.use_index:
+                self.unwatched[collection] = "HLD_INDEX is off."
+            elif collection not in self._manifests:
+                try:
+                    self._events = self._events or Events()
+                except CannotWatch as reason:
+                    self.unwatched[collection] = str(reason)
+                    continue
+                with self._lock:
+                    watcher = Watcher(collection, self._events)
+                    self._manifests[collection] = Manifest(collection, watcher)
+        self._applied = kept
+
+    def _drop(self, collection: Collection) -> None:
+        with self._lock:
+            watcher = self._manifests.pop(collection).watcher
+        if watcher:
+            watcher.close()
+
+    def _survey(self, manifest: Manifest) -> None:
+        with self._lock:
+            self._being_surveyed = manifest
+        try:
+            manifest.survey()
+            manifest.compare_with(current_view(self.data_folder))
+            self.unwatched.pop(manifest.collection, None)
+        except CannotWatch as reason:
+            self.unwatched[manifest.collection] = str(reason)
+            self._drop(manifest.collection)
+        finally:
+            self._being_surveyed = None
+
+    def _settle(self, manifest: Manifest, deadline: float) -> bool:
+        """Find out which version stands at each changed path. Tell whether time was enough."""
+        with self._lock:
+            quiet_since = time.monotonic() - QUIET_SECONDS
+            changed = [(path, at) for path, at in manifest.changed.items() if at <= quiet_since]
+        files, findings = SourceFiles(manifest.collection), []
+        for path, heard_at in changed:
+            if time.monotonic() >= deadline:
+                break
+            findings.append((path, heard_at, manifest.examine(files, path)))
+        read: dict[bytes, Version | None] = {}
+        with self._lock:
+            if self._events:
+                self._events.deliver()
+            manifest.drain()
+            for path, heard_at, finding in () if manifest.unsurveyed else findings:
+                # A finding from before the path's last event says nothing of it now.
+                if finding and manifest.changed.get(path) == heard_at:
+                    manifest.settle(path, finding)
+                    read[path] = finding.version
+        manifest.cache.note({path: version for path, version in read.items() if version})
+        manifest.cache.forget(path for path, version in read.items() if not version)
+        return len(findings) == len(changed) or not read
+
+    def _write(self, view: View | None, ready: list[Manifest], unsettled: list[Manifest]) -> None:
+        now, removed = time.monotonic(), set(self.removed)
+        # A file that never stops changing must not start a process for every Query.
+        asked = set(self.asked) if now >= self._asked_at + SECONDS_BETWEEN_ASKED_WRITES else set()
+        anew = bool(view and view.is_bloated) and now > self._rebuilt_at + _SECONDS_BETWEEN_REBUILDS
+        if anew:
+            updates = [Update(collection, anew=True) for collection in self.kept]
+        else:
+            updates = [Update(collection) for collection in asked & self.unwatched.keys()]
+            with self._lock:
+                updates += filter(None, (_update_of(m, m in unsettled, now) for m in ready))
+
+        def job(child: Child) -> None:
+            child.call(update_in_the_background, self.data_folder, updates, removed)
+
+        if (updates or removed) and self.writer.start(job):
+            self._handed_over = updates
+            self.removed -= removed
+            self.asked -= asked
+            self._asked_at = now if asked else self._asked_at
+            self._rebuilt_at = now if anew else self._rebuilt_at
+
+    def _doubt_what_was_not_written(self) -> None:
+        """The writer reads each file for itself, and may have found another version there."""
+        for update in () if self.writer.failure else self._handed_over:
+            if manifest := self._manifests.get(update.collection):
+                manifest.distrust(manifest.missing.keys() & (update.paths or ()))
+        self._handed_over = []
+
+    def _sweep(self, manifest: Manifest) -> None:
+        """Catch the changes that raise no event."""
+        by_stamps = Manifest(manifest.collection)
+        by_stamps.survey()
+        with self._lock:
+            manifest.distrust(manifest.differences(by_stamps))
+
+
+def _update_of(manifest: Manifest, is_unsettled: bool, now: float) -> Update | None:
+    if is_unsettled:
+        # A first build need not wait until this worker has read every file too.
+        return Update(manifest.collection) if manifest.is_unknown_to_the_index else None
+    due = [p for p, at in manifest.missing.items() if at <= now and p not in manifest.changed]
+    # A version that looks stale may be what another process has just read at a changed path.
+    is_sure = not manifest.changed or len(manifest.stale) > _STALE_VERSIONS_KEPT
+    stale = set(manifest.stale) if is_sure else set()
+    # An old version waits for its successor, so that one commit does for both.
+    return (
+        Update(manifest.collection, due, stale) if due or (stale and not manifest.missing) else None
+    )

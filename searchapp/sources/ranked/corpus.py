@@ -1,0 +1,175 @@
+"""The Sources of some collections as one corpus: what the index holds, and what it lacks."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from itertools import islice
+
+from searchapp.core import limits
+from searchapp.core.paging import check_time
+from searchapp.core.raw_text import RawText
+from searchapp.core.text import Phrase
+from searchapp.engine.interface import Document, Place
+from searchapp.engine.memory import with_documents
+from searchapp.ranking.order import Corpus
+from searchapp.ranking.unindexed import Unindexed
+from searchapp.sources.files import paths
+from searchapp.sources.files.source_files import NotASource
+from searchapp.sources.grep.batches import batches, count_in, lines_in
+from searchapp.sources.grep.matchers import ExactMatcher
+from searchapp.sources.grep.scan import scan
+from searchapp.sources.index.snapshot import searcher_of
+from searchapp.sources.index.versions import Contents, document_of, read_contents
+from searchapp.sources.scope import Scope
+
+# A Query reads no larger file for its words, and keeps no more text for its hits.
+_BYTES_OF_A_FILE = 2_000_000
+_BYTES_KEPT = 20_000_000
+
+_Source = tuple[Scope, bytes]
+
+
+class SourceCorpus(Corpus):
+    """`is_whole` tells that the words of every Source are known."""
+
+    passages_each = 3
+
+    def __init__(self, scopes: Sequence[Scope], whole: Phrase, deadline: float) -> None:
+        self.scopes = {scope.collection.name: scope for scope in scopes}
+        self.is_whole = True
+        self.is_narrowed = any(scope.globs.narrows for scope in scopes[:1])
+        self._deadline = deadline
+        self._texts: dict[Place, RawText] = {}
+        self._room = _BYTES_KEPT
+        self._unranked: list[_Source] = []
+        self._verified: set[int] = set()
+        snapshots = [scope.snapshot for scope in scopes if scope.snapshot]
+        self._hidden = set().union(*(snapshot.hidden for snapshot in snapshots))
+        documents = self._read_what_the_index_lacks(whole)
+        self.searcher = with_documents(searcher_of(snapshots, self._verified), documents)
+
+    def check_the_time(self) -> None:
+        check_time(self._deadline)
+
+    def admits(self, place: Place) -> bool:
+        return self.scopes[place[0]].globs.admits(paths.from_order(place[1]))
+
+    def text(self, place: Place) -> RawText:
+        if place not in self._texts:
+            scope, path = self.scopes[place[0]], paths.from_order(place[1])
+            is_known = bool(scope.snapshot and path not in scope.snapshot.unsure)
+            try:
+                data = scope.files.read(path, limits.INDEXED_FILE_BYTES, is_a_source=is_known)
+            except NotASource:
+                # Asking again reports a file that is unreadable, or has lost its extracted text.
+                scope.is_source(path)
+                return RawText(b"")
+            if (room := self._room - len(data)) < 0:
+                self._texts, room = {}, _BYTES_KEPT
+            self._texts[place], self._room = RawText(data), room
+        return self._texts[place]
+
+    def unranked(self, phrases: Sequence[Phrase]) -> Iterator[tuple[Place, int]]:
+        sources = [source for source in self._unranked if source[0].globs.admits(source[1])]
+        for phrase in phrases:
+            sources = self._holding(phrase, sources)
+        for scope, path in sources:
+            found = [self._first_lines(phrase, (scope, path)) for phrase in phrases]
+            place = scope.collection.name, paths.order(path)
+            yield from ((place, line) for line in found[0] if all(found))
+
+    def _read_what_the_index_lacks(self, whole: Phrase) -> list[Document]:
+        """Read it all if time allows. Otherwise what holds the whole Query has to do."""
+        unindexed, lacking = Unindexed(self._deadline), []
+        for scope in self.scopes.values():
+            scope.account_for_snapshot()
+            own = self._lacking(scope, unindexed)
+            if own is None:
+                own = self._holding_the_query(scope, whole, unindexed)
+            lacking += [(scope, path, contents) for path, contents in own]
+        documents = []
+        for scope, path, contents in lacking:
+            name, number = scope.collection.name, contents.version.number
+            make = partial(document_of, name, path, contents)
+            if document := number and unindexed.get(number, make):
+                documents.append(document)
+            else:
+                self._leave_unranked(scope, path, contents)
+        return documents
+
+    def _lacking(self, scope: Scope, unindexed: Unindexed) -> list[tuple[bytes, Contents]] | None:
+        """Give None if there is too much."""
+        if not scope.snapshot:
+            return None
+        found, room = [], unindexed.room
+        for path in sorted(scope.snapshot.unsure, key=paths.order):
+            if contents := self._contents(scope, path, unindexed):
+                found.append((path, contents))
+            if unindexed.room < 0 or unindexed.is_late:
+                unindexed.room = room
+                return None
+        return found
+
+    def _holding_the_query(
+        self, scope: Scope, whole: Phrase, unindexed: Unindexed
+    ) -> list[tuple[bytes, Contents]]:
+        self.is_whole, snapshot = False, scope.snapshot
+        name, unsure = scope.collection.name, snapshot.unsure if snapshot else None
+        if snapshot and snapshot.indexed:
+            reason, what = "not_indexed_yet", f"{len(snapshot.unsure):,} files of {name} are"
+            detail = f"{what} not in the index yet, so they were only searched for the whole Query."
+        else:
+            reason, what = "index_not_ready", f"The index of {name} is not ready"
+            detail = f"{what}, so only passages that hold the whole Query are given."
+        scope.missed(reason, f"{detail} `hldsearch index` shows how far it is.")
+        found, timed_out = scan(scope, ExactMatcher(whole).arguments, self._deadline)
+        if timed_out:
+            scope.missed_deadline()
+        read = []
+        for path in found:
+            if (unsure is None or path in unsure) and scope.globs.admits(path):
+                if unindexed.room < 0 or unindexed.is_late:
+                    self._unranked.append((scope, path))
+                elif contents := self._contents(scope, path, unindexed):
+                    read.append((path, contents))
+        return read
+
+    def _contents(self, scope: Scope, path: bytes, unindexed: Unindexed) -> Contents | None:
+        """Give None for what is no Source, and for what the index turns out to hold."""
+        with suppress(OSError):
+            contents = not scope.rule.skip_by_path(path) and read_contents(scope.files, path)
+            if not contents or contents.version.skip:
+                return None
+            number, size = contents.version.number, contents.version.size
+            if number is not None and number in self._hidden:
+                self._verified.add(number)
+                return None
+            if number is None or size > _BYTES_OF_A_FILE:
+                return Contents(contents.version._replace(number=None), b"", False)
+            unindexed.reserve(size)
+            return contents
+        return None
+
+    def _leave_unranked(self, scope: Scope, path: bytes, contents: Contents) -> None:
+        self._unranked.append((scope, path))
+        if scope.globs.admits(path):
+            name = f"{scope.collection.name}/{paths.to_source_path(path)}"
+            reason, why = "not_indexed_yet", "is not in the index yet"
+            if contents.version.size > limits.INDEXED_FILE_BYTES:
+                reason, why = "too_large_to_rank", f"is over {limits.INDEXED_FILE_BYTES >> 20} MB"
+            scope.missed(reason, f"{name} {why}, so it was only searched for exact text.", path)
+
+    def _holding(self, phrase: Phrase, sources: list[_Source]) -> list[_Source]:
+        arguments, found = ["--max-count=1", *ExactMatcher(phrase).arguments], []
+        for batch in batches(sources):
+            counts = count_in(batch, arguments, self._deadline)
+            found += [source for name, source in batch.items() if name in counts]
+        return found
+
+    def _first_lines(self, phrase: Phrase, source: _Source) -> list[int]:
+        matcher = ExactMatcher(phrase)
+        for batch in batches([source] if source[0].is_source(source[1]) else []):
+            with closing(lines_in(batch, matcher.arguments, self._deadline)) as lines:
+                confirmed = matcher.confirm(lines, self._deadline)
+                return [line.number for line in islice(confirmed, self.passages_each)]
+        return []
