@@ -6,8 +6,8 @@ from searchapp.mcp.view import mcp
 admin.autodiscover()
 
 urlpatterns = [
-    path("", include("searchapp.pages.urls")),
     path("", include("searchapp.api.urls")),
+    path("", include("searchapp.pages.urls")),
     re_path(r"^mcp/?$", mcp),
     path("admin/", admin.site.urls),
 ]

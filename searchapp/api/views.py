@@ -5,8 +5,10 @@ from typing import Any
 
 from django.db import Error
 from django.http import HttpRequest, JsonResponse
+from pydantic_core import to_json
 from rest_framework import exceptions
 from rest_framework.parsers import JSONParser
+from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView, exception_handler
@@ -29,7 +31,18 @@ from searchapp.services.verification.verdicts import verify
 from searchapp.web.state import Throttled
 
 
+class _QuickJSON(JSONRenderer):
+    def render(
+        self, data: Any, accepted_media_type: Any = None, renderer_context: Any = None
+    ) -> Any:
+        if data is None or ";" in (accepted_media_type or ""):
+            return super().render(data, accepted_media_type, renderer_context)
+        return to_json(data)
+
+
 class Endpoint(APIView):
+    renderer_classes = [_QuickJSON]
+
     @property
     def caller(self) -> Caller:
         return caller_of(self.request)

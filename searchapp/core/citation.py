@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from urllib.parse import quote, unquote_to_bytes
 
 from searchapp.core import limits
@@ -57,8 +58,11 @@ def line_anchor(first: int, last: int) -> str:
     return f"#L{first}" if first == last else f"#L{first}-L{last}"
 
 
+_quoted = lru_cache(maxsize=256)(quote)
+
+
 def cite_source(collection: str, path: bytes, first: int, last: int, digest: Digest | str) -> str:
-    return f"{collection}/{quote(path)}{line_anchor(first, last)}@{digest}"
+    return f"{collection}/{_quoted(path)}{line_anchor(first, last)}@{digest}"
 
 
 def cite_note(key: int | str, first: int, last: int, digest: Digest | str) -> str:

@@ -1,6 +1,8 @@
 """Running the project under gunicorn."""
 
+import gc
 import ipaddress
+import os
 import socket
 from importlib import import_module
 from typing import Any
@@ -17,6 +19,7 @@ from searchapp.services.indexes import keep_indexes
 
 # Far more than may search at once, so that those who queue leave threads for other requests.
 _THREADS = 32
+_IN_MEMORY = "/dev/shm"
 # Each thread keeps a connection, and PostgreSQL allows 100 unless it is told otherwise.
 _THREADS_OF_A_HOST_ON_POSTGRESQL = 64
 
@@ -65,6 +68,8 @@ class Server(BaseApplication):
             "on_exit": lambda arbiter: commands.remove(),
             # The application decides whose X-Forwarded-Proto to believe.
             "forwarded_allow_ips": "",
+            # Each request touches a file there.
+            "worker_tmp_dir": _IN_MEMORY if os.access(_IN_MEMORY, os.W_OK) else None,
             "loglevel": "warning",
         }
         super().__init__()  # type: ignore[no-untyped-call]
@@ -78,6 +83,8 @@ class Server(BaseApplication):
         # Import the views once, before the fork, rather than on each worker's first request.
         import_module(settings.ROOT_URLCONF)
         connections.close_all()
+        # What is loaded by now stays, so the collector need not keep going through it.
+        gc.freeze()
         return application
 
 

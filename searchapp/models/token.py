@@ -55,12 +55,20 @@ def valid_token(secret: str) -> Token | None:
 
 @cache
 def _unrevoked_token() -> Prepared[Token]:
-    return Prepared(Token.objects.filter(digest=Parameter("digest"), revoked_at=None).order_by())
+    return Prepared(
+        Token.objects.filter(digest=Parameter("digest"), revoked_at=None)
+        .only("user", "can_write")
+        .order_by()
+    )
 
 
 @cache
 def _active_user() -> Prepared[User]:
-    return Prepared(User.objects.filter(id=Parameter("id"), is_active=True))
+    return Prepared(
+        User.objects.filter(id=Parameter("id"), is_active=True).only(
+            "username", "is_superuser", "is_active"
+        )
+    )
 
 
 def _digest(secret: str) -> str:
