@@ -11,12 +11,12 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-_HLDSEARCH = (sys.executable, "-m", "hldsearch")
+_ROOT = Path(__file__).resolve().parent.parent
 
 
 @dataclass
@@ -38,6 +38,9 @@ class Server:
             raise SystemExit(f"{path} answered {response.status}: {body[:500]!r}")
         return json.loads(body)
 
+    def another_client(self) -> "Server":
+        return replace(self, connection=_PatientConnection("127.0.0.1", self.connection.port))
+
     def workers(self) -> list[str]:
         return Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
 
@@ -51,20 +54,26 @@ class Server:
 class Installation:
     data: Path
     environment: dict[str, str]
+    command: Path
 
     def run(self, *arguments: str | Path) -> str:
         done = subprocess.run(
-            [*_HLDSEARCH, *arguments], env=self.environment, capture_output=True, text=True
+            [self.command, *arguments], env=self.environment, capture_output=True, text=True
         )
         if done.returncode:
             raise SystemExit(done.stderr)
         return done.stdout
 
+    def run_and_time(self, *arguments: str | Path) -> float:
+        start = time.perf_counter()
+        self.run(*arguments)
+        return time.perf_counter() - start
+
     def measure(self, *arguments: str | Path, **settings: str) -> str:
         """Run a command, and describe the time and memory that it took."""
         start = time.perf_counter()
         process = subprocess.Popen(
-            [*_HLDSEARCH, *arguments], env=self.environment | settings, stdout=subprocess.DEVNULL
+            [self.command, *arguments], env=self.environment | settings, stdout=subprocess.DEVNULL
         )
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -75,7 +84,7 @@ class Installation:
     @contextmanager
     def serve(self, **settings: str) -> Iterator[Server]:
         token = self.run("token", "create", "benchmark", "--write").strip()
-        command = [*_HLDSEARCH, "serve", "--bind=127.0.0.1:0", "--workers=2"]
+        command = [str(self.command), "serve", "--bind=127.0.0.1:0", "--workers=2"]
         environment = self.environment | settings
         log = self.data / "server.log"
         with (
@@ -107,12 +116,21 @@ class _PatientConnection(http.client.HTTPConnection):
         super().request(*arguments, **options)
 
 
+def latest_release() -> tuple[str, Path]:
+    """Install it from git history, and give its commit and its Python."""
+    commit = (_ROOT / "tests/compatibility/releases.txt").read_text().split()[-1]
+    python = subprocess.check_output([_ROOT / "scripts/install-release", commit], text=True)
+    return commit[:7], Path(python.strip())
+
+
 @contextmanager
-def installation(database_url: str = "") -> Iterator[Installation]:
+def installation(
+    database_url: str = "", python: Path = Path(sys.executable)
+) -> Iterator[Installation]:
     with tempfile.TemporaryDirectory(prefix="hldsearch-benchmark-") as folder:
         cut_off = dict.fromkeys(("HLD_BRAVE_URL", "HLD_DUCKDUCKGO_URL", "MIND_API_URL"), "")
         settings = cut_off | {"HLD_DATA_DIR": folder, "DATABASE_URL": database_url}
-        yield Installation(Path(folder), {**os.environ, **settings})
+        yield Installation(Path(folder), {**os.environ, **settings}, python.with_name("hldsearch"))
 
 
 def median_milliseconds(rounds: int, *actions: Callable[[], object]) -> list[float]:

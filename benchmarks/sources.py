@@ -1,19 +1,28 @@
-"""The first page of a search over HTTP, beside plain `rg -l -i -F` on the same folder."""
+"""Searching Sources, beside the latest release, `rg -l -i -F` and csearch on the same folder."""
 
 import argparse
 import os
+import random
 import re
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import Installation, Server, installation, median_milliseconds
+from benchmarks.harness import (
+    Installation,
+    Server,
+    installation,
+    latest_release,
+    median_milliseconds,
+)
 from searchapp.sources import glob_sources
 from searchapp.sources.files.stamps import STAMP_SECONDS
 from searchapp.sources.grep import ripgrep
@@ -31,6 +40,8 @@ QUESTIONS = (
     "which IAM permissions does a Lambda function need to write logs?",
     "connection refused",
 )
+_CLIENTS = 8
+_TURNS = 4
 _SEARCH = "/api/sources/search/"
 
 
@@ -66,61 +77,86 @@ def wait_for_every_worker(server: Server) -> None:
         time.sleep(0.05 if indexed else 0.5)
 
 
-def compare(
-    site: Installation,
-    server: Server,
-    corpus: Path,
-    strategy: str,
-    queries: Sequence[str],
-    rounds: int,
+def table(title: str, columns: Sequence[str], rows: dict[str, list[float]]) -> None:
+    """The last column is the current code, to which each other one is compared."""
+    print(f"{title:<66}" + "".join(f"{column:>10}" for column in columns))
+    for name, row in rows.items():
+        print(f"{name:<66}" + "".join(f"{value:>10.1f}" for value in row))
+    means = [statistics.geometric_mean(column) for column in zip(*rows.values(), strict=True)]
+    print(
+        f"{'times ours (geometric mean)':<66}" + "".join(f"{m / means[-1]:>10.2f}" for m in means)
+    )
+    print()
+
+
+def first_pages(
+    sites: dict[str, Installation], servers: list[Server], corpus: Path, options: argparse.Namespace
 ) -> None:
-    indexed_tool = csearch(corpus, site.data / "csearch")
-    print(f"{'Query':<24}{'files':>7}{'rg ms':>9}{'csearch':>9}{'HTTP ms':>9}{'rg/HTTP':>9}")
-    ratios = []
-    for query in queries:
-        scan = partial(plain_ripgrep, corpus, query)
-        actions: list[Callable[[], object]] = [scan, partial(first_page, server, strategy, query)]
-        actions += [partial(indexed_tool, query)] if indexed_tool else []
-        plain, ours, *other = median_milliseconds(rounds, *actions)
-        ratios.append(plain / ours)
-        files, theirs = scan().count(b"\n"), f"{other[0]:.1f}" if other else "-"
-        print(f"{query:<24}{files:>7}{plain:>9.1f}{theirs:>9}{ours:>9.1f}{ratios[-1]:>9.1f}")
-    print(f"{'geometric mean':<58}{statistics.geometric_mean(ratios):>9.1f}")
+    strategy = "scan" if options.scan else "index"
+    tools: dict[str, Callable[[str], object]] = {"rg": partial(plain_ripgrep, corpus)}
+    if indexed_tool := csearch(corpus, sites["ours"].data / "csearch"):
+        tools["csearch"] = indexed_tool
+    modes = {"exact": options.query or QUERIES}
+    modes |= {} if options.scan or options.query else {"ranked": QUESTIONS}
+    for mode, queries in modes.items():
+        pages = [partial(first_page, server, strategy, mode=mode) for server in servers]
+        actions: list[Callable[[str], object]] = [*tools.values(), *pages]
+        rows = {
+            query: median_milliseconds(options.rounds, *(partial(a, query) for a in actions))
+            for query in queries
+        }
+        table(f"First page, {mode}, ms", [*tools, *sites], rows)
 
 
-def compare_ranked(server: Server, corpus: Path, rounds: int) -> None:
-    print(f"{'Ranked question':<66}{'rg ms':>9}{'HTTP ms':>9}{'HTTP/rg':>9}")
-    ratios = []
-    for question in QUESTIONS:
-        plain, ours = median_milliseconds(
-            rounds,
-            partial(plain_ripgrep, corpus, question),
-            partial(first_page, server, "index", question, "ranked"),
-        )
-        ratios.append(ours / plain)
-        print(f"{question:<66}{plain:>9.1f}{ours:>9.1f}{ratios[-1]:>9.2f}")
-    print(f"{'geometric mean':<84}{statistics.geometric_mean(ratios):>9.2f}")
+def searches_a_second(server: Server) -> float:
+    """Each client asks all the exact Queries and all the questions, in an order of its own."""
+    asked = [(q, "exact") for q in QUERIES] + [(q, "ranked") for q in QUESTIONS]
+
+    def client(number: int) -> None:
+        own = server.another_client()
+        with closing(own.connection):
+            for query, mode in random.Random(number).sample(asked * _TURNS, len(asked) * _TURNS):
+                # A new connection each time, or the workers' shares would be left to chance.
+                own.connection.close()
+                first_page(own, "index", query, mode)
+
+    start = time.perf_counter()
+    with ThreadPoolExecutor(_CLIENTS) as clients:
+        list(clients.map(client, range(_CLIENTS)))
+    return _CLIENTS * len(asked) * _TURNS / (time.perf_counter() - start)
 
 
 def measure(corpus: Path, options: argparse.Namespace) -> None:
     sources = glob_sources(corpus)
     text = sum((corpus / path).stat().st_size for path in sources)
-    print(f"\n{len(sources):,} documents, {text / 1e6:.0f} MB")
-    with installation() as site:
-        site.run("collection", "add", "corpus", corpus)
+    print(f"\n{len(sources):,} documents, {text / 1e6:.0f} MB\n")
+    pythons = ({} if options.alone else dict([latest_release()])) | {"ours": Path(sys.executable)}
+    with ExitStack() as stack:
+        sites = {n: stack.enter_context(installation(python=p)) for n, p in pythons.items()}
+        for site in sites.values():
+            site.run("collection", "add", "corpus", corpus)
         if not options.scan:
-            print(f"Build: {site.measure('index')}")
-            for file in sorted(site.data.glob("indexes/corpus/*/*")):
-                size = file.stat().st_size
-                print(f"Index of {file.stem}: {size / 1e6:.1f} MB, {size / text:.2f} of the text")
-        with site.serve(HLD_INDEX="off" if options.scan else "on") as server:
-            if not options.scan:
-                wait_for_every_worker(server)
-            strategy = "scan" if options.scan else "index"
-            compare(site, server, corpus, strategy, options.query or QUERIES, options.rounds)
-            if not options.scan and not options.query:
-                compare_ranked(server, corpus, options.rounds)
-            print(f"Peak memory of a worker: {server.peak_worker_megabytes():.0f} MB")
+            seconds = [site.run_and_time("index") for site in sites.values()]
+            table("Building the index", [*sites], {"seconds": seconds})
+            files = (
+                [f for f in s.data.glob("indexes/**/*") if f.is_file()] for s in sites.values()
+            )
+            sizes = [100 * sum(file.stat().st_size for file in own) / text for own in files]
+            table("Index on disk", [*sites], {"per cent of the text": sizes})
+        index = {"HLD_INDEX": "off"} if options.scan else {}
+        servers = [stack.enter_context(site.serve(**index)) for site in sites.values()]
+        for server in () if options.scan else servers:
+            wait_for_every_worker(server)
+        first_pages(sites, servers, corpus, options)
+        if not options.scan and not options.query:
+            turns = [[searches_a_second(server) for server in servers] for _ in range(3)]
+            rates = [statistics.median(own) for own in zip(*turns, strict=True)]
+            table(f"Mixed searches, {_CLIENTS} clients", [*sites], {"a second": rates})
+            commands = [partial(site.run, "search", QUERIES[1]) for site in sites.values()]
+            times = median_milliseconds(5, *commands)
+            table("`hldsearch search` beside the server", [*sites], {"ms": times})
+        memory = [server.peak_worker_megabytes() for server in servers]
+        table("Peak memory of a worker", [*sites], {"MB": memory})
 
 
 @contextmanager
@@ -142,6 +178,7 @@ def main() -> None:
     parser.add_argument("--query", action="append", help="instead of the usual ones; repeatable")
     parser.add_argument("--copies", type=int, nargs="+", default=[1, 10], help="default: 1 10")
     parser.add_argument("--scan", action="store_true", help="with HLD_INDEX=off")
+    parser.add_argument("--alone", action="store_true", help="without the release")
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     print(f"ripgrep {ripgrep.version()}, medians of {options.rounds}, first page of 20")
