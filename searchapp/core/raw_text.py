@@ -1,14 +1,17 @@
 """A whole text as it was saved, in which phrases are sought and from which hits are cut."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from searchapp.core.decoding import decode, decode_lines, without_mark
+from searchapp.core.loose import LoosePhrase
 from searchapp.core.text import Phrase
 
 # Enough to choose a document's best passages from, without reading a common word to the end.
 _LINES_SOUGHT = 500
+_NUMBER = re.compile(rb"[0-9]+")
 # The Kelvin sign and the long s, which are other cases of k and s.
 _FOLD_TO_ASCII = ("\u212a".encode(), "\u017f".encode())
 
@@ -17,7 +20,7 @@ class RawText:
     """Lines of UTF-8 or Windows-1252, numbered from 1. Only those that are needed are decoded."""
 
     def __init__(self, data: bytes) -> None:
-        data = without_mark(io.BytesIO(data)).read()
+        data = data if data[:1].isascii() else without_mark(io.BytesIO(data)).read()
         self._data = data.replace(b"\r\n", b"\n") if b"\r" in data else data
 
     @classmethod
@@ -27,12 +30,19 @@ class RawText:
         )
 
     def lines(self, first: int, last: int) -> list[str]:
-        lines = self._data.split(b"\n", last)
-        lines = lines[first - 1 : last if len(lines) > last or lines[-1] else -1]
-        return decode_lines(b"\n".join(lines)).split("\n") if lines else []
+        lines = list(islice(io.BytesIO(self._data), first - 1, last))
+        return decode_lines(b"".join(lines)).removesuffix("\n").split("\n") if lines else []
 
-    def lines_holding(self, phrase: Phrase, most: int = _LINES_SOUGHT) -> list[int]:
+    def lines_holding(self, phrase: Phrase | LoosePhrase, most: int = _LINES_SOUGHT) -> list[int]:
+        if isinstance(phrase, LoosePhrase):
+            return self.lines_holding(phrase.exact, most) or self.loose_lines(phrase, most)
         return list(islice(self._lines_holding(phrase), most))
+
+    def loose_lines(self, phrase: LoosePhrase, most: int) -> list[int]:
+        # Digits have no typography, so a code is soon ruled out.
+        if any(number not in self._data for number in _NUMBER.findall(phrase.text.encode())):
+            return []
+        return list(islice(phrase.lines_in(decode_lines(self._data)), most))
 
     def _lines_holding(self, phrase: Phrase) -> Iterator[int]:
         data = self._data

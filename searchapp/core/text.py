@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +14,8 @@ Span = tuple[int, int]
 # Unlike ripgrep, Python counts superscripts and fractions as word characters.
 _WORD = r"[^\W²³¹¼-¾\u2070\u2074-\u2089\u2150-\u215f\u2460-\u24ff]"
 _NOT_ASCII = re.compile(rb"[\x80-\xff][\x80-\xff]*")
+_ASCII = bytes(range(128))
+_FEW_CHARACTERS = 10
 _CHARACTERS_BEFORE_MATCH = 200
 
 
@@ -41,18 +43,26 @@ def loosen(text: str) -> str:
     """Drop case and accents, so that texts which match in any mode are sure to be equal."""
     if text.isascii():
         return text.lower()
-    # As bytes, because Python goes through a text that is not ASCII ten times as slowly.
-    return _NOT_ASCII.sub(_loosened_run, text.encode(errors="replace")).lower().decode()
+    return with_ascii_kept(text, _LOOSENED).lower().decode()
 
 
-def _loosened_run(found: re.Match[bytes]) -> bytes:
-    return found[0].decode().translate(_LOOSENED).lower().encode()
+def with_ascii_kept(text: str, table: Mapping[int, str]) -> bytes:
+    """Translate the other characters. Going through bytes is ten times as fast."""
+    data = text.encode(errors="replace")
+    if text.isascii():
+        return data
+    # Most texts have only a few different ones.
+    if len(others := set(data.translate(None, _ASCII).decode())) <= _FEW_CHARACTERS:
+        for other in others:
+            data = data.replace(other.encode(), table[ord(other)].encode())
+        return data
+    return _NOT_ASCII.sub(lambda run: run[0].decode().translate(table).encode(), data)
 
 
 class _Loosened(dict[int, str]):
     def __missing__(self, code: int) -> str:
         folded = unicodedata.normalize("NFD", unicodedata.normalize("NFD", chr(code)).casefold())
-        self[code] = "".join(c for c in folded if not unicodedata.combining(c))
+        self[code] = "".join(c for c in folded if not unicodedata.combining(c)).lower()
         return self[code]
 
 

@@ -1,43 +1,51 @@
 """The n-grams of a text, which tell the documents that may hold a substring.
 
-They are hashes of bytes, without case or accents: of every three within a word, and of the five
+They are hashes of bytes, without case or typography: of every three within a word, and of the five
 around each space. The latter rule out most documents that have a phrase's words, but apart.
 """
 
+import re
 from collections.abc import Iterable
 from itertools import groupby
+from typing import TypeVar
 from unicodedata import category
 
 import numpy as np
 from numpy.typing import NDArray
 
-from searchapp.core.text import loosen
+from searchapp.core.loose import MARKUP, WRAP_MARKS, plain_bytes
 from searchapp.engine.interface import AllOf, AnyOf, Condition, Has
 
+N = TypeVar("N", int, NDArray[np.uint32])
+
 # More of one text hardly narrow further, and each costs a walk through its postings.
-_GRAMS_OF_A_TEXT = 24
-_BITS = 17
-_SHORT_BYTES = 500
+_GRAMS_OF_A_TEXT = 12
+_BITS = 16
+_SPACE = ord(" ")
+_SHORT_BYTES = 100
 _PIECE_BYTES = 1 << 20
+_SPACING = f"\t\n\r{WRAP_MARKS}".encode()
+_AS_SPACES = bytes.maketrans(_SPACING, b" " * len(_SPACING))
 
 
 def grams_of(text: str) -> str:
-    data = loosen(text).encode(errors="replace")
+    data = plain_bytes(text).translate(_AS_SPACES, MARKUP.encode())
     if len(data) < _SHORT_BYTES:
-        distinct = np.array(sorted(set(_grams(data).tolist())))
-    else:
-        seen = np.zeros(2 << _BITS, np.bool_)
-        for at in range(0, len(data) - 2, _PIECE_BYTES):
-            seen[_grams(data[at : at + _PIECE_BYTES + 4])] = True
-        distinct = seen.nonzero()[0]
-    return distinct.astype(">u4").tobytes().hex(" ", 4)
+        return " ".join([f"{gram:06x}" for gram in sorted(_few_grams(re.sub(b"  +", b" ", data)))])
+    values = np.frombuffer(data, np.uint8)
+    is_kept = values != _SPACE
+    is_kept[1:] = is_kept[1:] | is_kept[:-1]
+    data, seen = values[is_kept].tobytes(), np.zeros(2 << _BITS, np.bool_)
+    for at in range(0, len(data) - 2, _PIECE_BYTES):
+        seen[_grams(data[at : at + _PIECE_BYTES + 4]).astype(np.intp)] = True
+    return seen.nonzero()[0].astype(">u4").view("u1").reshape(-1, 4)[:, 1:].tobytes().hex(" ", 3)
 
 
 def holding(text: str) -> Condition:
-    """Every document that has a text passes, in any case and with any accents."""
+    """Every document that has a text passes, exactly or as a loose phrase."""
     grams = [gram for run in _known_runs(text) for gram in grams_of(run).split()]
     # Those around spaces sort last, and narrow the most.
-    return AllOf([Has("grams", gram) for gram in grams[-_GRAMS_OF_A_TEXT:]])
+    return AllOf(tuple(Has("grams", gram) for gram in grams[-_GRAMS_OF_A_TEXT:]))
 
 
 def holding_any(texts: Iterable[str]) -> Condition:
@@ -47,16 +55,28 @@ def holding_any(texts: Iterable[str]) -> Condition:
 def _grams(data: bytes) -> NDArray[np.uint32]:
     fours = np.ndarray(max(len(data) - 2, 0), "<u4", data + b"\0", strides=(1,)).copy()
     values = np.frombuffer(data, np.uint8)
-    in_word = values > ord(" ")
+    in_word = values > _SPACE
     trigrams = fours[in_word[:-2] & in_word[1:-1] & in_word[2:]]
-    spaces = ((values[2:-2] == ord(" ")) & in_word[1:-3] & in_word[3:-1]).nonzero()[0]
+    spaces = ((values[2:-2] == _SPACE) & in_word[1:-3] & in_word[3:-1]).nonzero()[0]
     around_spaces = _hashed(_hashed(fours[spaces]) + fours[spaces + 1]) + (1 << _BITS)
     return np.concatenate([_hashed(trigrams << 8), around_spaces])
 
 
-def _hashed(values: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def _few_grams(data: bytes) -> set[int]:
+    """The same for a Query, for which numpy takes longer to start than Python to finish."""
+    grams = set()
+    for at in range(len(data) - 2):
+        if min(data[at : at + 3]) > _SPACE:
+            grams.add(_hashed(int.from_bytes(data[at : at + 3], "little") << 8))
+        elif data[at + 2] == _SPACE < min(data[at + 1 : at + 4 : 2]) and at + 5 <= len(data):
+            first, second = (int.from_bytes(data[n : n + 4], "little") for n in (at, at + 1))
+            grams.add(_hashed(_hashed(first) + second) + (1 << _BITS))
+    return grams
+
+
+def _hashed(values: N) -> N:
     """Knuth's multiplicative hash."""
-    return values * np.uint32(2654435761) >> np.uint32(32 - _BITS)
+    return (values * 2654435761 & 0xFFFFFFFF) >> 32 - _BITS  # type: ignore[return-value]
 
 
 def _known_runs(text: str) -> list[str]:
