@@ -1,6 +1,9 @@
 """The main limits on input and output. docs/configuration.md lists most of them for users."""
 
 QUERY_CHARACTERS = 2_000
+RANKED_QUERY_CHARACTERS = 20_000
+TERMS = 24
+FILTERS = 20
 DEFAULT_RESULTS = 20
 RESULTS = 1_000
 CONTEXT_LINES = 50

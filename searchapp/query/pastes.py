@@ -1,0 +1,224 @@
+"""Telling a pasted alert, log line or stack trace from typed words, and what in it matters.
+
+Formats are not parsed one by one, since a paste is often cut short or mixed with prose. They share
+their parts: timestamps, ids, keys with values, and frames. Whatever is left is the message.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from searchapp.core.text import Span
+from searchapp.query.tree import Noise, Role, Words
+
+# Nobody types this much into a search box.
+_LONGEST_TYPED = 400
+# What stands for a timestamp once it has been noted.
+_BLANK = "\x01"
+
+_NAME_KEYS = {"alertname", "alarmname"}
+_MESSAGE_KEYS = {
+    *("msg", "message", "shortmessage", "summary", "description", "title", "subject", "text"),
+    *("body", "log", "detail", "details", "event", "alert", "rule", "name", "problem", "output"),
+    *("err", "error", "errormessage", "errormsg", "exception", "cause", "reason", "stacktrace"),
+    *("code", "errorcode", "errcode", "errno", "errortype", "runbook", "runbookurl"),
+    *("labels", "annotations", "commonlabels", "commonannotations", "grouplabels", "alerts"),
+}
+# Their values say nothing of what went wrong.
+_IDLE_KEYS = {
+    *("ts", "time", "timestamp", "date", "startsat", "endsat", "level", "lvl", "loglevel"),
+    *("severity", "priority", "caller", "file", "line", "thread", "pid", "stream", "version"),
+    *("alertstate", "receiver", "groupkey", "fingerprint", "truncatedalerts", "prometheus"),
+    *("generatorurl", "externalurl", "silenceurl", "source", "graph", "silence", "endpoint"),
+}
+_LABEL_KEYS = {
+    *("status", "instance", "job", "namespace", "pod", "container", "node", "host", "hostname"),
+    *("service", "app", "cluster", "region", "env", "environment", "team", "component", "logger"),
+}
+_KNOWN_KEYS = _NAME_KEYS | _MESSAGE_KEYS | _IDLE_KEYS | _LABEL_KEYS
+
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z| ?[+-]\d\d:?\d\d)?(?: (?:UTC|GMT))?"
+_DATED = "|".join(
+    (
+        rf"\d{{4}}[-/]\d\d[-/]\d\d[T _]{_CLOCK}",
+        rf"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?{_MONTH}  ?\d\d?,? (?:\d{{4}} )?{_CLOCK}",
+        rf"\d\d?[-/ ]{_MONTH}[-/ ]\d{{4}}[: ]{_CLOCK}",
+        # klog's header, and the kernel's seconds since it started.
+        rf"[IWEF]\d{{4}} {_CLOCK}(?: {{1,8}}\d+ [\w.-]{{1,80}}:\d+\])?",
+        r"\[ {0,8}\d+\.\d{6}\]",
+    )
+)
+_SINCE_1970 = r"1\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
+_TIME = re.compile(rf"(?<![\w.])(?:{_DATED}|{_CLOCK}|\d{{4}}-\d\d-\d\d|{_SINCE_1970})(?!\w)")
+# Kubernetes ends the names of pods with characters that spell no word.
+_POD_ENDING = (
+    r"-(?:(?=[a-z]*\d)[a-z\d]{8,10}-[a-z\d]{5}|(?=[a-z]*\d)(?=\d*[a-z])[^\W_aeiouyA-Z]{5})(?![\w-])"
+)
+_UUID = r"[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}"
+_IP = r"(?:\d{1,3}\.){3}\d{1,3}"
+_HOST = r"ip(?:-\d{1,3}){4}(?:\.[a-z][\w.-]{0,60})?"
+_ID = re.compile(
+    rf"(?<=\w)(?P<pod>{_POD_ENDING})|(?<![\w.])(?:"
+    rf"{_UUID}|{_IP}(?:[:/]\d{{1,5}})?|{_HOST}"
+    r"|(?:[\da-f]{1,4}::?){3,7}[\da-f]{1,4}|0x[\da-fA-F]+|(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,}"
+    r"|#\d+|\d+\.\d+(?:[mµun]?s|%)?(?!\.\d))(?!\w)|(?<=\w\[)\d+(?=\])"
+)
+_SURE_SIGN = re.compile(
+    rf"(?<!\w)(?:{_DATED})|\A\s*\[?{_CLOCK}|\S[ \t]*+[\r\n]\s*+\S|\[(?:FIRING|RESOLVED)\b"
+    r'|\w=~?""|"":|\(\w+: ""\)'
+)
+# People type these too, but not in the middle of a long sentence.
+_MACHINE_MADE = re.compile(rf"\w{_POD_ENDING}|(?<![\w.])(?:{_IP}:\d|{_HOST}|{_UUID})")
+_WORDS_OF_A_SENTENCE = 7
+_ERROR = re.compile(
+    r"\A\W*(?:(?i:error|fatal|warning|warn|panic|failed)\b[^:\"]{0,40}|[\w.]+(?:Error|Exception)):"
+)
+_SETTING = re.compile(r"(?<![\w.-])([a-zA-Z_][\w.-]{0,60})=(?=[^=\s])")
+_ESCAPE = re.compile(r'\\[nrt"]|\\u[\da-fA-F]{4}')
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
+_KEY = r"""(?<![\w./-])(?P<key>[a-zA-Z_][\w./-]{0,60}+)"""
+_UNIT = r"(?:[mµn]?s|[mhd]|[kKMGT]i?B?|(?:second|minute|hour|day|time|byte)s?)"
+_PART = re.compile(
+    "|".join(
+        (
+            # Frames of Java, JavaScript, .NET, Python and Go.
+            r"(?P<frame>^[ \t]++(?:at \S.*|File \".*(?:\n    .*)?|/\S+:\d+.*|\.\.\. \d+ .*)"
+            r"|^[\w./*()-]++[{\w, .?}]*+\)?$(?=\n\t))",
+            rf"(?P<origin>(?<={_BLANK}) [\w.-]++ [\w./-]++(?:\[\d+\])?:(?= ))",
+            r"\[(?:FIRING|RESOLVED)\b[^\]\n]{0,20}\] {0,3}(?P<alert>[A-Z]\w++(?! [a-z]+ [a-z]))?",
+            r"(?P<url>https?://[^\s\"'<>|?)]++)[^\s\"'<>|)]*+",
+            r"\b(?:in|on|for) (?i:namespace|cluster|node|host|container) (?P<where>[a-z][\w.-]*+)"
+            r"(?=[.,;:]|$| (?:in|on|for|is|has)\b)",
+            r"(?<![\w./-])(?P<path>(?:/[\w.@+-]++)++)",
+            rf"(?<![\w.-])(?P<amount>(?:\d++[hm])*\d++(?:\.\d++)?(?: ?{_UNIT}\b| ?%))",
+            r"Traceback \(most recent call last\)|^goroutine .*|Caused by:|Exception in thread"
+            r"|\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL|ALERTS)\b(?![-_])",
+            _KEY + r"""(?P<sign>["']?(?:=~?|!=| = )|["'] ?: ?|:\*{0,2}(?:[ \t]++|$))""",
+        )
+    ),
+    re.MULTILINE,
+)
+_VALUE = re.compile(r""" *+(?:"([^"]*+)"|'([^']*+)'|`([^`]*+)`|([^\s,{}\[\]"']++))""")
+_BETWEEN_TIMES = re.compile(f"[^{_BLANK}]+")
+_PAGE = re.compile(r"[/#]([\w-]++)(?:\.\w++|/)?$")
+_LAST_NAME = re.compile(r"(?<![\w./-])[\w./-]++$")
+_SINGLY_SPACED = re.compile(r"\S++(?: \S++)*+")
+_BULLET = re.compile(r"[\s*•-]*")
+
+
+def is_paste(outside_quotes: str, quotes: Sequence[str]) -> bool:
+    """`outside_quotes` is the Query with each of its quotes emptied."""
+    if len(outside_quotes) > _LONGEST_TYPED or _SURE_SIGN.search(outside_quotes):
+        return True
+    is_an_error = _ERROR.match(outside_quotes)
+    is_a_sentence = len(outside_quotes.split()) >= _WORDS_OF_A_SENTENCE
+    if is_a_sentence and (is_an_error or _MACHINE_MADE.search(outside_quotes)):
+        return True
+    keys = [_plain_key(key) for key in _SETTING.findall(outside_quotes)]
+    if len(keys) > 1 and _KNOWN_KEYS.intersection(keys):
+        return True
+    # Error messages quote the names of things, which no runbook holds.
+    has_a_pod = outside_quotes.strip('" ') and any(re.search(_POD_ENDING, q) for q in quotes)
+    return bool(quotes and (has_a_pod or is_an_error))
+
+
+def settings_in(text: str, place: Span) -> Iterator[Words]:
+    """Read typed words, of which one may be a single label such as `alertname=DiskFull`."""
+    found = _SETTING.match(text, *place)
+    if found and (key := _plain_key(found[1])) in _KNOWN_KEYS:
+        yield Words(found.span(1), Role.LABEL)
+        yield Words((found.end(), place[1]), Role.NAME if key in _NAME_KEYS else Role.MESSAGE)
+    elif place[0] < place[1]:
+        yield Words(place)
+
+
+def nodes_of(paste: str) -> list[Words | Noise]:
+    text = _COLOUR.sub(_as_spaces, paste).replace("\r", " ")
+    # Elsewhere than in JSON or logfmt, a backslash is more likely part of a Windows path.
+    text = _ESCAPE.sub(_as_spaces, text) if '":' in text or '="' in text else text
+    nodes: list[Words | Noise] = [Noise(found.span(), True) for found in _TIME.finditer(text)]
+    text = _TIME.sub(lambda found: _BLANK * len(found[0]), text)
+    for (start, end), role in _parts(text):
+        for stretch in _BETWEEN_TIMES.finditer(text, start, end):
+            nodes += _words_and_ids(text, stretch.span(), role)
+    return sorted(nodes, key=lambda node: node.place)
+
+
+def _parts(text: str) -> Iterator[tuple[Span, Role]]:
+    at = 0
+    while found := _PART.search(text, at):
+        yield (at, found.start()), Role.MESSAGE
+        at = found.end()
+        if found["key"]:
+            own, at = _field(text, found)
+            yield from own
+        elif found["url"]:
+            start, end = found.span("url")
+            page = _PAGE.search(text, start, end)
+            is_runbook = "runbook" in text[max(start - 20, 0) : end].lower()
+            yield (page.span(1), Role.NAME) if page and is_runbook else ((start, end), Role.LABEL)
+        elif found.lastgroup:
+            yield found.span(found.lastgroup), Role.NAME if found["alert"] else Role.LABEL
+    yield (at, len(text)), Role.MESSAGE
+
+
+def _field(text: str, found: re.Match[str]) -> tuple[list[tuple[Span, Role]], int]:
+    """Give the parts of a key and its value, and where to go on. A message is left to be read."""
+    key, value = _plain_key(found["key"]), _VALUE.match(text, found.end())
+    is_prose = found["sign"][0] == ":"
+    line_end = end if (end := text.find("\n", found.end())) >= 0 else len(text)
+    line_start = text.rfind("\n", max(found.start() - 20, 0), found.start()) + 1
+    starts_a_line = found.start() - line_start < 20 and _BULLET.fullmatch(
+        text, line_start, found.start()
+    )
+    is_all_of_a_line = starts_a_line and not text[value.end() if value else 0 : line_end].strip()
+    # "disk: no space left" is a sentence, and "node: a1" on a line of its own is a label.
+    if is_prose and not (
+        key in _NAME_KEYS or (key in _KNOWN_KEYS and (starts_a_line or "*" in found["sign"]))
+    ):
+        return [(found.span("key"), Role.MESSAGE)], found.end()
+    parts = [] if key in _KNOWN_KEYS else [(found.span("key"), Role.LABEL)]
+    if not value or key in _MESSAGE_KEYS:
+        return parts, found.end()
+    place = value.span(value.lastindex or 0)
+    if key in _NAME_KEYS:
+        is_spaced = starts_a_line and value[4] and not is_all_of_a_line and line_end < len(text)
+        place = (
+            (place[0], line_end) if is_spaced and "=" not in text[place[0] : line_end] else place
+        )
+        return [(place, Role.NAME)], max(place[1], value.end())
+    if key in _IDLE_KEYS or (key == "status" and text[slice(*place)] in ("firing", "resolved")):
+        return parts, value.end()
+    if text.count(" ", *place) > 1:
+        return parts, found.end()
+    return [*parts, (place, Role.LABEL)], value.end()
+
+
+def _words_and_ids(text: str, place: Span, role: Role) -> Iterator[Words | Noise]:
+    start, end = place
+    for found in _ID.finditer(text, start, end):
+        # What is left of a pod's name says where, as its label would.
+        name = found["pod"] and _LAST_NAME.search(
+            text, max(start, found.start() - 100), found.start()
+        )
+        name_start = name.start() if name else found.start()
+        yield from _words(text, (start, name_start), role)
+        yield from _words(text, (name_start, found.start()), Role.LABEL)
+        yield Noise((found.start() + bool(found["pod"]), found.end()), False)
+        start = found.end()
+    yield from _words(text, (start, end), role)
+
+
+def _words(text: str, place: Span, role: Role) -> Iterator[Words]:
+    """Two spaces may stand where an escape did, which must not become part of the next word."""
+    for found in _SINGLY_SPACED.finditer(text, *place):
+        if any(map(str.isalnum, found[0])):
+            yield Words(found.span(), role)
+
+
+def _plain_key(key: str) -> str:
+    return re.sub(r"[\W_]", "", key.lower())
+
+
+def _as_spaces(found: re.Match[str]) -> str:
+    return " " * len(found[0])
