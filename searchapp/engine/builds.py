@@ -40,7 +40,7 @@ class Builds:
             names = [name for name in os.listdir(self.folder) if name.startswith(self._prefix)]
         except FileNotFoundError:
             return None
-        return self.folder / max(names) if names else None
+        return _inside(self.folder, max(names)) if names else None
 
     def start_anew(self) -> tuple[Path, Path]:
         """Give an empty folder, and the name to give it once it holds an empty index."""
@@ -69,6 +69,9 @@ class Builds:
                 raise Damaged(f"{os.path.basename(path)} does not have its checksum.")
         self._sound = sound
         return versions
+
+
+_inside = lru_cache(maxsize=4)(Path.joinpath)
 
 
 @lru_cache(maxsize=4)

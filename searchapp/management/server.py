@@ -12,6 +12,7 @@ from django.core.servers.basehttp import get_internal_wsgi_application
 from django.db import connection, connections
 from gunicorn.app.base import BaseApplication
 
+from searchapp.core.memory import share_one_heap
 from searchapp.management.background import keep_running
 from searchapp.management.base import fail
 from searchapp.management.relayed import CommandSocket
@@ -79,6 +80,7 @@ class Server(BaseApplication):
             self.cfg.set(name, value)  # type: ignore[union-attr]
 
     def load(self) -> Any:
+        share_one_heap()
         application = get_internal_wsgi_application()
         # Import the views once, before the fork, rather than on each worker's first request.
         import_module(settings.ROOT_URLCONF)

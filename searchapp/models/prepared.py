@@ -22,7 +22,7 @@ class Parameter(Expression):
 class Prepared(Generic[M]):
     """Each `rows` asks the database anew. Only the text of the query is kept."""
 
-    def __init__(self, queryset: QuerySet[M]) -> None:
+    def __init__(self, queryset: QuerySet[M, Any]) -> None:
         self._model = queryset.model
         self._compiler: Any = queryset.query.get_compiler(connection.alias)
         self._sql, self._parameters = self._compiler.as_sql()
@@ -31,8 +31,12 @@ class Prepared(Generic[M]):
         self._converters = self._compiler.get_converters(columns)
 
     def rows(self, **values: Any) -> list[M]:
+        rows = self._compiler.apply_converters(self.values(**values), self._converters)
+        return [self._model.from_db(connection.alias, self._names, row) for row in rows]
+
+    def values(self, **values: Any) -> list[tuple[Any, ...]]:
+        """Give the columns as the database does."""
         given = [values[p.name] if isinstance(p, Parameter) else p for p in self._parameters]
         with connection.cursor() as cursor:
             cursor.execute(self._sql, given)
-            rows = self._compiler.apply_converters(cursor.fetchall(), self._converters)
-        return [self._model.from_db(connection.alias, self._names, row) for row in rows]
+            return list(cursor.fetchall())

@@ -4,7 +4,7 @@ from functools import cache
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import models
+from django.db import connection, models
 from django.utils import timezone
 
 from searchapp.models.prepared import Parameter, Prepared
@@ -46,29 +46,27 @@ class Token(models.Model):
 
 
 def valid_token(secret: str) -> Token | None:
-    for token in _unrevoked_token().rows(digest=_digest(secret)):
-        for user in _active_user().rows(id=token.user_id):
-            token.user = user
-            return token
+    for key, can_write, user, is_superuser, name in _unrevoked_token().values(
+        digest=_digest(secret)
+    ):
+        token = Token.from_db(connection.alias, _OF_A_TOKEN, (key, user, bool(can_write)))
+        token.user = User.from_db(
+            connection.alias, _OF_A_USER, (user, bool(is_superuser), name, True)
+        )
+        return token
     return None
+
+
+# In the order of each model's fields. Any other is fetched when it is first used.
+_OF_A_TOKEN = ("id", "user_id", "can_write")
+_OF_A_USER = ("id", "is_superuser", "username", "is_active")
 
 
 @cache
 def _unrevoked_token() -> Prepared[Token]:
-    return Prepared(
-        Token.objects.filter(digest=Parameter("digest"), revoked_at=None)
-        .only("user", "can_write")
-        .order_by()
-    )
-
-
-@cache
-def _active_user() -> Prepared[User]:
-    return Prepared(
-        User.objects.filter(id=Parameter("id"), is_active=True).only(
-            "username", "is_superuser", "is_active"
-        )
-    )
+    tokens = Token.objects.filter(digest=Parameter("digest"), revoked_at=None, user__is_active=True)
+    columns = ("id", "can_write", "user_id", "user__is_superuser", "user__username")
+    return Prepared(tokens.order_by().values_list(*columns))
 
 
 def _digest(secret: str) -> str:

@@ -1,6 +1,6 @@
 """Handing candidates to ripgrep in batches, for their matching lines or for a count of them."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import islice
 
@@ -17,7 +17,7 @@ from searchapp.sources.grep.ripgrep import DeadlineReached, Ripgrep
 from searchapp.sources.results import Position
 from searchapp.sources.scope import Scope
 
-_LEAST_BATCH_FROM_INDEX = 32
+_LEAST_BATCH_FROM_INDEX = 24
 # Starting ripgrep costs as much as looking through this much ourselves.
 _FILES_WORTH_RIPGREP = 24
 _BYTES_WORTH_RIPGREP = 2_500_000
@@ -29,10 +29,20 @@ _LINES = ("--threads=1", "--line-buffered", "--line-number")
 
 # The files that ripgrep is to open, in order, each with its Source.
 Batch = dict[bytes, tuple[Scope, bytes]]
+Started = Callable[[Ripgrep], None]
+
+
+def _nothing(_: Ripgrep) -> None:
+    pass
 
 
 def matching_lines(
-    scopes: Sequence[Scope], matcher: Matcher, after: Position | None, wanted: int, deadline: float
+    scopes: Sequence[Scope],
+    matcher: Matcher,
+    after: Position | None,
+    wanted: int,
+    deadline: float,
+    started: Started = _nothing,
 ) -> Generator[Line, None, None]:
     """Give lines from the file of `after` on, until closed. `wanted` sizes the first batch."""
     for candidates in candidates_in(scopes, matcher, after, deadline):
@@ -49,7 +59,7 @@ def matching_lines(
                 counts = count_in(batch, ["--max-count=1", *matcher.arguments], deadline)
                 batch = {name: source for name, source in batch.items() if name in counts}
             found_some = False
-            with closing(lines_in(batch, matcher.arguments, deadline)) as lines:
+            with closing(lines_in(batch, matcher.arguments, deadline, started)) as lines:
                 for line in matcher.confirm(lines, deadline):
                     found_some = True
                     yield line
@@ -124,10 +134,10 @@ def count_in(batch: Batch, arguments: Sequence[str], deadline: float) -> dict[by
 
 
 def lines_in(
-    batch: Batch, arguments: Sequence[str], deadline: float
+    batch: Batch, arguments: Sequence[str], deadline: float, started: Started = _nothing
 ) -> Generator[Line, None, None]:
     """Give the lines that ripgrep brings, not yet confirmed."""
-    with closing(_run(batch, [*_LINES, *arguments], deadline)) as records:
+    with closing(_run(batch, [*_LINES, *arguments], deadline, started)) as records:
         for name, record in records:
             scope, path = batch[name]
             number, _, text = record.partition(b":")
@@ -143,11 +153,12 @@ def lines_in(
 
 
 def _run(
-    batch: Batch, arguments: Sequence[str], deadline: float
+    batch: Batch, arguments: Sequence[str], deadline: float, started: Started = _nothing
 ) -> Generator[tuple[bytes, bytes], None, None]:
     # With no file named, ripgrep would search the whole folder.
     if batch:
         with Ripgrep(["--null", "--with-filename", *arguments, "--", *batch], deadline) as run:
+            started(run)
             yield from run.file_records()
             errors = run.file_errors()
         for scope in dict.fromkeys(scope for scope, _ in batch.values()) if errors else ():

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-import selectors
+import select
 import shutil
 import signal
 import subprocess
@@ -101,6 +101,7 @@ class Ripgrep:
                 stdin=stdin or subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
+                bufsize=0,
                 # Not a new session, which Linux would give a share of the processor of its own.
                 process_group=0,
             )
@@ -112,10 +113,13 @@ class Ripgrep:
 
     def __exit__(self, *_: object) -> None:
         with self._process:
-            if self._process.returncode is None:
-                # The whole group, since HLD_RIPGREP may be a wrapper script.
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self._process.pid, signal.SIGKILL)
+            self.kill()
+
+    def kill(self) -> None:
+        if self._process.returncode is None:
+            # The whole group, since HLD_RIPGREP may be a wrapper script.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
 
     @property
     def complained(self) -> bool:
@@ -146,23 +150,23 @@ class Ripgrep:
         stdout, stderr = self._process.stdout, self._process.stderr
         assert stdout
         assert stderr
-        with selectors.PollSelector() as selector:
-            selector.register(stdout, selectors.EVENT_READ)
-            selector.register(stderr, selectors.EVENT_READ)
-            while selector.get_map():
-                remaining = self._deadline - time.monotonic()
-                if remaining <= 0:
-                    raise DeadlineReached
-                if time.monotonic() >= self._yields_at:
-                    self._yield_priority()
-                for key, _ in selector.select(min(remaining, _SECONDS_AT_FULL_PRIORITY)):
-                    chunk = os.read(key.fd, _READ_BYTES)
-                    if not chunk:
-                        selector.unregister(key.fileobj)
-                    elif key.fileobj is stdout:
-                        yield chunk
-                    else:
-                        self._stderr = (self._stderr + chunk)[:_STDERR_BYTES]
+        poll, open_ends = select.poll(), {stdout.fileno(), stderr.fileno()}
+        for descriptor in open_ends:
+            poll.register(descriptor, select.POLLIN)
+        while open_ends:
+            if (now := time.monotonic()) >= self._deadline:
+                raise DeadlineReached
+            if now >= self._yields_at:
+                self._yield_priority()
+            seconds = min(self._deadline - now, _SECONDS_AT_FULL_PRIORITY)
+            for descriptor, _ in poll.poll(math.ceil(1000 * seconds)):
+                if not (chunk := os.read(descriptor, _READ_BYTES)):
+                    poll.unregister(descriptor)
+                    open_ends.remove(descriptor)
+                elif descriptor == stdout.fileno():
+                    yield chunk
+                else:
+                    self._stderr = (self._stderr + chunk)[:_STDERR_BYTES]
         status = self._process.wait()
         if status not in (0, 1, 2):
             raise RipgrepError(

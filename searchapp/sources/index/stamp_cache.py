@@ -30,11 +30,8 @@ class StampCache:
     def inside(self, folder: bytes) -> dict[bytes, Version]:
         statement = "SELECT path, stamp, number, skip, size FROM stamps WHERE collection = ?"
         bounds = [folder + b"/", folder + b"0"] if folder else []
-        rows = self._run(statement + " AND path > ? AND path < ?" * bool(folder), [bounds])
-        return {
-            path: Version(stamp and stamp ^ _seal(number, skip), number, _SKIPS.get(skip), size)
-            for path, stamp, number, skip, size in rows
-        }
+        statement += " AND path > ? AND path < ?" * bool(folder)
+        return dict(self._run(statement, [bounds], _as_a_version))
 
     def note(self, versions: Mapping[bytes, Version]) -> None:
         rows = [
@@ -52,7 +49,7 @@ class StampCache:
         files, size = next(iter(self._run(statement, [[]])), (0, 0))
         return files, int(size)
 
-    def _run(self, statement: str, each: Sequence[Sequence[Any]]) -> list[Any]:
+    def _run(self, statement: str, each: Sequence[Sequence[Any]], rows_as: Any = None) -> list[Any]:
         if not self._file or not each:
             return []
         if not statement.startswith("INSERT") and not self._file.exists():
@@ -62,6 +59,7 @@ class StampCache:
             self._file.parent.mkdir(mode=0o700, exist_ok=True)
             with closing(sqlite3.connect(self._file, timeout=_SECONDS_BEHIND_ANOTHER)) as database:
                 database.executescript(f"PRAGMA synchronous=OFF; {_TABLE}")
+                database.row_factory = rows_as
                 with database:
                     for values in each:
                         rows += database.execute(statement, [self._collection, *values])
@@ -74,6 +72,11 @@ class StampCache:
 
 
 _SKIPS = {skip.value: skip for skip in Skip}
+
+
+def _as_a_version(_: object, row: tuple[Any, ...]) -> tuple[bytes, Version]:
+    path, stamp, number, skip, size = row
+    return path, Version(stamp and stamp ^ _seal(number, skip), number, _SKIPS.get(skip), size)
 
 
 def _seal(number: int | None, skip: str | None) -> int:
