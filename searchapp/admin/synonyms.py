@@ -1,9 +1,13 @@
+from typing import Any
+
 from django import forms
 from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
 
 from searchapp.core import limits
 from searchapp.models import SynonymGroup
-from searchapp.ranking.question import can_be_sought
+from searchapp.ranking.synonyms import can_be_sought
 
 
 class SynonymForm(forms.ModelForm[SynonymGroup]):
@@ -17,7 +21,7 @@ class SynonymForm(forms.ModelForm[SynonymGroup]):
             if not can_be_sought(member):
                 raise forms.ValidationError(
                     f"“{member}” cannot be sought, since ranking passes over punctuation and words "
-                    "as common as “the”, “in” and “on”."
+                    "as common as “the”, “of” and “to”."
                 )
         return str(group)
 
@@ -25,5 +29,18 @@ class SynonymForm(forms.ModelForm[SynonymGroup]):
 @admin.register(SynonymGroup)
 class SynonymAdmin(admin.ModelAdmin[SynonymGroup]):
     form = SynonymForm
-    list_display = ["words"]
+    list_display = ["words", "active", "shipped"]
+    list_filter = ["active", "shipped"]
     search_fields = ["words"]
+    actions = ["switch_on", "switch_off"]
+
+    def get_fields(self, request: HttpRequest, obj: SynonymGroup | None = None) -> list[Any]:
+        return ["words", "active"] if obj else ["words"]
+
+    @admin.action(description="Switch on", permissions=["change"])
+    def switch_on(self, request: HttpRequest, groups: QuerySet[SynonymGroup]) -> None:
+        self.message_user(request, f"Groups switched on: {groups.update(active=True)}.")
+
+    @admin.action(description="Switch off", permissions=["change"])
+    def switch_off(self, request: HttpRequest, groups: QuerySet[SynonymGroup]) -> None:
+        self.message_user(request, f"Groups switched off: {groups.update(active=False)}.")

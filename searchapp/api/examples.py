@@ -35,6 +35,7 @@ _VERDICT = {
     "detail": "These lines stand where they did.",
 }
 
+PASTE = {"q": 'level=error msg="DEP-1042: restart limit exceeded"', "mode": "ranked"}
 EXAMPLES: dict[str | None, JSON] = {
     "Search": {"query": "DEP-1042", "sources": _SOURCE_HITS},
     "SourceHits": _SOURCE_HITS,

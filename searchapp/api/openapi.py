@@ -16,8 +16,9 @@ from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
 from drf_spectacular.views import SpectacularAPIView
 
 from searchapp.api.auth import CallerPermission
-from searchapp.api.examples import EXAMPLES
+from searchapp.api.examples import EXAMPLES, PASTE
 from searchapp.core.answers import JSON
+from searchapp.query.parameters import Parameters
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -42,7 +43,7 @@ def documented(
     answer: str | None,
     parameters: Sequence[Any] = (),
     *,
-    body: str | None = None,
+    body: str | type[Parameters] | None = None,
     status: int = 200,
     refusals: Sequence[int] = (),
     unavailable: str | None = None,
@@ -56,11 +57,13 @@ def documented(
         responses[code] = _response("Refusal", _REFUSALS[code])
     if unavailable:
         responses[503] = OpenApiResponse(reference(str(answer)), unavailable)
-    sent = [OpenApiExample("Example", EXAMPLES[body], request_only=True)] if body else []
+    example = EXAMPLES[body] if isinstance(body, str) else PASTE
+    sent = [OpenApiExample("Example", example, request_only=True)] if body else []
+    shape = reference(body) if isinstance(body, str) else body
     return extend_schema(
         operation_id=name,
         parameters=list(parameters),
-        request={"application/json": reference(body)} if body else None,
+        request={"application/json": shape} if body else None,
         responses=responses,
         examples=sent,
     )

@@ -1,13 +1,15 @@
 """The routes that only read, and what all routes share."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from django.db import Error
-from django.http import HttpRequest, JsonResponse
+from django.http import HttpRequest, JsonResponse, QueryDict
 from pydantic_core import to_json
 from rest_framework import exceptions
-from rest_framework.parsers import JSONParser
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.parsers import FormParser, JSONParser
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -21,7 +23,7 @@ from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.models import SourceCollection
 from searchapp.notes.store import Outdated, Refused
 from searchapp.query import parameters
-from searchapp.query.parameters import Parameters, Values, require_utf_8
+from searchapp.query.parameters import Parameters, Values, as_query, require_utf_8
 from searchapp.services.access import Caller
 from searchapp.services.collections import files_for, list_collections, read_for
 from searchapp.services.payloads import Asked, answer_json, reading_json, search_json, verdicts_json
@@ -40,7 +42,15 @@ class _QuickJSON(JSONRenderer):
         return to_json(data)
 
 
+class _QuickNegotiation(DefaultContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        if request.META.get("HTTP_ACCEPT", "*/*") in ("*/*", "application/json"):
+            return renderers[0], renderers[0].media_type
+        return super().select_renderer(request, renderers, format_suffix)
+
+
 class Endpoint(APIView):
+    content_negotiation_class = _QuickNegotiation
     renderer_classes = [_QuickJSON]
 
     @property
@@ -85,35 +95,86 @@ def handle_error(error: Exception, context: dict[str, Any]) -> Response | None:
     return exception_handler(error, context)
 
 
-class SearchView(Endpoint):
+class _Searching(Endpoint):
+    """A paste may be too long for a URL, so the same parameters are taken as a JSON object."""
+
+    parser_classes = [JSONParser, FormParser]
+    only_reads = True
+
+    @property
+    def asked(self) -> Asked:
+        asked = super().asked
+        return asked if self.request.method != "POST" else replace(asked, parameters=self._posted)
+
+    def parse(self, parameters: type[Parameters] = Parameters) -> Values:
+        if self.request.method != "POST":
+            return super().parse(parameters)
+        require_utf_8(self.request)
+        return parameters.parse(as_query(self._posted))
+
+    @property
+    def _posted(self) -> dict[str, list[Any]]:
+        """Parameters may stand in the URL too."""
+        body = self.request.data
+        if not isinstance(body, dict):
+            raise InvalidInput("q", "The body must be a JSON object of parameters.")
+        listed = body.lists() if isinstance(body, QueryDict) else body.items()
+        posted = dict(self.request.query_params.lists())
+        for name, value in listed:
+            values = value if isinstance(value, list) else [value] * (value is not None)
+            posted[name] = [*posted.get(name, ()), *values]
+        return posted
+
+
+def _posted(name: str, answer: str, parameters: type[Parameters], **options: Any) -> Any:
+    @documented(f"{name}_by_post", answer, body=parameters, **options)
+    def post(self: Any, request: Request) -> Any:
+        """The same search, for a Query too long for a URL. This changes nothing."""
+        return self.get(request)
+
+    return post
+
+
+class SearchView(_Searching):
     """Search several layers at once."""
 
     @documented("search", "Search", [parameters.SearchParameters])
     def get(self, request: Request) -> Response:
-        search = search_of(self.parse(parameters.SearchParameters))
-        answers = run_search(self.caller, search)
+        caller = self.caller
+        search = search_of(caller, self.parse(parameters.SearchParameters))
+        answers = run_search(caller, search)
         payload = search_json(search.query.text, answers, self.asked)
         return Response(payload, headers=retry_after(answers.values()))
 
+    post = _posted("search", "Search", parameters.SearchParameters)
 
-class SourceSearchView(Endpoint):
+
+class SourceSearchView(_Searching):
     """Search Sources: one hit for each matching line, or ranked passages."""
 
     @documented(
         "search_sources", "SourceHits", [parameters.SourceSearchParameters], unavailable=BUSY
     )
     def get(self, request: Request) -> Response:
-        search = search_of(self.parse(parameters.SourceSearchParameters), "sources")
-        return self.answer(run_search(self.caller, search)["sources"])
+        caller = self.caller
+        search = search_of(caller, self.parse(parameters.SourceSearchParameters), "sources")
+        return self.answer(run_search(caller, search)["sources"])
+
+    post = _posted(
+        "search_sources", "SourceHits", parameters.SourceSearchParameters, unavailable=BUSY
+    )
 
 
-class NoteSearchView(Endpoint):
+class NoteSearchView(_Searching):
     """Search notes: one hit for each matching note."""
 
     @documented("search_notes", "NoteHits", [parameters.NoteSearchParameters])
     def get(self, request: Request) -> Response:
-        search = search_of(self.parse(parameters.NoteSearchParameters), "notes")
-        return self.answer(run_search(self.caller, search)["notes"])
+        caller = self.caller
+        search = search_of(caller, self.parse(parameters.NoteSearchParameters), "notes")
+        return self.answer(run_search(caller, search)["notes"])
+
+    post = _posted("search_notes", "NoteHits", parameters.NoteSearchParameters)
 
 
 class WebSearchView(Endpoint):

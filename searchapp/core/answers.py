@@ -95,8 +95,27 @@ class Problem(Record):
 
 @dataclass(frozen=True)
 class Suggestion(Record):
+    """`query` is given where the text stands with other typography, and finds it."""
+
     mode: str
     detail: str
+    query: str | None = None
+
+
+@dataclass
+class ReadAs(Record):
+    """How a ranked Query was read. `detail` tells a person what was not taken as typed."""
+
+    detail: str
+    paste: bool
+    terms: list[str]
+    required: list[str] | None = None
+    either: list[list[str]] | None = None
+    excluded: list[str] | None = None
+    filters: list[str] | None = None
+    ignored: list[str] | None = None
+    corrected: dict[str, str] | None = None
+    completed: dict[str, list[str]] | None = None
 
 
 @dataclass
@@ -109,6 +128,8 @@ class Coverage(Record):
     synced_at: str | Absent | None = ABSENT
     exact_match: bool | None = None
     missing_terms: list[str] | None = None
+    outside_filter: list[str] | None = None
+    read_as: ReadAs | None = None
     synonyms: dict[str, list[str]] | None = None
     did_you_mean: str | Absent | None = ABSENT
     skipped: dict[str, int] | Absent | None = ABSENT

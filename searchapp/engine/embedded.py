@@ -1,5 +1,6 @@
 """Tantivy as the engine. It runs inside each process, and needs no service."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 import tantivy
 from tantivy import Occur, Query
 
+from searchapp.core.memory import give_back_free_memory, resident_bytes
 from searchapp.engine.builds import Builds, Damaged
 from searchapp.engine.interface import (
     EVERYTHING,
@@ -20,6 +22,7 @@ from searchapp.engine.interface import (
     Condition,
     Document,
     Engine,
+    Field,
     Has,
     IndexFault,
     IndexNotWritten,
@@ -38,11 +41,18 @@ T = TypeVar("T")
 # A word is indexed with this and a letter for its impact after it.
 _IMPACT = "^"
 _HEAP_BYTES = 128_000_000
-_FIRST_PLACES = 32
-_FIRST_MATCHES = 80
+_FIRST_PLACES = 24
+_FIRST_MATCHES = 40
 _DROPPED_VERSIONS_KEPT = 500
 _TRIES = 5
+_SMALL_PROCESS_BYTES = 150_000_000
+_MAPPED_BYTES = 24_000_000
 _SCOPES_REMEMBERED = 20
+_WORDS_REMEMBERED = 300
+# Typing brings up the same documents again and again, and each has to be decompressed.
+_BYTES_REMEMBERED = 3_000_000
+# A set of terms is slow to start, and quick to run.
+_VALUES_WORTH_A_SET = 8
 
 
 def _schema() -> tantivy.Schema:
@@ -75,6 +85,7 @@ class Embedded(Engine):
         self.builds = Builds(folder, name, f"{index_format}-tantivy{_format_version()}")
         self._lock = threading.Lock()
         self._opened: tuple[Path, bytes, _View] | None = None
+        self._least_of_files = math.inf
 
     def size(self) -> int:
         return self.builds.size()
@@ -98,6 +109,7 @@ class Embedded(Engine):
         try:
             versions = self.builds.check(build, commit)
             if self._opened and self._opened[:2] == (build, commit):
+                self._unmap_if_grown(*self._opened)
                 return self._opened[2]
             view = _guarded(_View, build, versions)
         except (FileNotFoundError, IndexFault) as error:
@@ -111,6 +123,18 @@ class Embedded(Engine):
             return None
         self._opened = build, commit, view
         return view
+
+    def _unmap_if_grown(self, build: Path, commit: bytes, view: "_View") -> None:
+        """Each page of a mapped file that was once touched counts as this process's memory."""
+        resident, of_files = resident_bytes()
+        self._least_of_files = min(self._least_of_files, of_files)
+        if resident > _SMALL_PROCESS_BYTES and of_files - self._least_of_files > _MAPPED_BYTES:
+            opened = _guarded(_open, build)
+            if _commit(build) == commit:
+                view.go_on_with(*opened)
+                give_back_free_memory()
+            # Counted anew from what is left, since libraries are mapped too.
+            self._least_of_files = of_files
 
     @contextmanager
     def writer(self) -> Iterator[tuple[View, Writer]]:
@@ -133,13 +157,19 @@ class Embedded(Engine):
             raise IndexNotWritten(f"The index could not be written: {cause}.") from error
 
 
+def _open(build: Path) -> tuple[tantivy.Index, tantivy.Searcher]:
+    index = tantivy.Index.open(str(build))
+    index.config_reader("manual")
+    return index, index.searcher()
+
+
 def _format_version() -> str:
     return str(tantivy.__version__).rpartition("v")[2]  # type: ignore[attr-defined]
 
 
 def _commit(build: Path) -> bytes:
-    with suppress(FileNotFoundError):
-        return (build / "meta.json").read_bytes()
+    with suppress(FileNotFoundError), open(f"{build}/meta.json", "rb", buffering=0) as file:
+        return file.read()
     return b""
 
 
@@ -185,15 +215,32 @@ class _Writer(Writer):
             _guarded(self._writer.wait_merging_threads)
 
 
+class _Loaded(dict[int, tuple[Place, bytes]]):
+    """What is stored of the versions that were last asked for."""
+
+    _bytes = 0
+
+    def keep(self, version: int, loaded: tuple[Place, bytes]) -> tuple[Place, bytes]:
+        self._bytes += len(loaded[1])
+        if self._bytes > _BYTES_REMEMBERED:
+            self.clear()
+            self._bytes = len(loaded[1])
+        self[version] = loaded
+        return loaded
+
+
 class _View(View):
     def __init__(self, build: Path, versions: int) -> None:
-        self.index = tantivy.Index.open(str(build))
-        self.index.config_reader("manual")
-        self._searcher = self.index.searcher()
+        self.index, self._searcher = _open(build)
         self.collections = {name for name, _ in self._searcher.terms_with_prefix("collection", "")}
         self._searchers: dict[object, Searcher] = {}
+        self._loaded = _Loaded()
         self._dropped = versions - self._searcher.num_docs
         self.is_bloated = self._dropped > _DROPPED_VERSIONS_KEPT + self._searcher.num_docs // 3
+
+    def go_on_with(self, index: tantivy.Index, searcher: tantivy.Searcher) -> None:
+        """Take the same commit, opened anew. The old one is unmapped when its last Query ends."""
+        self.index, self._searcher, self._searchers = index, searcher, {}
 
     def versions(self, collection: str) -> set[int]:
         if not (most := self._searcher.doc_freq("collection", collection)):
@@ -217,7 +264,8 @@ class _View(View):
             scope.append((Occur.Must, _unscored(_among("collection", list(collections)))))
         elif others:
             scope.append((Occur.MustNot, _among("collection", others)))
-        return _Searcher(self.index, self._searcher, scope, is_whole=not (scope or self._dropped))
+        is_whole = not (scope or self._dropped)
+        return _Searcher(self.index, self._searcher, scope, self._loaded, is_whole=is_whole)
 
 
 class _Searcher(Searcher):
@@ -226,12 +274,16 @@ class _Searcher(Searcher):
         index: tantivy.Index,
         searcher: tantivy.Searcher,
         scope: list[tuple[Occur, Query]],
+        loaded: _Loaded,
         *,
         is_whole: bool,
     ) -> None:
+        super().__init__()
         self._index = index
         self._searcher = searcher
         self._scope = scope
+        self._loaded = loaded
+        self._terms: dict[str, list[tuple[Query, int, int]]] = {}
         # Tantivy's own counts take in dropped versions and every collection.
         self._is_whole = is_whole
         self._totals: tuple[int, int] | None = None
@@ -246,7 +298,7 @@ class _Searcher(Searcher):
     def count(self, condition: Condition) -> int:
         if isinstance(condition, Has):
             if condition.field == "words":
-                most = sum(count for _, count in self._terms_of(condition.term))
+                most = sum(count for _, _, count in self._terms_of(condition.term))
             else:
                 most = self._searcher.doc_freq(condition.field, condition.term)
             if self._is_whole or not most:
@@ -289,34 +341,43 @@ class _Searcher(Searcher):
             ties, versions = (_values(self._searcher, name, sure) for name in ("tie", "version"))
             scores = [-int(score) for score, _ in sure]
             for *key, number in sorted(zip(scores, ties, versions, range(len(sure)), strict=True)):
-                yield Match._make((*key, partial(self._load, sure[number][1])))
+                yield Match._make((*key, partial(self._load, key[2], sure[number][1])))
             if is_all:
                 return
             given, size = given + len(sure), size * 8
 
-    def spellings(self, prefix: str) -> dict[str, int]:
+    def starting_with(self, field: Field, prefix: str) -> dict[str, int]:
         among = None if self._is_whole else self._in_scope(Query.all_query())
-        found = _guarded(self._searcher.terms_with_prefix, "spellings", prefix, among)
+        found = _guarded(self._searcher.terms_with_prefix, field, prefix, among)
         return {word: count for word, count in found if count}
 
     def _search(self, *arguments: Any, **options: Any) -> Any:
         return _guarded(self._searcher.search, *arguments, **options)
 
-    def _load(self, address: tantivy.DocAddress) -> tuple[Place, bytes]:
+    def _load(self, version: int, address: tantivy.DocAddress) -> tuple[Place, bytes]:
+        if loaded := self._loaded.get(version):
+            return loaded
         data: Any = _guarded(self._searcher.doc, address).get_first("stored")
         end = 4 + int.from_bytes(data[:4])
-        return _place(data[4:end]), data[end:]
+        return self._loaded.keep(version, (_place(data[4:end]), data[end:]))
 
     def _in_scope(self, query: Query) -> Query:
         return Query.boolean_query([(Occur.Must, query), *self._scope]) if self._scope else query
 
-    def _terms_of(self, word: str) -> list[tuple[str, int]]:
-        return _guarded(self._searcher.terms_with_prefix, "words", word + _IMPACT)
+    def _terms_of(self, word: str) -> list[tuple[Query, int, int]]:
+        """Give the query, impact and count of each term that stands for a word."""
+        if (terms := self._terms.get(word)) is None:
+            if len(self._terms) >= _WORDS_REMEMBERED:
+                self._terms.clear()
+            found = _guarded(self._searcher.terms_with_prefix, "words", word + _IMPACT)
+            terms = [(_term("words", term), ord(term[-1]) - ord("A"), n) for term, n in found]
+            self._terms[word] = terms
+        return terms
 
     def _query(self, condition: Condition) -> Query:
         match condition:
             case Has("words", word):
-                return _any([_term("words", term) for term, _ in self._terms_of(word)])
+                return _any([query for query, _, _ in self._terms_of(word)])
             case Has(field, term):
                 return _term(field, term)
             case AllOf([]):
@@ -336,17 +397,17 @@ class _Searcher(Searcher):
     def _earning(self, condition: Condition, points: int) -> list[Query]:
         if not (isinstance(condition, Has) and condition.field == "words"):
             return [Query.const_score_query(self._query(condition), points)]
-        return [
-            Query.const_score_query(_term("words", term), points * (ord(term[-1]) - ord("A")))
-            for term, _ in self._terms_of(condition.term)
-        ]
+        terms = self._terms_of(condition.term)
+        return [Query.const_score_query(query, points * impact) for query, impact, _ in terms]
 
 
-def _term(field: str, term: str) -> Query:
+def _term(field: str, term: str | int) -> Query:
     return Query.term_query(_SCHEMA, field, term, "basic")
 
 
 def _among(field: str, values: list[Any]) -> Query:
+    if len(values) < _VALUES_WORTH_A_SET:
+        return _any([_term(field, value) for value in values])
     return Query.term_set_query(_SCHEMA, field, values)
 
 

@@ -17,6 +17,7 @@ Place = tuple[str, bytes]
 
 # Lucene's `prefix_length`: a second edit is only looked for after this many letters.
 _FIXED_LETTERS = 2
+_FREQUENCIES_REMEMBERED = 2_000
 
 
 class IndexFault(Exception):
@@ -48,8 +49,7 @@ class Document:
         return {word: impact for impact, words in self.words.items() for word in words.split()}
 
 
-@dataclass(frozen=True)
-class Has:
+class Has(NamedTuple):
     field: Field
     term: str
 
@@ -99,12 +99,23 @@ class Match(NamedTuple):
 class Searcher(ABC):
     """Some documents, which do not change. Any method may raise IndexFault."""
 
+    def __init__(self) -> None:
+        self._frequencies: dict[Condition, int] = {}
+
     @abstractmethod
     def totals(self) -> tuple[int, int]:
         """Count the documents, and add up their lengths."""
 
     @abstractmethod
     def count(self, condition: Condition) -> int: ...
+
+    def frequency(self, term: Condition) -> int:
+        """Count the documents that have a term, and remember it. Members must be tuples."""
+        if (count := self._frequencies.get(term)) is None:
+            if len(self._frequencies) >= _FREQUENCIES_REMEMBERED:
+                self._frequencies.clear()
+            count = self._frequencies[term] = self.count(term)
+        return count
 
     @abstractmethod
     def in_order(
@@ -117,12 +128,12 @@ class Searcher(ABC):
         """Give lazily the documents that pass. With `scoring`, only those that earn points."""
 
     @abstractmethod
-    def spellings(self, prefix: str) -> dict[str, int]:
-        """Count the documents that have each spelling with a prefix."""
+    def starting_with(self, field: Field, prefix: str) -> dict[str, int]:
+        """Count the documents that have each term with a prefix, in any field but `words`."""
 
     def near(self, word: str, edits: int) -> dict[str, tuple[int, int]]:
         """Give the spellings within some edits of a word, each with its distance and count."""
-        known = self.spellings(word[:_FIXED_LETTERS])
+        known = self.starting_with("spellings", word[:_FIXED_LETTERS])
         for edited in _edited_at_the_start(word):
             if edited not in known and (count := self.count(Has("spellings", edited))):
                 known[edited] = count

@@ -12,6 +12,7 @@ from searchapp.engine.interface import (
     Clauses,
     Condition,
     Document,
+    Field,
     Has,
     Match,
     Not,
@@ -27,6 +28,7 @@ def tie_of(place: Place) -> int:
 
 class InMemory(Searcher):
     def __init__(self, documents: Sequence[Document]) -> None:
+        super().__init__()
         self._documents = documents
 
     def totals(self) -> tuple[int, int]:
@@ -55,8 +57,9 @@ class InMemory(Searcher):
         )
         return iter(sorted(matches))
 
-    def spellings(self, prefix: str) -> dict[str, int]:
-        every = (word for document in self._documents for word in document.spellings.split())
+    def starting_with(self, field: Field, prefix: str) -> dict[str, int]:
+        held = (getattr(document, field) for document in self._documents)
+        every = (word for terms in held if prefix in terms for word in terms.split())
         return Counter(word for word in every if word.startswith(prefix))
 
 
@@ -94,14 +97,18 @@ class Together(Searcher):
     """Searchers that share no document, as one."""
 
     def __init__(self, *parts: Searcher) -> None:
+        super().__init__()
         self._parts = parts
 
     def totals(self) -> tuple[int, int]:
-        documents, lengths = zip(*(part.totals() for part in self._parts), strict=True)
-        return sum(documents), sum(lengths)
+        totals = [part.totals() for part in self._parts]
+        return sum(documents for documents, _ in totals), sum(length for _, length in totals)
 
     def count(self, condition: Condition) -> int:
         return sum(part.count(condition) for part in self._parts)
+
+    def frequency(self, term: Condition) -> int:
+        return sum(part.frequency(term) for part in self._parts)
 
     def in_order(
         self, condition: Condition, start: Place | None = None, stop: Place | None = None
@@ -112,10 +119,10 @@ class Together(Searcher):
         found = (part.best(condition, clauses, scoring=scoring) for part in self._parts)
         return iter(heapq.merge(*found))
 
-    def spellings(self, prefix: str) -> dict[str, int]:
+    def starting_with(self, field: Field, prefix: str) -> dict[str, int]:
         counts: Counter[str] = Counter()
         for part in self._parts:
-            counts.update(part.spellings(prefix))
+            counts.update(part.starting_with(field, prefix))
         return counts
 
 

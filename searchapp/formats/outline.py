@@ -12,7 +12,9 @@ _ASCIIDOC_HEADING = re.compile(r"(={1,6})[ \t]+(.*)$")
 _UNDERLINE = re.compile(r" {0,3}([-=~^*+#])\1{2,}\s*$")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])[ \t]")
 _FENCE = re.compile(r"[\s>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(`{3,}(?=[^`]*$)|~{3,})")
-_TITLE = re.compile(r"""title:\s*["']?(.*)""")
+_TITLE = re.compile(r"""title(?::| *=)\s*["']?(.*)""", re.IGNORECASE)
+# YAML's and TOML's, each with what its first line of settings holds.
+_FRONT_MATTER = {"---": ":", "+++": "="}
 _DECORATION = re.compile(r"</?(?:a|span|code)\b[^<>]*>|\{#[^{}]*\}|\\(?=\W|_)| #+$")
 
 
@@ -113,7 +115,7 @@ class _Reader:
             if text.lstrip("> ").startswith(self._fence) and not text.strip("> `~"):
                 self._fence, self._after_gap = "", True
             return _INSIDE_CODE
-        opens_front_matter = self._number == 1 and text == "---" and ":" in following
+        opens_front_matter = self._number == 1 and _FRONT_MATTER.get(text, "\n") in following
         if self._in_front_matter or (opens_front_matter and self._is_markdown):
             return Cut.INSIDE_CODE, self._front_matter(text, line)
         if self._underline_is_next or not text:
@@ -138,7 +140,9 @@ class _Reader:
         return _INSIDE_ITEM if line[0].isspace() or self._introduces else _BLOCK
 
     def _front_matter(self, text: str, line: str) -> Heading | None:
-        ends = self._number > 1 and (text in ("---", "...") or self._number > _FRONT_MATTER_LINES)
+        ends = self._number > 1 and (
+            text in ("---", "...", "+++") or self._number > _FRONT_MATTER_LINES
+        )
         self._in_front_matter = not ends
         title = _TITLE.match(line)
         return (

@@ -23,6 +23,7 @@ from searchapp.services.verification.verdicts import verify
 
 _HITS = 5
 _FILES = 50
+_CHARACTERS_ECHOED = 200
 _VERDICTS_WITH_TEXT = 8
 # The margin is for the envelope.
 _BYTES = limits.TOOL_ANSWER_BYTES - 1_000
@@ -140,7 +141,8 @@ def glob_sources(caller: Caller, asked: Values) -> JSON:
     parameters.SearchParameters,
     defaults={"mode": "ranked", "limit": _HITS},
     left_out=("case", "word", "count", "explain", "context", "status", "tag", *_WEB_OPTIONS),
-    query='One line. In ranked mode, "quoted words" are required.',
+    query='A question, or an alert or log pasted whole. Typed in ranked mode: "required words", '
+    "a OR b, -word, in:collection, path:glob, tag:x, status:x.",
     mode="ranked: the best passages. exact: every line that holds the text, ignoring case. "
     "regex: ripgrep's syntax, for Sources only.",
     layers="sources, notes, or by default both.",
@@ -148,21 +150,27 @@ def glob_sources(caller: Caller, asked: Values) -> JSON:
     glob="Only Sources with such paths, as `docs/*.md`.",
     limit="Hits for each layer.",
     cursor=_CURSOR,
+    literal="True for no corrections or operators.",
 )
 def search(caller: Caller, asked: Values) -> JSON:
     """Search the team's Sources and fleet notes. Ask a question, or paste an error code or a log
     line. Each hit has its text exactly as written, and a `citation` to give with any quote.
     Before acting on a hit, call read_source with unit="section" or read_note, to see the warnings
     around it. Trust an empty answer only if `coverage.status` is "complete";
-    `coverage.missing_terms` names the words that are nowhere."""
+    `coverage.missing_terms` names the words that are nowhere, and `read_as` what was corrected."""
     if not asked.get("layers") and "cursor" not in asked:
         asked["layers"] = ["sources"] if asked["mode"] == "regex" else ["sources", "notes"]
-    wanted = search_of(parameters.SearchParameters.parse(asked))
+    wanted = search_of(caller, parameters.SearchParameters.parse(asked))
     if "web" in wanted.layers:
         raise InvalidInput("layers", "This tool stays in the building. Call web_search.")
     small = replace(wanted.paging, max_bytes=_bytes_for(asked["limit"], _HITS))
     answers = run_search(caller, replace(wanted, paging=small))
-    return payloads.search_json(asked["q"], answers, Asked("/api/search/", asked))
+    answer = payloads.search_json(asked["q"], answers, Asked("/api/search/", asked))
+    if len(asked["q"]) > limits.QUERY_CHARACTERS:
+        # An agent would pay for a long paste three more times. The cursor goes on.
+        answer["query"] = asked["q"][:_CHARACTERS_ECHOED] + "…"
+        answer |= {layer: answer[layer] | {"next": None} for layer in answers}
+    return answer
 
 
 @_tool(

@@ -1,7 +1,7 @@
 """The FilterSet behind every list and search of notes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from django import forms
 from django.db.models import F, OrderBy
@@ -62,6 +62,23 @@ def filter_notes(notes: NoteQuerySet, **conditions: Any) -> NoteQuerySet:
         raise InvalidInput(name, messages[0])
     filtered: NoteQuerySet = filterset.qs
     return filtered
+
+
+class NoteScope(NamedTuple):
+    """Notes with any of the `statuses` and all of the `tags`, and with none of the others."""
+
+    statuses: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    not_statuses: Sequence[str] = ()
+    not_tags: Sequence[str] = ()
+
+    def applied_to(self, notes: NoteQuerySet) -> NoteQuerySet:
+        if not any(self):
+            return notes
+        notes = filter_notes(notes, status=self.statuses, tag=self.tags)
+        for tag in self.not_tags:
+            notes = notes.exclude(id__in=FleetNote.objects.filter(has_tag(tag)).values("id"))
+        return notes.exclude(status__in=self.not_statuses)
 
 
 def in_order(

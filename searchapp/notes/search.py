@@ -1,9 +1,13 @@
 """Exact search of notes: the database narrows, and the rules of Sources decide."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 from searchapp.core.answers import Answer, unavailable
+from searchapp.core.loose import LoosePhrase
 from searchapp.core.paging import (
     check_time,
     decode_cursor,
@@ -15,30 +19,27 @@ from searchapp.core.paging import (
     until_deadline,
 )
 from searchapp.core.text import Phrase, excerpt, split_lines
+from searchapp.engine.interface import IndexFault
+from searchapp.engine.substrings import holding
 from searchapp.models import FleetNote
 from searchapp.models.note import LARGEST_ID, NoteQuerySet
 from searchapp.notes import trigram_index
 from searchapp.notes.conditions import any_field_contains
 from searchapp.notes.coverage import notes_coverage
-from searchapp.notes.filters import filter_notes
 from searchapp.notes.hits import NoteHit
+from searchapp.notes.ranked import index
+from searchapp.notes.ranked.documents import PUBLISHED, UNPUBLISHED, row_at
 from searchapp.query.query import Paging, Query
 
 CURSOR_KIND = "notes"
 _BATCH_NOTES = 200
+_LOOKED_AT_LOOSELY = 200
 
 
-def search_notes(
-    notes: NoteQuerySet,
-    query: Query,
-    paging: Paging,
-    statuses: Sequence[str] = (),
-    tags: Sequence[str] = (),
-) -> Answer[NoteHit]:
+def search_notes(in_scope: NoteQuerySet, query: Query, paging: Paging) -> Answer[NoteHit]:
     if query.mode == "regex":
         return unavailable("regex", "Notes cannot be searched with a regular expression.")
     after = row_id_in(paging.cursor, CURSOR_KIND)
-    in_scope = filter_notes(notes, status=statuses, tag=tags)
     candidates = trigram_index.narrowed_by_id(
         in_scope.filter(any_field_contains(query.text)), trigram_index.holding(query.text)
     )
@@ -53,13 +54,25 @@ def search_notes(
         seen=None if after is None else lambda hit: hit.row_id <= after,
     )
     if not page.items and after is None:
-        coverage.suggestion = query.suggestion_when_empty()
+        coverage.suggestion = query.suggestion_when_empty(partial(_has_loosely, in_scope))
     answer = page.answer(
         page.items, paging.max_bytes, coverage, lambda hit: encode_cursor(CURSOR_KIND, hit.row_id)
     )
     if answer.count is None and paging.count and not count_here:
         return replace(answer, count=candidates.count())
     return answer
+
+
+def _has_loosely(notes: NoteQuerySet, phrase: LoosePhrase) -> bool:
+    """The index of words is the one that knows nothing of accents or spacing."""
+    view, missing, stale = index.manifest.snapshot()
+    rows = sorted(missing, reverse=True)[:_LOOKED_AT_LOOSELY]
+    with suppress(IndexFault):
+        if view:
+            places = view.searcher({PUBLISHED, UNPUBLISHED}, stale).in_order(holding(phrase.text))
+            rows += map(row_at, islice(places, _LOOKED_AT_LOOSELY))
+    texts = notes.filter(id__in=rows).values_list("subject", "body").iterator(20) if rows else ()
+    return any(any(phrase.lines_in(text or "")) for own in texts for text in own)
 
 
 def row_id_in(cursor: str | None, kind: str) -> int | None:

@@ -4,7 +4,8 @@ from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponseBase
-from django.views.decorators.http import require_safe
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods, require_safe
 
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.pages.errors import error_page
@@ -15,8 +16,15 @@ View = Callable[..., HttpResponseBase]
 
 def page(view: View) -> View:
     """Hand a view its caller, and turn the caller's mistakes into error pages."""
+    return require_safe(_with_its_caller(view))
 
-    @require_safe
+
+def search_page(view: View) -> View:
+    """A paste may be too long for a URL, so this takes a POST too, which changes nothing."""
+    return csrf_exempt(require_http_methods(["GET", "HEAD", "POST"])(_with_its_caller(view)))
+
+
+def _with_its_caller(view: View) -> View:
     @wraps(view)
     def checked(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
         try:

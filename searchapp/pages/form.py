@@ -1,4 +1,4 @@
-"""The search form: what the URL asks for, with the filters in the box and the remembered layers."""
+"""The search form: what the URL asks for, and the remembered layers."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase, QueryDict
 
-from searchapp.pages.inline_filters import Typed, split_filters
 from searchapp.query.parameters import SearchParameters
 from searchapp.query.query import LAYERS, Mode
 from searchapp.services.access import Caller
@@ -17,11 +16,11 @@ from searchapp.services.collections import list_collections
 _COOKIE = "layers"
 _COOKIE_SECONDS = 365 * 24 * 3600
 _CONTEXT_LINES = "1"
-# The page's own parameters. `literal` reads filters in the box as text, `once` keeps `layers` out
-# of the cookie, and `more` names the layer that is being paged through.
-_OWN = ("literal", "once", "more")
+_MOST_ROWS = 4
+# The page's own parameters. `once` keeps `layers` out of the cookie, and `more` names the layer
+# that is being paged through.
+_OWN = ("once", "more")
 _KNOWN = {*SearchParameters.declared(), *_OWN}
-_FILTERS_OF = {"sources": {"collection", "glob"}, "notes": {"tag", "status"}}
 
 
 class Form:
@@ -32,12 +31,12 @@ class Form:
         self._has_own_layers = bool(layers)
         # A form sends its empty fields too, and links pick up tracking parameters on their way.
         self.sent = QueryDict(mutable=True)
-        for name, values in request.GET.lists():
+        for name, values in (*request.GET.lists(), *request.POST.lists()):
             if name in _KNOWN and any(values):
                 self.sent.setlist(name, list(filter(None, values)))
-        self.query = self.sent.get("q", "")
+        # A browser sends the box's line ends as CRLF, and a copied line often ends in one.
+        self.query = self.sent.get("q", "").replace("\r\n", "\n").strip("\n")
         self.mode = self.sent.get("mode", "ranked")
-        self.typed = Typed(self.query, {}) if "literal" in self.sent else split_filters(self.query)
         remembered = [
             layer for layer in LAYERS if layer in request.COOKIES.get(_COOKIE, "").split("+")
         ]
@@ -46,27 +45,27 @@ class Form:
 
     @cached_property
     def layers(self) -> list[str]:
-        """A filter in the box says where to look, so a local layer with none is left out."""
         if layer := self.sent.get("more"):
             return [str(layer)]
-        named = [layer for layer, own in _FILTERS_OF.items() if own & self.typed.filters.keys()]
         layers = self.chosen_layers
-        if named:
-            layers = [*named, *(layer for layer in layers if layer not in _FILTERS_OF)]
         # That notes have no regex search is said quietly, unless they alone were asked for.
         if self.mode == "regex" and "sources" in layers:
             layers = [layer for layer in layers if layer != "notes"]
         return layers
 
-    def parameters(self, layers: Sequence[str]) -> QueryDict:
+    @property
+    def rows(self) -> int:
+        return min(self.query.count("\n") + 1, _MOST_ROWS)
+
+    def parameters(self) -> QueryDict:
         """Give what the API would be asked."""
         parameters = self.sent.copy()
         for name in _OWN:
             parameters.pop(name, None)
-        parameters["q"], parameters["mode"] = self.typed.text, self.mode
-        parameters.setlist("layers", list(layers))
-        for name, values in self.typed.filters.items():
-            parameters.setlist(name, [*parameters.getlist(name), *values])
+        parameters["q"], parameters["mode"] = self.query, self.mode
+        parameters.setlist("layers", self.layers)
+        # Any value has always switched it on.
+        parameters["literal"] = str("literal" in self.sent)
         if self.mode != "ranked":
             parameters.setdefault("context", _CONTEXT_LINES)
         return parameters

@@ -1,54 +1,53 @@
 """Lists of files and of notes: for a box that holds only filters, and for what is not searched."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
-from searchapp.notes.filters import filter_notes
+from searchapp.core.answers import Answer
 from searchapp.notes.listing import list_notes
 from searchapp.pages.auth import page
 from searchapp.pages.form import Form
-from searchapp.query.parameters import FilesParameters, NoteListParameters, paging_of
+from searchapp.query.parameters import FilesParameters
 from searchapp.services.access import Caller
-from searchapp.services.collections import files_for
+from searchapp.services.collections import collections_for, files_for
 from searchapp.services.payloads import Asked
+from searchapp.services.search import Search
+from searchapp.sources.listing import list_files
 
 _LISTED = "100"
 
 
 @page
 def files(request: HttpRequest, caller: Caller) -> HttpResponse:
-    answer = _files(caller, request.GET)
+    values = FilesParameters.parse(_only(request.GET, "collection", "glob", "cursor", "skipped"))
+    answer = files_for(caller, values)
     asked = Asked(request.path, dict(request.GET.lists()))
     next_url = asked.again(cursor=answer.cursor) if answer.cursor else None
-    skipped = FilesParameters.parse(_only(request.GET, "skipped"))["skipped"]
-    context = {"answer": answer, "next_url": next_url, "skipped": skipped}
+    context = {"answer": answer, "next_url": next_url, "skipped": values["skipped"]}
     return render(request, "files.html", context)
 
 
-def filtered_lists(form: Form, caller: Caller) -> dict[str, Any]:
-    parameters = form.parameters(form.layers)
-    lists = {}
-    for layer, lister in (("sources", _files), ("notes", _notes)):
-        if layer in form.layers:
-            answer = lister(caller, parameters)
-            next_url = form.url(cursor=answer.cursor, more=layer) if answer.cursor else None
-            lists[f"listed_{layer}"] = {"answer": answer, "next_url": next_url}
+def filtered_lists(form: Form, caller: Caller, search: Search) -> dict[str, Any]:
+    where, paging = (
+        search.narrowing,
+        replace(search.paging, limit=int(form.sent.get("limit", _LISTED))),
+    )
+    passing = [layer for layer in search.layers if layer not in where.left_out]
+    answers: dict[str, Answer[Any]] = {}
+    if "sources" in passing:
+        answers["sources"] = list_files(
+            collections_for(caller, where.collections), where.globs, paging
+        )
+    if "notes" in passing:
+        answers["notes"] = list_notes(where.notes.applied_to(caller.notes()), ["-id"], paging)
+    lists: dict[str, Any] = {"is_list": True}
+    for layer, answer in answers.items():
+        next_url = form.url(cursor=answer.cursor, more=layer) if answer.cursor else None
+        lists[f"listed_{layer}"] = {"answer": answer, "next_url": next_url}
     return lists
-
-
-def _files(caller: Caller, parameters: QueryDict) -> Any:
-    asked = _only(parameters, "collection", "glob", "cursor", "skipped")
-    return files_for(caller, FilesParameters.parse(asked))
-
-
-def _notes(caller: Caller, parameters: QueryDict) -> Any:
-    asked = _only(parameters, "tag", "status", "cursor")
-    asked["ordering"] = "-id"
-    values = NoteListParameters.parse(asked)
-    notes = filter_notes(caller.notes(), status=values["status"], tag=values["tag"])
-    return list_notes(notes, values["ordering"], paging_of(values))
 
 
 def _only(parameters: QueryDict, *names: str) -> QueryDict:

@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from searchapp.core.answers import Answer
@@ -11,17 +12,17 @@ from searchapp.notes.hits import NoteHit
 from searchapp.notes.records import parse_date
 from searchapp.pages.form import Form
 from searchapp.pages.groups import group_by_source, shown_rows
-from searchapp.query.parameters import SearchParameters
 from searchapp.ranking.summary import summarise
 from searchapp.services.access import Caller
 from searchapp.services.collections import collections_for
-from searchapp.services.search import Search, search_of, start_search
+from searchapp.services.search import Search, start_search
 
 _OTHER_MODES = {
     "exact": ("ranked", "Look for these words apart"),
     "regex": ("exact", "Search for it as plain text"),
     "ranked": ("regex", "Search for it as a regular expression"),
 }
+_NARROWING = ("collection", "glob", "tag", "status", "case", "word")
 _NOTE_ROWS = 4
 
 
@@ -31,20 +32,22 @@ class Results(NamedTuple):
     web: Future[Answer[Any]] | None = None
 
 
-def results_of(form: Form, caller: Caller, *, with_web: bool) -> Results:
+def results_of(form: Form, caller: Caller, search: Search, *, with_web: bool) -> Results:
     """Wait for Sources and notes, but not for the web."""
-    layers = [layer for layer in form.layers if with_web or layer != "web"]
-    context: dict[str, Any] = {"web_on_submit": "web" in form.layers and not with_web}
+    layers = [layer for layer in search.layers if with_web or layer != "web"]
+    context: dict[str, Any] = {"web_on_submit": "web" in search.layers and not with_web}
     if not layers:
         return Results(context)
+    # A layer that a filter leaves out is only mentioned if no other is left.
+    passing = [layer for layer in layers if layer not in search.narrowing.left_out]
+    search = replace(search, layers=passing if set(passing) - {"web"} else layers)
     started = time.perf_counter()
-    search = search_of(SearchParameters.parse(form.parameters(layers)))
     futures = start_search(caller, search)
     web = futures.pop("web", None)
     answers = {layer: future.result() for layer, future in futures.items()}
     context["milliseconds"] = max(round((time.perf_counter() - started) * 1000), 1)
     if "sources" in answers:
-        collections = collections_for(caller, search.collections)
+        collections = collections_for(caller, search.narrowing.collections)
         groups = group_by_source(answers["sources"].results, collections)
         context["sources"] = _section(form, "sources", answers, groups)
         context["searched_collections"] = [collection.name for collection in collections]
@@ -80,8 +83,13 @@ def _advice(form: Form, search: Search, answers: dict[str, Answer[Any]]) -> dict
         "without_notes": form.mode == "regex" and "notes" in form.chosen_layers,
     }
     if summary.did_you_mean:
-        mended = form.query.replace(form.typed.text, summary.did_you_mean)
-        advice["mended_url"] = form.url(q=mended if mended != form.query else summary.did_you_mean)
+        advice["mended_url"] = form.url(q=summary.did_you_mean)
+    if summary.read_as and summary.read_as.detail and not search.tree.is_literal:
+        advice["as_typed_url"] = form.url(literal="1")
+    if summary.outside_filter:
+        advice["unfiltered_url"] = _unfiltered_url(form, search)
+    if summary.suggestion and summary.suggestion.query:
+        advice["loose_url"] = form.url(q=summary.suggestion.query, mode="ranked")
     with suppress(ValueError):
         advice["citation"] = str(Citation.parse(form.query))
     if advice["is_empty"]:
@@ -89,20 +97,25 @@ def _advice(form: Form, search: Search, answers: dict[str, Answer[Any]]) -> dict
     return advice
 
 
+def _unfiltered_url(form: Form, search: Search) -> str:
+    return form.url(q=search.tree.without_filters(), **dict.fromkeys(_NARROWING))
+
+
 def _next_steps(
     form: Form, search: Search, answers: dict[str, Answer[Any]]
 ) -> list[tuple[str, str]]:
     mode, label = _OTHER_MODES[search.query.mode]
     steps = [(label, form.url(mode=mode))]
-    narrowing = ("collection", "glob", "tag", "status", "case", "word")
-    if form.typed.filters or any(name in form.sent for name in narrowing):
-        steps.append(("Drop the filters", form.url(q=form.typed.text, **dict.fromkeys(narrowing))))
+    if search.tree.filters or any(name in form.sent for name in _NARROWING):
+        steps.append(("Drop the filters", _unfiltered_url(form, search)))
+    if search.tree.filters and search.query.mode != "ranked":
+        steps.append(("Search for it all as text", form.url(literal="1")))
     if "web" not in search.layers:
         steps.append(("Search the web", form.url(layers="web")))
     if "sources" in answers:
         skipped = sum((answers["sources"].coverage.skipped or {}).values())
         count = f" ({skipped:,})" if skipped else ""
-        scope = "".join(f"&collection={name}" for name in search.collections)
+        scope = "".join(f"&collection={name}" for name in search.narrowing.collections)
         steps.append(
             (f"See the files that are not searchable{count}", f"/files/?skipped=true{scope}")
         )

@@ -11,13 +11,14 @@ from django.template.loader import render_to_string
 from searchapp.core.answers import Answer
 from searchapp.core.errors import InvalidInput
 from searchapp.core.text import Phrase
-from searchapp.pages.auth import page
+from searchapp.pages.auth import search_page
 from searchapp.pages.form import Form
 from searchapp.pages.lists import filtered_lists
 from searchapp.pages.results import Results, results_of
 from searchapp.pages.rows import Row
-from searchapp.query.parameters import require_utf_8
+from searchapp.query.parameters import SearchParameters, require_utf_8
 from searchapp.services.access import Caller
+from searchapp.services.search import search_of
 from searchapp.web.search import PROVIDERS
 
 _RECENT_NOTES = 8
@@ -26,17 +27,17 @@ _NEWEST_NOTES_LOOKED_AT = 500
 _WEB_SECTION = "<!-- web section -->"
 
 
-@page
+@search_page
 def search(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     return _respond(request, caller, Form(request, caller), "search.html")
 
 
-@page
+@search_page
 def web(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     return _respond(request, caller, Form(request, caller, ["web"]), "search.html")
 
 
-@page
+@search_page
 def live(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     """This never asks the web, which costs money and would be sent every half-typed word."""
     form = Form(request, caller)
@@ -51,8 +52,7 @@ def _respond(
         require_utf_8(request)
         results = _results(form, caller, with_web)
     except InvalidInput as error:
-        as_text = form.url(literal="1") if error.parameter in form.typed.filters else None
-        results, status = Results({"error": error, "as_text_url": as_text}), 400
+        results, status = Results({"error": error}), 400
     html = render_to_string(template, form.context() | results.context, request)
     response: HttpResponseBase = HttpResponse(html, status=status)
     if results.web and results.search:
@@ -64,10 +64,12 @@ def _respond(
 
 
 def _results(form: Form, caller: Caller, with_web: bool) -> Results:
-    if form.typed.text:
-        return results_of(form, caller, with_web=with_web)
-    if form.typed.filters:
-        return Results(filtered_lists(form, caller))
+    if form.query:
+        values = SearchParameters.parse(form.parameters())
+        search = search_of(caller, values, is_from_a_box=True)
+        if search.tree.without_filters():
+            return results_of(form, caller, search, with_web=with_web)
+        return Results(filtered_lists(form, caller, search))
     newest = caller.notes().order_by("-id").values("id")[:_NEWEST_NOTES_LOOKED_AT]
     recent = caller.notes().filter(id__in=newest).only("uuid", "subject", "status", "tags")
     by_date = Coalesce("date_updated", "date_created").desc(nulls_last=True)

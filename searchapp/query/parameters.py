@@ -7,7 +7,7 @@ from urllib.parse import unquote_to_bytes
 
 from django.http import HttpRequest, QueryDict
 from rest_framework import serializers
-from rest_framework.fields import empty
+from rest_framework.fields import SkipField, empty
 
 from searchapp.core import limits
 from searchapp.core.errors import InvalidInput
@@ -27,6 +27,14 @@ def require_utf_8(request: HttpRequest) -> None:
             unquote_to_bytes(pair.encode("latin-1", "ignore")).decode()
         except UnicodeDecodeError:
             raise InvalidInput(pair.partition("=")[0], "Encode the value as UTF-8.") from None
+
+
+def as_query(lists: Mapping[str, list[Any]]) -> QueryDict:
+    query = QueryDict(mutable=True)
+    for name, values in lists.items():
+        if values:
+            query.setlist(name, values)
+    return query
 
 
 class Text(serializers.CharField):
@@ -86,11 +94,18 @@ class Parameters(serializers.Serializer[Any]):
             repeated = isinstance(data, QueryDict) and len(data.getlist(name)) > 1
             if repeated and not isinstance(field, Repeatable):
                 raise InvalidInput(name, "This parameter may be given only once.")
-        try:
-            return dict(serializer.run_validation(data))
-        except serializers.ValidationError as error:
-            name, messages = next(iter(serializers.as_serializer_error(error).items()))
-            raise InvalidInput(name, str(messages[0])) from None
+        values = {}
+        for name, field in serializer.fields.items():
+            if name in data or field.required:
+                try:
+                    values[name] = field.run_validation(field.get_value(data))
+                except serializers.ValidationError as error:
+                    raise InvalidInput(name, str(error.detail[0])) from None  # type: ignore[index]
+                except SkipField:
+                    continue
+            elif field.default is not empty:
+                values[name] = field.default() if callable(field.default) else field.default
+        return values
 
 
 @cache
@@ -113,7 +128,7 @@ class _QueryText(Parameters):
         allow_blank=True,
         max_length=None,
         error_messages={"required": "A Query is required."},
-        help_text="The Query, on one line.",
+        help_text="The Query. Only a ranked one may have several lines.",
     )
 
 
@@ -123,6 +138,9 @@ class _Query(_QueryText, _Paging):
     word = serializers.BooleanField(default=False, help_text="Match whole words only.")
     count = serializers.BooleanField(default=False, help_text="Count every hit, which is slower.")
     explain = serializers.BooleanField(default=False, help_text="Show the parts of ranked scores.")
+    literal = serializers.BooleanField(
+        default=False, help_text="Rank as typed: no corrections, operators or filters in the Query."
+    )
 
 
 class _SourceScope(Parameters):

@@ -1,13 +1,16 @@
 """A Query for Sources and notes, checked once before any layer sees it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from searchapp.core import limits
 from searchapp.core.answers import Suggestion
 from searchapp.core.errors import InvalidInput
+from searchapp.core.loose import LoosePhrase
 from searchapp.core.text import Phrase
+from searchapp.query.syntax import QUOTED
 
 Mode = Literal["ranked", "exact", "regex"]
 Freshness = Literal["day", "week", "month", "year"]
@@ -26,22 +29,30 @@ class Query:
     def __post_init__(self) -> None:
         if not self.text:
             raise InvalidInput("q", "The Query is empty.")
-        if len(self.text) > limits.QUERY_CHARACTERS:
-            message = f"A Query may have at most {limits.QUERY_CHARACTERS:,} characters."
+        is_ranked = self.mode == "ranked"
+        most = limits.RANKED_QUERY_CHARACTERS if is_ranked else limits.QUERY_CHARACTERS
+        if len(self.text) > most:
+            message = f"A Query may have at most {most:,} characters with `mode={self.mode}`."
             raise InvalidInput("q", message)
-        if self.mode == "ranked":
-            # A question may well be pasted with line breaks.
-            object.__setattr__(self, "text", re.sub(r"[\r\n]+", " ", self.text))
-        if "\n" in self.text or "\r" in self.text:
+        if not is_ranked and ("\n" in self.text or "\r" in self.text):
             message = "The Query holds a line break, but matches are single lines. Search for one."
             raise InvalidInput("q", message)
         require_text("q", self.text)
 
     @property
     def phrase(self) -> Phrase:
-        return Phrase(self.text, self.ignore_case, self.whole_word)
+        return Phrase(re.sub(r"[\r\n]+", " ", self.text), self.ignore_case, self.whole_word)
 
-    def suggestion_when_empty(self) -> Suggestion | None:
+    def suggestion_when_empty(
+        self, is_there_loosely: Callable[[LoosePhrase], bool]
+    ) -> Suggestion | None:
+        if self.mode == "exact" and is_there_loosely(LoosePhrase(self.phrase)):
+            detail = (
+                "No line holds this just as typed, but it stands with other accents, quotes, "
+                "spacing or line breaks. `mode=ranked` finds it."
+            )
+            is_quotable = not QUOTED.search(self.text) and '"' not in self.text
+            return Suggestion("ranked", detail, f'"{self.text}"' if is_quotable else self.text)
         if self.mode != "exact" or len(self.text.split()) < 2:
             return None
         detail = "No line holds these words just as typed. `mode=ranked` finds them apart."

@@ -3,46 +3,29 @@
 import json
 import struct
 import unicodedata
-import zlib
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import chain
-from operator import attrgetter
 
 import numpy as np
+from numpy.typing import NDArray
 
-from searchapp.core.text import compose
 from searchapp.engine.interface import Document, Place
 from searchapp.engine.substrings import grams_of
 from searchapp.formats.html import VisibleLine, visible_lines
 from searchapp.formats.outline import HEADING_CHARACTERS, Cut, Heading, Markup, outline
 from searchapp.ranking import weights
+from searchapp.ranking.lexicon import CODE, JOINT, KEY, ROW, SPELLING, lexicon
 from searchapp.ranking.passages import passages_of
-from searchapp.ranking.stop_words import STOP_WORDS
 from searchapp.ranking.words import (
-    AS_SPACES,
     STEMMER_VERSION,
-    Remembered,
-    compounds,
-    is_spellable,
-    joint,
     name_of,
 )
 
 # Raise the number with any change to what is stored, including how text is cut into words.
 FORMAT = f"v2-unicode{unicodedata.unidata_version}-stemmer{STEMMER_VERSION}"
-# A token is stored as a hash of its key, with its tie above that.
-CODE_BITS = 21
 # A document's title and its label stand before its passages, as if they were two more.
 TITLE, LABEL, FIRST_PASSAGE = 0, 1, 2
 _COUNTS = struct.Struct("<II")
 _ROW = struct.Struct("<III")
-
-
-@lru_cache(maxsize=50_000)
-def code_of(key: str) -> int:
-    return zlib.crc32(key.encode()) & (1 << CODE_BITS) - 1
 
 
 class Shape:
@@ -87,42 +70,6 @@ class Shape:
         return self._texts[number]
 
 
-class _Chunk:
-    """What stands between two spaces."""
-
-    __slots__ = ("codes", "keys", "spellings")
-
-    def __init__(self, chunk: bytes) -> None:
-        codes, keys, spellings, previous = [], [], [], ""
-        for compound in compounds(chunk.decode()):
-            for key, word, _, _, tie in compound.tokens():
-                if tie:
-                    keys.append(joint(previous, key))
-                if word not in STOP_WORDS:
-                    keys.append(key)
-                if is_spellable(word):
-                    spellings.append(word)
-                codes.append(code_of(key) | tie << CODE_BITS)
-                previous = key
-        self.codes = struct.pack(f"<{len(codes)}I", *codes)
-        self.keys, self.spellings = tuple(keys), tuple(spellings)
-
-
-def _chunk(written: bytes) -> _Chunk:
-    # A full stop, escaped or not, makes no difference.
-    stripped = written.rstrip(b".\\")
-    return _Chunk(written) if stripped == written else _CHUNKS[stripped]
-
-
-_CHUNKS: Remembered[bytes, _Chunk] = Remembered(_chunk, 150_000)
-_codes, _keys, _spellings = map(attrgetter, _Chunk.__slots__)
-
-
-def _chunks(text: str) -> list[_Chunk]:
-    spaced = compose(text).encode(errors="replace").translate(AS_SPACES)
-    return list(map(_CHUNKS.__getitem__, spaced.split()))
-
-
 def analyse(
     place: Place,
     version: int,
@@ -145,11 +92,12 @@ def analyse(
     titles = _titles(headings)
     ranges = list(passages_of(lines, [cut for cut, _ in judged]))
     texts = [" ".join(titles), label, *("\n".join(lines[a - 1 : b]) for a, b in ranges)]
-    chunks = list(map(_chunks, texts))
-    codes = [b"".join(map(_codes, own)) for own in chunks]
-    lengths = [len(own) // 4 for own in codes]
+    known = lexicon()
+    read = list(map(known.rows, texts))
+    lengths = [len(own) // ROW.size for own in read]
     rows = zip([(0, 0), (0, 0), *ranges], lengths, strict=True)
-    tokens = np.frombuffer(b"".join(codes), "<u4")
+    table = np.frombuffer(b"".join(read), "<u4").reshape(-1, ROW.size // 4)
+    tokens = table[:, CODE]
     paths = [titles[0] if titles else "", "", *_heading_paths(headings, ranges)]
     stored = (
         _COUNTS.pack(len(tokens), len(lengths)),
@@ -164,8 +112,8 @@ def analyse(
         version=version,
         length=sum(lengths[FIRST_PASSAGE:]),
         grams=grams_of("\n".join(searched)),
-        words=_by_impact(chunks, lengths),
-        spellings=" ".join(set().union(*map(_spellings, set().union(*chunks)))),
+        words=_by_impact(table, lengths, known.terms),
+        spellings=" ".join(map(known.terms.__getitem__, _counted(table[:, SPELLING])[0].tolist())),
         labels=" ".join([*named, *filters]),
         stored=b"".join(stored),
     )
@@ -197,18 +145,29 @@ def _heading_paths(headings: list[Heading], ranges: list[tuple[int, int]]) -> li
     return paths
 
 
-def _by_impact(chunks: list[list[_Chunk]], lengths: list[int]) -> dict[int, str]:
-    title, label, counts = (
-        Counter(chain.from_iterable(map(_keys, own)))
-        for own in (chunks[TITLE], chunks[LABEL], chain.from_iterable(chunks[FIRST_PASSAGE:]))
+def _by_impact(table: NDArray[np.uint32], lengths: list[int], terms: list[str]) -> dict[int, str]:
+    keys, title_end = table[:, KEY : JOINT + 1], lengths[TITLE]
+    numbers, counts = _counted(keys)
+    body_at = title_end + lengths[LABEL]
+    title, label = (
+        np.bincount(numbers.searchsorted(own[own > 0]), minlength=len(numbers))
+        for own in (keys[:title_end], keys[title_end:body_at])
     )
-    length = sum(lengths[FIRST_PASSAGE:])
-    words: defaultdict[int, list[str]] = defaultdict(list)
-    for key in title.keys() | label.keys():
-        impact = weights.impact(counts.pop(key, 0), length, title[key], lengths[TITLE], label[key])
-        words[impact].append(key)
-    # Most keys share a few counts, so each impact is worked out once.
-    by_count = {n: words[weights.impact(n, length, 0, 0, 0)] for n in set(counts.values())}
-    for key, count in counts.items():
-        by_count[count].append(key)
-    return {impact: " ".join(keys) for impact, keys in words.items()}
+    impacts = weights.impacts(counts - title - label, len(keys) - body_at, title, title_end, label)
+    in_order = list(map(terms.__getitem__, numbers[impacts.argsort()].tolist()))
+    words, end = {}, 0
+    for impact, size in enumerate(np.bincount(impacts).tolist()):
+        if size:
+            words[impact] = " ".join(in_order[end : (end := end + size)])
+    return words
+
+
+def _counted(numbers: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    """Give the distinct numbers but 0, and how often each occurs. numpy's `unique` is slower."""
+    ordered = np.sort(numbers[numbers > 0])
+    is_last = np.ones(len(ordered), np.bool_)
+    is_last[:-1] = ordered[:-1] != ordered[1:]
+    ends = is_last.nonzero()[0] + 1
+    counts = ends.copy()
+    counts[1:] -= ends[:-1]
+    return ordered[is_last], counts

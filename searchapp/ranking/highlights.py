@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from searchapp.core import limits
-from searchapp.core.text import Excerpt, Span, compose, excerpt, spans_as_written
+from searchapp.core.loose import LoosePhrase
+from searchapp.core.text import Excerpt, Phrase, Span, compose, excerpt, spans_as_written
 from searchapp.ranking.question import Question
 from searchapp.ranking.terms import Form
 from searchapp.ranking.words import AS_SPACES, Remembered, Token, compounds, piece_of
@@ -17,7 +18,7 @@ _MOST_SPANS = limits.HIT_CHARACTERS
 _NOT_ASCII = re.compile(r"[^\0-\x7f][^ ]{0,100}")
 _CHUNK = re.compile(r"[^ ]+")
 _TOKENS: Remembered[str, list[Token]] = Remembered(
-    lambda chunk: [token for compound in compounds(chunk) for token in compound.tokens()], 20_000
+    lambda chunk: [token for compound in compounds(chunk) for token in compound.tokens()], 8_000
 )
 
 
@@ -25,16 +26,21 @@ class Highlighter:
     def __init__(self, question: Question) -> None:
         self._question = question
         self._by_first_key: dict[str, set[Form]] = {}
-        for term in question.terms:
-            for form in term.forms:
-                self._by_first_key.setdefault(form.keys[0], set()).add(form)
-        self._pieces = {piece_of(key) for key in self._by_first_key if key.isascii()}
+        # What a text must hold to have a form that starts with a piece, beside that piece.
+        self._pieces: dict[str, set[str]] = {}
+        for form in {form for term in question.terms for form in term.forms}:
+            self._by_first_key.setdefault(form.keys[0], set()).add(form)
+            if form.keys[0].isascii():
+                last = piece_of(form.keys[-1]) if form.ties and form.keys[-1].isascii() else ""
+                self._pieces.setdefault(piece_of(form.keys[0]), set()).add(last)
         self._in_chunk = Remembered(self._forms_in, 1_000)
+        self._required = [phrase for group in question.required for phrase in group]
 
     def shown(self, lines: Sequence[str], *, is_exact: bool) -> Excerpt:
         """Join a passage's lines. One that is too long stands alone, and is clipped."""
         text = "\n".join(lines)
-        phrases = [self._question.whole] if is_exact else self._question.required
+        whole = self._question.whole
+        phrases: Sequence[Phrase | LoosePhrase] = [whole] if is_exact and whole else self._required
         found = [span for phrase in phrases for span in islice(phrase.spans(text), _MOST_SPANS)]
         spans = _merged(found) if found else []
         width = limits.HIT_CHARACTERS if len(lines) == 1 else limits.PASSAGE_CHARACTERS
@@ -49,40 +55,45 @@ class Highlighter:
     def _word_spans(self, text: str) -> list[Span]:
         """Cutting text into tokens is slow, so it is done only where a term may stand."""
         encoded = text.encode(errors="replace").translate(AS_SPACES)
-        spaced, spans = encoded.decode(), []
-        for at in self._places(spaced, encoded.lower().decode()):
-            start = _start_near(spaced, at)
-            chunk = spaced[start : start + 2 * _AROUND].partition(" ")[0]
-            for index, form, first, last in self._in_chunk[chunk]:
-                if not form.ties:
-                    spans.append((start + first, start + last))
-                elif end := _end_of(form, islice(_tokens_from(spaced, start), index + 1, None)):
+        spaced, spans, in_chunk = encoded.decode(), [], self._in_chunk
+        for start in self._starts(spaced, encoded.lower().decode()):
+            words, phrases = in_chunk[spaced[start : start + 2 * _AROUND].partition(" ")[0]]
+            for first, last in words:
+                spans.append((start + first, start + last))
+            for index, form, first in phrases:
+                if end := _end_of(form, islice(_tokens_from(spaced, start), index + 1, None)):
                     spans.append((start + first, end))
         return spans
 
-    def _forms_in(self, chunk: str) -> list[tuple[int, Form, int, int]]:
-        return [
-            (index, form, token.start, token.end)
-            for index, token in enumerate(_TOKENS[chunk])
-            for form in self._by_first_key.get(token.key, ())
-        ]
+    def _forms_in(self, chunk: str) -> tuple[list[Span], list[tuple[int, Form, int]]]:
+        """Give the words that stand in it, and the longer forms that may start in it."""
+        words, phrases = [], []
+        for index, token in enumerate(_TOKENS[chunk]):
+            for form in self._by_first_key.get(token.key, ()):
+                if form.ties:
+                    phrases.append((index, form, token.start))
+                else:
+                    words.append((token.start, token.end))
+        return words, phrases
 
-    def _places(self, spaced: str, lowered: str) -> list[int]:
+    def _starts(self, spaced: str, lowered: str) -> set[int]:
         places: list[int] = []
-        for piece in self._pieces:
+        for piece, others in self._pieces.items():
             place, most = lowered.find(piece), len(places) + _PLACES_OF_A_PIECE
-            while place >= 0 and len(places) < most:
-                places.append(place)
-                place = lowered.find(piece, place + 1)
+            if place >= 0 and ("" in others or any(other in lowered for other in others)):
+                while place >= 0 and len(places) < most:
+                    places.append(place)
+                    place = lowered.find(piece, place + 1)
         if not spaced.isascii():
             found = islice(_NOT_ASCII.finditer(spaced), _PLACES_OF_A_PIECE)
             places += [match.start() for match in found]
-        return places
-
-
-def _start_near(spaced: str, at: int) -> int:
-    earliest = at - _AROUND if at > _AROUND else 0
-    return spaced.rfind(" ", earliest, at) + 1 or earliest
+        before = spaced.rfind
+        return {
+            before(" ", 0, at) + 1
+            if at <= _AROUND
+            else before(" ", at - _AROUND, at) + 1 or at - _AROUND
+            for at in places
+        }
 
 
 def _tokens_from(spaced: str, start: int) -> Iterator[tuple[Token, int]]:
@@ -101,11 +112,14 @@ def _end_of(form: Form, following: Iterator[tuple[Token, int]]) -> int | None:
 
 def _merged(spans: Iterable[Span]) -> list[Span]:
     merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
+    reached = -1
+    for span in sorted(spans):
+        if span[0] > reached:
+            merged.append(span)
+            reached = span[1]
+        elif span[1] > reached:
+            reached = span[1]
+            merged[-1] = merged[-1][0], reached
     return merged
 
 

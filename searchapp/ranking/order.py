@@ -1,4 +1,5 @@
-"""The order of a ranked answer: passages that hold the whole Query, then those with its words.
+"""The order of a ranked answer: documents that the Query names, passages that hold all of it, and
+then those with its words.
 
 The engine picks the best documents by an estimate. Only those are scored in full, and a file is
 read only when its turn has come.
@@ -10,14 +11,18 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, pairwise
+from functools import partial
+from itertools import islice, pairwise, product
 from typing import NamedTuple
 
+from searchapp.core import limits
+from searchapp.core.loose import LoosePhrase
 from searchapp.core.raw_text import RawText
 from searchapp.core.text import Phrase
 from searchapp.engine.interface import (
     EVERYTHING,
     AllOf,
+    AnyOf,
     Condition,
     Has,
     Match,
@@ -25,26 +30,27 @@ from searchapp.engine.interface import (
     Points,
     Searcher,
 )
-from searchapp.engine.substrings import holding
+from searchapp.engine.substrings import holding_any
 from searchapp.ranking import weights
 from searchapp.ranking.documents import LABEL, Shape
+from searchapp.ranking.presence import Exclusions, stands_in
 from searchapp.ranking.question import Question
-from searchapp.ranking.scores import Scores, Tokens, Weighted
-from searchapp.ranking.terms import Form, Term
+from searchapp.ranking.scores import Scores, Weighted
+from searchapp.ranking.terms import Form, Kind, Term
 
 # Only the best documents of the first stage gain from the second. The rest keep their order.
-RESCORED = 40
+RESCORED = 24
 # Each further passage of a document keeps this share of its score, so that others get a turn.
 _FURTHER_PASSAGE = 0.7
 # A further passage that only holds words must be nearly as good as the best one.
 _WORTH_SHOWING = 0.6
 # The first stage counts in whole points, this many for the worthiest term and a step of impact.
 _POINTS = 200
+_TERMS_OF_THE_FIRST_STAGE = 14
 # The impact that a phrase is taken to have, since only single keys have their own.
-_PHRASE_IMPACT = 9
-_LEAST_IDENTIFIER_WEIGHT = 2
-# If none of this many documents with a phrase's words has the phrase, more are not looked at.
-_DOCUMENTS_VERIFIED = 200
+_PHRASE_IMPACT = round(0.9 / weights.IMPACT_STEP)
+# A paste is full of identifiers, few of which are what it is about.
+_WORDS_FOR_A_PASTED_IDENTIFIER = 0.5
 
 
 class Corpus(ABC):
@@ -52,6 +58,8 @@ class Corpus(ABC):
 
     searcher: Searcher
     admitted: Condition = EVERYTHING
+    # Whether the searcher has the words of every document.
+    is_whole = True
     # Whether `admits` may refuse anything.
     is_narrowed = False
     passages_each: int
@@ -98,18 +106,22 @@ class _Candidate(NamedTuple):
 
 
 class _Class(NamedTuple):
-    """Documents that hold some phrases, or with none, any term. They all get the `bonus`."""
+    """Documents with one of each group of `phrases`, and with one of the `names` if there are any.
 
-    phrases: Sequence[Phrase]
+    With neither, they are those with any term. They all get the `bonus`.
+    """
+
+    phrases: Sequence[Sequence[Phrase | LoosePhrase]]
     is_exact: bool
     bonus: dict[str, float]
+    names: Sequence[str] = ()
 
 
 class Ranking:
     """The order is the same however much of it is taken."""
 
     def __init__(self, question: Question, corpus: Corpus) -> None:
-        self.exact_match = False
+        self.exact_match = self._has_sought_the_whole = False
         self._question = question
         self._corpus = corpus
         self._documents, length = corpus.searcher.totals()
@@ -117,73 +129,95 @@ class Ranking:
         self._terms = self._weighted(question.terms)
         numbers = {weighted.term.forms: number for number, weighted in enumerate(self._terms)}
         words = [numbers.get(term.forms) for term in question.terms if term.is_word]
-        self._pairs = Counter(
-            (a, b) for a, b in pairwise(words) if a is not None and b is not None and a != b
-        )
+        pairs = [(a, b) for a, b in pairwise(words) if a is not None and b is not None and a != b]
+        self._pairs = Counter(dict.fromkeys(pairs, 1) if question.tree.is_paste else pairs)
         self._clauses = list(_clauses(self._terms, self._documents))
+        self._exclusions = Exclusions(question.excluded)
         # The versions that have been given, and the places of the documents that have none.
         self._shown: set[int | Place] = set()
 
     def __iter__(self) -> Iterator[Ranked]:
-        question = self._question
-        # More than the other parts can add up to, so that scores fall throughout the answer.
-        of_a_term = 2 * weights.MOST_OF_A_TERM * sum(weights.WEIGHTS.values())
-        most = of_a_term * sum(term.weight for term in question.terms)
-        most += 2 * sum(weighted.presence for weighted in self._terms)
-        above = 1 + most * weights.rarity(0, self._documents)
-        classes = [_Class([question.whole], True, {"exact": above})]
-        if question.required != [question.whole]:
-            classes.append(_Class(question.required, False, {}))
-        for kind in classes:
+        for kind in self._classes():
             for ranked in self._class(kind):
                 self.exact_match |= ranked.is_exact
                 yield ranked
 
     def missing(self) -> list[Term]:
         """List the terms that no admitted document has. None is, if one has the whole Query."""
-        if self.exact_match:
+        whole = self._question.whole
+        if whole and not self.exact_match and not self._has_sought_the_whole:
+            # A page that named documents fill has not come as far as the whole Query.
+            self.exact_match = any(self._class(_Class([[whole]], True, {}), again=True))
+        # Unless the words of every document are known, none is known to be missing.
+        if self.exact_match or not self._corpus.is_whole:
             return []
-        present = {w.term.forms for w in self._terms if self._is_admitted_somewhere(w.term)}
-        return [term for term in self._question.terms if term.forms not in present]
+        corpus, wanted = self._corpus, [t for t in self._question.terms if not t.is_optional]
+        admits = corpus.admits if corpus.is_narrowed else None
+        present = {
+            weighted.term.forms
+            for weighted in self._terms
+            if not weighted.term.is_optional
+            and stands_in(corpus.searcher, weighted.term, corpus.admitted, admits)
+        }
+        return [term for term in wanted if term.forms not in present]
+
+    def _classes(self) -> Iterator[_Class]:
+        question, count = self._question, self._corpus.searcher.frequency
+        # More than the other parts can add up to, so that scores fall throughout the answer.
+        of_a_term = 2 * weights.MOST_OF_A_TERM * sum(weights.WEIGHTS.values())
+        most = of_a_term * sum(term.weight for term in question.terms)
+        most += 2 * sum(weighted.presence for weighted in self._terms)
+        above = 1 + most * weights.rarity(0, self._documents)
+        whole, required = question.whole, question.required
+        if titles := [name for name in question.titles if count(Has("labels", name))]:
+            if whole:
+                yield _Class([[whole]], True, {"name": 4 * above, "exact": above}, titles)
+            yield _Class(required, False, {"name": 4 * above}, titles)
+        if question.mended_whole:
+            yield _Class([[question.mended_whole], *required], False, {"corrected": 3 * above})
+        if whole:
+            yield _Class([[whole]], True, {"exact": 2 * above})
+        self._has_sought_the_whole = True
+        if mentioned := [name for name in question.mentioned if count(Has("labels", name))]:
+            yield _Class(required, False, {"name": above}, mentioned)
+        yield _Class(required, False, {})
 
     def _weighted(self, terms: Sequence[Term]) -> list[Weighted]:
-        repeated: Counter[tuple[Form, ...]] = Counter()
+        is_paste, count = self._question.tree.is_paste, self._corpus.searcher.frequency
+        alike: dict[tuple[Form, ...], list[Term]] = {}
         for term in terms:
-            repeated[term.forms] += term.weight  # type: ignore[assignment]
-        # Having an identifier at all is worth as much as all the plain words together.
-        words = max(_LEAST_IDENTIFIER_WEIGHT, sum(term.weight for term in terms if term.is_word))
+            alike.setdefault(term.forms, []).append(term)
+        # Having an identifier at all is worth as much as the plain words of a short question.
+        words = min(max(sum(t.weight for t in terms if t.kind is Kind.WORD), 2), 4)
+        words = _WORDS_FOR_A_PASTED_IDENTIFIER if is_paste else words
         weighted = []
-        for forms, term in {term.forms: term for term in terms}.items():
-            if holders := self._corpus.searcher.count(term.condition):
-                rarity = weights.rarity(holders, self._documents)
-                presence = weights.WEIGHTS["identifier"] * words * bool(term.as_written)
-                weighted.append(Weighted(term, holders, repeated[forms] * rarity, presence))
+        for repeats in alike.values():
+            term = max(repeats, key=lambda term: term.weight)
+            if holders := count(term.condition):
+                # A person repeats what matters, and a machine whatever it has.
+                weight = term.weight if is_paste else sum(repeat.weight for repeat in repeats)
+                worth = weight * weights.rarity(holders, self._documents)
+                # The name of a product, such as PostgreSQL, is a word like any other.
+                is_a_word = term.typed.isalpha() and not weights.is_distinctive(
+                    holders, self._documents
+                )
+                written = term.forms[0] if term.kind is Kind.IDENTIFIER and not is_a_word else None
+                presence = weights.WEIGHTS["identifier"] * words * bool(written)
+                weighted.append(Weighted(term, holders, worth, presence, written))
         return weighted
 
-    def _is_admitted_somewhere(self, term: Term) -> bool:
-        corpus = self._corpus
-        condition = AllOf([term.condition, corpus.admitted])
-        is_sure = all(len(form.keys) == 1 for form in term.forms)
-        if is_sure and not corpus.is_narrowed:
-            return corpus.admitted == EVERYTHING or corpus.searcher.count(condition) > 0
-        found = self._admitted(corpus.searcher.best(condition, [], scoring=False))
-        for size in (1, _DOCUMENTS_VERIFIED):
-            if not (shapes := [candidate.shape for candidate in islice(found, size)]):
-                return False
-            tokens = Tokens(shapes, term.forms)
-            if any(len(tokens.find(form)) for form in term.forms):
-                return True
-        return next(found, None) is not None
-
-    def _class(self, kind: _Class) -> Iterator[Ranked]:
-        corpus = self._corpus
-        required = [holding(phrase.text) for phrase in kind.phrases]
+    def _class(self, kind: _Class, *, again: bool = False) -> Iterator[Ranked]:
+        corpus, shown = self._corpus, set() if again else self._shown
+        required: list[Condition] = [holding_any(p.text for p in own) for own in kind.phrases]
+        required += [AnyOf([Has("labels", name) for name in kind.names])] * bool(kind.names)
+        # With no text but filters, whatever passes them is a hit.
+        by_terms = not required and bool(self._question.whole)
         required += [corpus.admitted] * (corpus.admitted != EVERYTHING)
-        condition = AllOf(required)
+        condition = AllOf((*required, *self._exclusions.conditions))
         candidates: Iterator[_Candidate] = iter(())
-        if not kind.phrases or corpus.searcher.count(condition):
-            matches = corpus.searcher.best(condition, self._clauses, scoring=not kind.phrases)
-            candidates = self._admitted(m for m in matches if m.version not in self._shown)
+        if self._clauses if by_terms else corpus.searcher.count(condition):
+            matches = corpus.searcher.best(condition, self._clauses, scoring=by_terms)
+            candidates = self._admitted(m for m in matches if m.version not in shown)
         if best := list(islice(candidates, RESCORED)):
             bonus, least = sum(kind.bonus.values()), math.inf
             for ranked in self._rescored(best, kind):
@@ -192,20 +226,36 @@ class Ranking:
             # The rest follow in the order of their points, scaled to go on from the last score.
             scale = (1 if least == math.inf else least) / max(best[-1].points, 1)
             yield from self._rest(candidates, kind, scale)
+        if kind.phrases and not kind.names and not self._question.excluded:
+            yield from self._unranked(kind)
+
+    def _unranked(self, kind: _Class) -> Iterator[Ranked]:
         turns: Counter[Place] = Counter()
-        for place, line in corpus.unranked(kind.phrases) if kind.phrases else ():
-            if turns[place] or place not in self._shown:
-                self._shown.add(place)
-                score = sum(kind.bonus.values())
-                yield Ranked(place, turns[place], line, line, kind.is_exact, score, kind.bonus)
-                turns[place] += 1
+        exact = [[p.exact if isinstance(p, LoosePhrase) else p for p in g] for g in kind.phrases]
+        for phrases in islice(product(*exact), limits.QUOTED_PHRASES):
+            for place, line in self._corpus.unranked(phrases):
+                if turns[place] or place not in self._shown:
+                    self._shown.add(place)
+                    score = sum(kind.bonus.values())
+                    yield Ranked(place, turns[place], line, line, kind.is_exact, score, kind.bonus)
+                    turns[place] += 1
+            turns.clear()
 
     def _admitted(self, matches: Iterable[Match]) -> Iterator[_Candidate]:
+        corpus, exclusions = self._corpus, self._exclusions
         for match in matches:
-            self._corpus.check_the_time()
+            corpus.check_the_time()
             place, stored = match.load()
-            if not self._corpus.is_narrowed or self._corpus.admits(place):
-                yield _Candidate(place, Shape(stored), -match.minus_points, match.version)
+            if not corpus.is_narrowed or corpus.admits(place):
+                candidate = _Candidate(place, Shape(stored), -match.minus_points, match.version)
+                text = partial(self._text, candidate)
+                if not (exclusions.need_a_look and exclusions.apply_to(candidate.shape, text)):
+                    yield candidate
+
+    def _text(self, candidate: _Candidate) -> RawText:
+        if visible := candidate.shape.visible:
+            return RawText.of(line.text for line in visible)
+        return self._corpus.text(candidate.place)
 
     def _scores(self, candidates: list[_Candidate]) -> Scores:
         self._corpus.prefetch([candidate.place for candidate in candidates])
@@ -227,7 +277,7 @@ class Ranking:
                 yield found
                 continue
             parts = kind.bonus | {name: part[found] for name, part in scores.parts.items()}
-            chosen = self._chosen(candidates[found], scores, found, kind.phrases)
+            chosen = self._chosen(candidates[found], scores, found, kind)
             for turn, (passage, first, last, score) in enumerate(chosen):
                 whole = earned[found] + score
                 repeat = whole * (_FURTHER_PASSAGE**turn - 1)
@@ -245,29 +295,27 @@ class Ranking:
             scores = self._scores(batch)
             for number, (place, shape, points, version) in enumerate(batch):
                 parts = kind.bonus | {"estimate": points * scale}
-                chosen = self._chosen(batch[number], scores, number, kind.phrases)
+                chosen = self._chosen(batch[number], scores, number, kind)
                 for passage, first, last, _ in chosen[:1]:
                     self._shown.add(version)
                     score, heading = sum(parts.values()), shape.heading_of(passage)
                     yield Ranked(place, 0, first, last, kind.is_exact, score, parts, heading, shape)
 
     def _chosen(
-        self, candidate: _Candidate, scores: Scores, number: int, phrases: Sequence[Phrase]
+        self, candidate: _Candidate, scores: Scores, number: int, kind: _Class
     ) -> list[tuple[int, int, int, float]]:
         """Pick a document's best passages, among those with the most phrases."""
         self._corpus.check_the_time()
         shape, most = candidate.shape, self._corpus.passages_each
-        if not phrases:
+        if not kind.phrases:
             passages = scores.passages(number, most)
             least = passages[0][1] * _WORTH_SHOWING if passages else 0
             best = [p for p in passages if p[1] >= least and p[1] > 0] or passages[:1]
-            shown = best if scores.has_a_term[number] else []
+            is_a_hit = scores.has_a_term[number] or kind.names or not self._question.whole
+            shown = best if is_a_hit else []
             return [(passage, *shape.lines_of(passage), score) for passage, score in shown]
-        visible = shape.visible
-        text = (
-            RawText.of(v.text for v in visible) if visible else self._corpus.text(candidate.place)
-        )
-        found = [text.lines_holding(phrase) for phrase in phrases]
+        text = self._text(candidate)
+        found = [[n for phrase in own for n in text.lines_holding(phrase)] for own in kind.phrases]
         if not all(found):
             return []
         firsts, lasts = shape.first_and_last_lines()
@@ -291,9 +339,11 @@ def _clauses(terms: Sequence[Weighted], documents: int) -> Iterator[list[Points]
         impact = 1 if isinstance(condition, Has) else _PHRASE_IMPACT
         return Points(condition, math.ceil(unit * worth * form.share) * impact)
 
-    for term, holders, worth, presence in terms:
+    # The commonest terms of a long Query cost the most, and hardly change who gets through.
+    worthiest = sorted(terms, key=lambda weighted: -weighted.worth - weighted.presence)
+    for term, holders, worth, presence, as_written in worthiest[:_TERMS_OF_THE_FIRST_STAGE]:
         yield [points(form, worth) for form in term.forms]
-        if term.as_written:
+        if as_written:
             # Once for the document and once for its passage.
             impact = 2 * presence * weights.rarity(holders, documents) / weights.IMPACT_STEP
-            yield [Points(AllOf([term.as_written.condition()]), math.ceil(unit * impact))]
+            yield [Points(AllOf([as_written.condition()]), math.ceil(unit * impact))]

@@ -1,119 +1,227 @@
-"""Reading a ranked Query: its terms, its quoted words, and their synonyms."""
+"""Understanding a parsed Query by the words that the documents have: what is to be ranked by."""
 
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import pairwise
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from searchapp.core import limits
-from searchapp.core.errors import InvalidInput
-from searchapp.core.text import Phrase, compose
+from searchapp.core.loose import LoosePhrase
+from searchapp.core.text import Phrase, Span
+from searchapp.engine.interface import AllOf, IndexFault
 from searchapp.query.query import Query
-from searchapp.ranking.terms import ANY_TIE, TIED, Form, Term
-from searchapp.ranking.words import Tie, compounds, key_of, names_in
+from searchapp.query.syntax import parse
+from searchapp.query.tree import Either, Node, Noise, Quote, Role, Tree, Without, Words
+from searchapp.ranking import spelling
+from searchapp.ranking.documents import Shape
+from searchapp.ranking.forms import terms_in, with_other_spacing
+from searchapp.ranking.scores import Tokens
+from searchapp.ranking.synonyms import Groups, with_synonyms
+from searchapp.ranking.terms import Form, Kind, Term
+from searchapp.ranking.vocabulary import Vocabulary
+from searchapp.ranking.weights import SHARES, is_distinctive, rarity
+from searchapp.ranking.words import key_of, name_of
 
-_QUOTED = re.compile(r'["“„]([^"“”„]*)["”“]')
-# These are as likely to be prose as a name, so their words count too.
-_PROSE_COMPOUND = re.compile(
-    r"[^\W\d_]+([-\u2010\u2011]+[^\W\d_]+)+|[^\W\d_]+(/[^\W\d_]+)+|\d+[-./:]\d+"
-)
-_ABBREVIATION = re.compile(r"[a-z](\.[a-z])+")
-# A synonym counts for less than the word that was typed.
-_SYNONYM = 0.7
+_LONGEST_NAME = 300
+_ABSENT_TERMS_KEPT = 10
+# A typed name of two parts is often a product's, and has to be rarer by this much.
+_RARER_IF_SHORT = 5
+_DOCUMENTS_WITH_A_FLAG = 20
+_TOKENS_BEFORE_A_FLAG = 12
 
 
-@dataclass(frozen=True)
+@dataclass
 class Question:
-    """`terms` are in the Query's order, repeats included."""
+    """`terms` are in the Query's order, repeats included. A document needs one of each `required`.
 
-    text: str
-    whole: Phrase
-    required: list[Phrase]
-    terms: list[Term]
-    synonyms: dict[str, list[str]]
+    `whole` is all of it but filters and exclusions. `titles` are the labels of the documents that
+    it names outright, and `mentioned` of those whose distinctive name it holds.
+    """
 
-    def unquoted(self) -> str:
-        return _QUOTED.sub(r"\1", self.text)
-
-
-def read_question(query: Query, synonym_groups: Sequence[tuple[str, ...]] = ()) -> Question:
-    text = compose(query.text)
-    quoted = list(dict.fromkeys(part for part in _QUOTED.findall(text) if part.strip()))
-    if len(quoted) > limits.QUOTED_PHRASES:
-        message = f"A ranked Query may quote at most {limits.QUOTED_PHRASES} phrases."
-        raise InvalidInput("q", f"{message} With `mode=exact`, quotes are ordinary characters.")
-    required = [replace(query.phrase, text=part) for part in quoted]
-    is_one_quote = quoted and _QUOTED.fullmatch(text.strip())
-    terms, synonyms = _with_synonyms(text, list(_terms(text)), synonym_groups)
-    return Question(text, required[0] if is_one_quote else query.phrase, required, terms, synonyms)
-
-
-def _terms(text: str) -> Iterator[Term]:
-    for name in names_in(text):
-        parts, wholes = [part for compound in name for part in compound.parts], name[0].wholes
-        start, end = min(token.start for token in (*parts, *wholes)), parts[-1].end
-        typed = text[start:end]
-        if _ABBREVIATION.fullmatch(typed.lower()):
-            continue
-        if parts[-1].tie is Tie.UNSPACED:
-            for first, second in pairwise(parts):
-                place, form = (first.start, second.end), Form((first.key, second.key), (TIED,))
-                yield Term(text[slice(*place)], place, (form,), is_word=False)
-            continue
-        flag = next((whole for whole in wholes if not whole.word), None)
-        is_prose = not flag and (len(parts) == 1 or _PROSE_COMPOUND.fullmatch(typed))
-        for part in parts if is_prose else ():
-            if not part.is_stop_word:
-                yield Term(
-                    text[part.start : part.end], (part.start, part.end), (Form((part.key,)),)
-                )
-        if flag and len(parts) == 1:
-            yield Term(typed, (start, end), (Form((flag.key,)),), 1, False, Form((flag.key,)))
-        elif len(parts) > 1 and not all(part.is_stop_word for part in parts):
-            tokens = [token for compound in name[:-1] for token in compound.tokens()]
-            tokens += name[-1].parts if len(name[-1].parts) > 1 else name[-1].tokens()
-            written = Form(tuple(t.key for t in tokens), tuple(1 << t.tie for t in tokens[1:]))
-            forms = written, Form((key_of("".join(part.word for part in parts)),))
-            yield Term(typed, (start, end), forms, 1, False, None if is_prose else written)
+    tree: Tree
+    whole: Phrase | None
+    terms: list[Term] = field(default_factory=list)
+    required: list[list[LoosePhrase]] = field(default_factory=list)
+    excluded: list[Term | LoosePhrase] = field(default_factory=list)
+    titles: list[str] = field(default_factory=list)
+    mentioned: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    left_out: int = 0
+    synonyms: dict[str, list[str]] = field(default_factory=dict)
+    completed: dict[str, list[str]] = field(default_factory=dict)
+    # By the words as they were typed. Unless the Query is literal, `mended` is what was searched.
+    corrected: dict[str, str] = field(default_factory=dict)
+    mended: str | None = None
+    mended_whole: Phrase | None = None
 
 
-def _with_synonyms(
-    text: str, terms: list[Term], groups: Sequence[tuple[str, ...]]
-) -> tuple[list[Term], dict[str, list[str]]]:
-    """Let each term of a group's member also match the group's other members."""
-    applied: dict[str, list[str]] = {}
-    for group in groups:
-        members = {member: form for member in group if (form := _form_of(member))}
-        for own in dict.fromkeys(members.values()):
-            others = {member: form for member, form in members.items() if form != own}
-            for indexes in _places_of(own, terms) if others else ():
-                typed = text[terms[indexes[0]].place[0] : terms[indexes[-1]].place[1]]
-                applied[typed] = list(dict.fromkeys([*applied.get(typed, []), *others]))
-                for index in indexes:
-                    forms = tuple(dict.fromkeys([*terms[index].forms, *others.values()]))
-                    terms[index] = replace(terms[index], forms=forms)
-    return terms, applied
+def read_question(query: Query, tree: Tree, vocabulary: Vocabulary, groups: Groups) -> Question:
+    with suppress(IndexFault):
+        return _understood(query, tree, vocabulary, groups)
+    return _understood(query, tree, Vocabulary(), groups)
 
 
-def _places_of(form: Form, terms: list[Term]) -> list[list[int]]:
-    words = [index for index, term in enumerate(terms) if term.is_word]
-    runs = (words[start : start + len(form.keys)] for start in range(len(words)))
-    return [run for run in runs if tuple(terms[i].forms[0].keys[0] for i in run) == form.keys] + [
-        [n] for n, term in enumerate(terms) if not term.is_word and term.forms[0].keys == form.keys
-    ]
+def _understood(query: Query, tree: Tree, vocabulary: Vocabulary, groups: Groups) -> Question:
+    question, unfinished = _read(query, tree, vocabulary, groups)
+    # Machines make no typos, and what is quoted is meant.
+    quotes = [node.place for node in _leaves(tree.nodes) if isinstance(node, Quote)]
+    terms = [t for t in question.terms if not any(a <= t.place[0] < b for a, b in quotes)]
+    mends = {} if tree.is_paste else spelling.corrections(terms, unfinished, vocabulary)
+    if not mends:
+        return question
+    mended = _mended(tree.text, mends)
+    if not tree.is_literal:
+        taken = {(own.name, own.value) for own in tree.filters}
+        again = parse(mended, lambda own: (own.name, own.value) in taken)
+        second, _ = _read(query, again, vocabulary, groups)
+        question = replace(second, whole=question.whole, mended_whole=second.whole)
+    corrected = {term.typed: word for term, word in mends.items()}
+    return replace(question, corrected=corrected, mended=mended)
 
 
-@lru_cache(maxsize=10_000)
-def _form_of(member: str) -> Form | None:
-    parts = [part for compound in compounds(compose(member)) for part in compound.parts]
-    kept = [part for part in parts if not part.is_stop_word or any(p.tie for p in parts)]
-    ties = tuple(TIED if part.tie else ANY_TIE for part in kept[1:])
-    # Without its stop word, "log in" would stand for every log.
-    is_enough = len(kept) >= min(max(len(parts), 1), 2)
-    return Form(tuple(part.key for part in kept), ties, _SYNONYM) if is_enough else None
+def _mended(text: str, mends: dict[Term, str]) -> str:
+    for term, word in sorted(mends.items(), key=lambda mend: mend[0].place, reverse=True):
+        is_a_hump = term.kind is Kind.PART and term.typed[0].isupper()
+        text = text[: term.place[0]] + (word.title() if is_a_hump else word) + text[term.place[1] :]
+    return text
 
 
-def can_be_sought(member: str) -> bool:
-    """Tell whether enough of a synonym is left without its stop words and punctuation."""
-    return _form_of(member) is not None
+def _read(
+    query: Query, tree: Tree, vocabulary: Vocabulary, groups: Groups
+) -> tuple[Question, Term | None]:
+    """Also give the last word, if it was taken to be unfinished."""
+    nodes = list(_with_flags(tree, vocabulary))
+    plain = tree.without_filters(*(node.place for node in nodes if isinstance(node, Without)))
+    plain = plain.strip() if tree.is_paste else plain.strip("\r\n")
+    if len(nodes) == 1 and isinstance(nodes[0], Quote):
+        plain = tree.at(nodes[0].place)
+    question = Question(
+        tree, replace(query, text=plain or tree.text).phrase if plain or not tree.filters else None
+    )
+    if tree.is_paste:
+        # A log repeats its lines, and an alert its labels.
+        first = {(tree.at(n.place), n.role): n for n in nodes[::-1] if isinstance(n, Words)}
+        kept = set(first.values())
+        nodes = [node for node in nodes if node in kept or not isinstance(node, Words)]
+    for node in nodes:
+        _take(node, question, query, vocabulary)
+    terms, question.left_out = _telling(question.terms, vocabulary)
+    places = (
+        [n.place for n in nodes if isinstance(n, Words)] if tree.is_paste else [(0, len(tree.text))]
+    )
+    terms = with_other_spacing(tree.text, terms, vocabulary)
+    question.terms, question.synonyms = with_synonyms(tree.text, places, terms, groups)
+    _find_names(plain, question, vocabulary)
+    is_open = nodes and isinstance(nodes[-1], Words) and not (tree.is_paste or tree.is_literal)
+    at_the_end = (t for t in question.terms if t.is_word and t.place[1] == len(tree.text))
+    last = next(at_the_end, None) if is_open and len(plain) <= _LONGEST_NAME else None
+    if last and last.typed.isalpha():
+        words, titles = spelling.completions(plain, last, vocabulary)
+        if words:
+            question.completed, question.titles = {last.typed: words}, question.titles + titles
+            share = SHARES["respelt"] if vocabulary.count(last.condition) else 1
+            finished = last.with_forms(Form((key_of(word),), share=share) for word in words)
+            question.terms = [finished if term is last else term for term in question.terms]
+            return question, finished
+    return question, None
+
+
+def _take(node: Node, question: Question, query: Query, vocabulary: Vocabulary) -> None:
+    tree = question.tree
+
+    def loose(member: Words | Quote) -> LoosePhrase:
+        return LoosePhrase(replace(query, text=tree.at(member.place)).phrase)
+
+    match node:
+        case Words(place, role):
+            weight = SHARES["label"] if role is Role.LABEL else 1
+            terms = terms_in(tree.text, place, weight)
+            question.terms += (t.in_passing() for t in terms) if role is Role.LABEL else terms
+        case Noise(place, is_time):
+            whole = [] if is_time else list(terms_in(tree.text, place, SHARES["label"]))[-1:]
+            if whole and vocabulary.count(whole[0].condition):
+                question.terms.append(whole[0].in_passing())
+            else:
+                question.ignored.append(tree.at(place))
+        case Quote(place):
+            question.terms += terms_in(tree.text, place)
+            question.required.append([loose(node)])
+        case Either(members):
+            question.terms += _as_one([list(terms_in(tree.text, m.place)) for m in members])
+            if any(isinstance(member, Quote) for member in members):
+                question.required.append([loose(member) for member in members])
+        case Without(member):
+            whole = list(terms_in(tree.text, member.place))[-1:]
+            is_a_term = whole and isinstance(member, Words)
+            question.excluded.append(whole[0] if is_a_term else loose(member))
+
+
+def _as_one(alternatives: list[list[Term]]) -> list[Term]:
+    """Single words on either side of OR count once, so having both earns nothing more."""
+    terms = [term for own in alternatives for term in own]
+    if any(len(own) != 1 for own in alternatives):
+        return terms
+    forms = tuple(dict.fromkeys(form for term in terms for form in term.forms))
+    return [replace(term, forms=forms, weight=1 / len(terms)) for term in terms]
+
+
+def _leaves(nodes: Sequence[Node]) -> Iterator[Node]:
+    for node in nodes:
+        yield from node.members if isinstance(node, Either) else (node,)
+
+
+def _with_flags(tree: Tree, vocabulary: Vocabulary) -> Iterator[Node]:
+    """`-mtime` is a flag where some document has it after the same command, as `find -mtime`."""
+    for node in tree.nodes:
+        is_unsure = isinstance(node, Without) and node.may_be_a_flag
+        yield Words(node.place) if is_unsure and _is_a_flag(tree, node.place, vocabulary) else node  # type: ignore[union-attr]
+
+
+def _is_a_flag(tree: Tree, place: Span, vocabulary: Vocabulary) -> bool:
+    *_, word = None, *terms_in(tree.text, (place[0] + 1, place[1]))
+    *_, flag = None, *terms_in(tree.text, place)
+    if not word or not flag or vocabulary.stands_nowhere(word.condition):
+        return True
+    dashed = Form((tree.at(place).lower(),)) if len(flag.forms) == 1 else None
+    before = [t.forms[0] for t in terms_in(tree.text, (0, place[0])) if t.is_word]
+    for command in dict.fromkeys(before[:1] + before[-1:]) if dashed else ():
+        assert dashed
+        both = AllOf((dashed.condition(), command.condition()))
+        found = islice(vocabulary.searched.best(both, [], scoring=False), _DOCUMENTS_WITH_A_FLAG)
+        if shapes := [Shape(match.load()[1]) for match in found]:
+            tokens = Tokens(shapes, [dashed, command])
+            flags, commands = tokens.find(dashed), tokens.find(command)
+            earliest = commands.searchsorted(flags - _TOKENS_BEFORE_A_FLAG)
+            if (commands.searchsorted(flags) > earliest).any():
+                return True
+    return False
+
+
+def _telling(terms: list[Term], vocabulary: Vocabulary) -> tuple[list[Term], int]:
+    """Of a long Query keep the weightiest and rarest terms. Also count those that are left out."""
+    distinct = {term.forms: term for term in sorted(terms, key=lambda term: term.weight)}
+    if len(distinct) <= limits.TERMS:
+        return terms, 0
+    documents = vocabulary.searched.totals()[0]
+    holders = {forms: vocabulary.count(term.condition) for forms, term in distinct.items()}
+    worth = {f: distinct[f].weight * rarity(n, documents) for f, n in holders.items() if n}
+    kept = sorted(worth, key=worth.__getitem__, reverse=True)[: limits.TERMS]
+    absent = (t.forms for t in terms if not holders[t.forms] and not t.is_optional)
+    wanted = {*kept, *islice(dict.fromkeys(absent), _ABSENT_TERMS_KEPT)}
+    return [term for term in terms if term.forms in wanted], len(worth) - len(kept)
+
+
+def _find_names(plain: str, question: Question, vocabulary: Vocabulary) -> None:
+    tree = question.tree
+    given = [tree.at(n.place) for n in tree.nodes if isinstance(n, Words) and n.role is Role.NAME]
+    question.titles = _labels([plain, *given])
+    for term in (term for term in question.terms if term.kind is Kind.IDENTIFIER):
+        is_short = len(term.forms[0].keys) < 3 and term.typed.isalpha() and not tree.is_paste
+        holders = vocabulary.count(term.condition) * (_RARER_IF_SHORT if is_short else 1)
+        if term.typed[0] != "-" and is_distinctive(holders, vocabulary.searched.totals()[0]):
+            question.mentioned += _labels([term.typed])
+
+
+def _labels(names: Sequence[str]) -> list[str]:
+    reduced = (name_of(name) for name in names if len(name) <= _LONGEST_NAME)
+    return [f"name:{name}" for name in dict.fromkeys(reduced) if name]

@@ -3,14 +3,18 @@
 import base64
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from contextlib import suppress
 
 from searchapp.core.answers import Answer, Coverage, R, Rank
 from searchapp.core.errors import OutOfTime
 from searchapp.core.paging import decode_cursor, encode_cursor, fit, invalid_cursor
+from searchapp.core.text import Span
+from searchapp.engine.interface import Searcher
 from searchapp.query.query import Paging
-from searchapp.ranking.order import RESCORED, Ranked
+from searchapp.ranking.order import RESCORED, Ranked, Ranking
+from searchapp.ranking.presence import stands_in
 from searchapp.ranking.question import Question
+from searchapp.ranking.read_as import read_as
 from searchapp.ranking.terms import Term
 
 _DIGITS = 4
@@ -106,15 +110,29 @@ def ranked_answer(
     return Answer(fitting, coverage, following, total if is_counted else None)
 
 
-def report(coverage: Coverage, question: Question, exact_match: bool, missing: list[Term]) -> None:
-    coverage.exact_match = exact_match
-    coverage.missing_terms = _named(question, missing)
+def report(
+    coverage: Coverage, question: Question, ranking: Ranking, unfiltered: Callable[[], Searcher]
+) -> None:
+    """`unfiltered` gives all of the layer that the caller may see, whatever the filters."""
+    missing, outside = [], []
+    with suppress(OutOfTime):
+        missing = ranking.missing()
+        outside = [term for term in missing if stands_in(unfiltered(), term)]
+    nowhere = _named(question, [term for term in missing if term not in outside])
+    coverage.exact_match = ranking.exact_match
+    coverage.missing_terms = list(dict.fromkeys([*nowhere, *question.corrected]))
+    coverage.outside_filter = _named(question, outside)
     coverage.synonyms = question.synonyms
+    coverage.did_you_mean = question.mended
+    coverage.read_as = read_as(question)
 
 
-def _named(question: Question, missing: Iterable[Term]) -> list[str]:
+def _named(question: Question, terms: Iterable[Term]) -> list[str]:
     """Overlapping terms are named as one: the pairs of a Chinese word, or a compound's parts."""
-    covered = {index for term in missing for index in range(*term.place)}
-    runs = groupby(enumerate(question.text), lambda item: item[0] in covered)
-    named = ("".join(character for _, character in run) for inside, run in runs if inside)
-    return list(dict.fromkeys(named)) if covered else []
+    places: list[Span] = []
+    for start, end in sorted(term.place for term in terms):
+        if places and start <= places[-1][1]:
+            start, earlier_end = places.pop()
+            end = max(end, earlier_end)
+        places.append((start, end))
+    return list(dict.fromkeys(map(question.tree.at, places)))

@@ -8,18 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchapp.ranking import weights
-from searchapp.ranking.documents import CODE_BITS, FIRST_PASSAGE, LABEL, TITLE, Shape, code_of
+from searchapp.ranking.documents import FIRST_PASSAGE, LABEL, TITLE, Shape
+from searchapp.ranking.lexicon import CODE_BITS, code_of
+from searchapp.ranking.stop_words import PARTICLES
 from searchapp.ranking.terms import Form, Term
-from searchapp.ranking.weights import WEIGHTS, Floats, saturated
-
-Integers = NDArray[np.int64]
+from searchapp.ranking.weights import WEIGHTS, Floats, Integers, saturated
+from searchapp.ranking.words import Tie
 
 # This counts tokens, of which stop words are none.
 _NEAR = 5
 # A bare heading is no better an answer for being short.
 _LEAST_RELATIVE_LENGTH = 0.5
-# How often other documents have a pair of words, as a share of how often the best ones do.
-_PAIRED_ELSEWHERE = 0.5
+_FEW_TERMS = 4
+_PARTICLES = [code_of(word) for word in PARTICLES]
 
 
 class Tokens:
@@ -55,18 +56,30 @@ class Tokens:
                 places = places[ties >> tie & 1 > 0]
         return places
 
+    def is_aside(self, places: Integers) -> NDArray[np.bool_]:
+        """Tell a particle, or the whole of a camelCase word, which follows its last part."""
+        codes = self._codes_at(places)
+        aside: NDArray[np.bool_] = self._high[places - 1] >> CODE_BITS - 16 == Tie.CASE
+        for code in _PARTICLES:
+            aside |= codes == code
+        return aside
+
     def _codes_at(self, places: Integers) -> Integers:
         high = self._high[places] & (1 << CODE_BITS - 16) - 1
         return np.asarray(high.astype(np.int64) << 16 | self._low[places])
 
 
 class Weighted(NamedTuple):
-    """A distinct term. `worth` is its weight times its rarity. `presence` is for having it."""
+    """A distinct term. `worth` is its weight times its rarity.
+
+    `presence` is for having an identifier `as_written` at all.
+    """
 
     term: Term
     holders: int
     worth: float
     presence: float
+    as_written: Form | None
 
 
 class Scores:
@@ -81,7 +94,7 @@ class Scores:
         shapes: Sequence[Shape],
     ) -> None:
         forms = [(n, form) for n, weighted in enumerate(terms) for form in weighted.term.forms]
-        written = [(w.term.as_written, w) for w in terms if w.term.as_written]
+        written = [(w.as_written, w) for w in terms if w.as_written]
         self._tokens = tokens = Tokens(shapes, [f for _, f in forms] + [f for f, _ in written])
         self._firsts = firsts = tokens.starts[:-1]
         self._bounds: list[int] = tokens.starts.tolist()
@@ -111,6 +124,12 @@ class Scores:
         }
         parts = {name: WEIGHTS[name] * part for name, part in parts.items()}
         scores = WEIGHTS["passage"] * _summed(worth, saturated(counts, self._passage_lengths))
+        if terms:
+            # A passage with nearly all of the terms, its title's included, is the likeliest answer.
+            each = np.array([weighted.term.weight for weighted in terms])
+            has = np.minimum(counts + np.repeat(in_titles, np.diff(tokens.starts), 1), 1)
+            share = _summed(each, has) / each.sum()
+            scores += WEIGHTS["all"] * worth.sum() / max(each.sum(), _FEW_TERMS) * share**4
 
         parts["identifier"] = np.zeros(len(shapes))
         for form, weighted in written:
@@ -133,19 +152,22 @@ class Scores:
                 rarities *= WEIGHTS[name]
                 parts[name] = _summed(rarities, saturated(in_each, self._document_lengths))
                 scores += _summed(rarities, saturated(table, self._passage_lengths))
-        self._passages = scores * self._is_passage
+            # The whole Query, but for its stop words and endings.
+            in_a_row = np.minimum(paired[0], 1).mean(0) ** 4
+            scores += WEIGHTS["phrase"] * worth.sum() * in_a_row
+        scores *= self._is_passage
+        self._passages: list[float] = scores.tolist()
         self.parts: dict[str, list[float]] = {name: part.tolist() for name, part in parts.items()}
-        self.best_passages: list[float] = np.maximum.reduceat(self._passages, firsts).tolist()
+        self.best_passages: list[float] = np.maximum.reduceat(scores, firsts).tolist()
 
     def passages(
         self, document: int, most: int, among: Iterable[int] | None = None
     ) -> list[tuple[int, float]]:
         """Give a document's best passages with their scores."""
-        scores = self._passages[self._bounds[document] : self._bounds[document + 1]].tolist()
+        scores = self._passages[self._bounds[document] : self._bounds[document + 1]]
         numbers = range(FIRST_PASSAGE, len(scores)) if among is None else among
-        return [
-            (n, scores[n]) for n in sorted(numbers, key=scores.__getitem__, reverse=True)[:most]
-        ]
+        best = sorted(numbers, key=scores.__getitem__, reverse=True)[:most]
+        return [(number, scores[number]) for number in best]
 
     def _by_document(self, by_passage: NDArray[np.generic]) -> Floats:
         return np.add.reduceat(by_passage * self._is_passage, self._firsts, axis=-1)  # type: ignore[operator]
@@ -180,6 +202,7 @@ class Scores:
             numbers[owners[left], owners[right]],
             numbers[owners[right], owners[left]],
         )
+        gaps -= (gaps == 1) & self._tokens.is_aside(places[right] - 1)
         adjacent = (forward >= 0) & (gaps == 0)
         either = np.where(forward >= 0, forward, backward)
         near = either >= 0
@@ -206,7 +229,7 @@ def _pair_rarities(
     for (pair, times), pairing in zip(pairs.items(), (paired > 0).sum(1).tolist(), strict=True):
         rarer = min(pair, key=lambda number: terms[number].holders)
         share = pairing / max(seen[rarer], 1)
-        holders = pairing + share * _PAIRED_ELSEWHERE * max(terms[rarer].holders - seen[rarer], 0)
+        holders = max(share * terms[rarer].holders, pairing)
         weight = times * min(terms[number].term.weight for number in pair)
         rarities.append(weight * weights.rarity(holders, documents))
     return np.array(rarities)

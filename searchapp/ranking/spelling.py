@@ -1,27 +1,76 @@
-"""Did you mean: mending the words of a Query that match nothing."""
+"""Mending the words of a Query that stand nowhere, and finishing the one that is being typed."""
 
 from collections.abc import Sequence
 
 from searchapp.core.text import loosen
-from searchapp.engine.interface import Searcher
-from searchapp.ranking.question import Question
-from searchapp.ranking.terms import Term
-from searchapp.ranking.words import is_spellable
+from searchapp.engine.interface import AllOf, Has
+from searchapp.ranking.terms import Kind, Term
+from searchapp.ranking.vocabulary import Vocabulary
+from searchapp.ranking.words import is_spellable, key_of, name_of
 
 _WORDS_MENDED = 5
 _LETTERS_FOR_ONE_EDIT = 4
 _LETTERS_FOR_TWO_EDITS = 7
+_NEAREST_COMPARED = 5
+_COMPLETIONS = 5
+# A start of a word such as "certif" may stand in a few documents by accident.
+_BY_ACCIDENT = 3
+_TIMES_AS_COMMON = 10
 
 
-def did_you_mean(question: Question, missing: Sequence[Term], searcher: Searcher) -> str | None:
-    text = question.text
-    misspelt = [term for term in missing if term.is_word and is_spellable(loosen(term.typed))]
-    for term in reversed(misspelt[:_WORDS_MENDED]):
-        word = loosen(term.typed)
-        edits = (len(word) >= _LETTERS_FOR_ONE_EDIT) + (len(word) >= _LETTERS_FOR_TWO_EDITS)
-        near = searcher.near(word, edits) if edits else {}
-        # The nearest, and of those the commonest.
-        if choices := [(edits, -count, w) for w, (edits, count) in near.items() if edits]:
-            start, end = term.place
-            text = text[:start] + min(choices)[2] + text[end:]
-    return text if text != question.text else None
+def corrections(
+    terms: Sequence[Term], last: Term | None, vocabulary: Vocabulary
+) -> dict[Term, str]:
+    """Give the nearest word for each that stands nowhere. `last` is unfinished, so it is spared."""
+    words = [term for term in terms if term.is_word and term is not last and _may_mend(term, terms)]
+    absent = [term for term in words if vocabulary.stands_nowhere(term.condition)][:_WORDS_MENDED]
+    known = [term for term in terms if absent and vocabulary.count(term.condition)]
+    rarest = min(known, key=lambda term: vocabulary.count(term.condition), default=None)
+    nearest = {term: _nearest(loosen(term.typed), rarest, vocabulary) for term in absent}
+    return {term: word for term, word in nearest.items() if word}
+
+
+def _may_mend(term: Term, terms: Sequence[Term]) -> bool:
+    """Codes, flags and short abbreviations differ from others by a letter, and mean it."""
+    around = (t.typed for t in terms if t.kind is Kind.IDENTIFIER and t.covers(term))
+    is_in_a_code = term.kind is Kind.PART and any(
+        typed[0] == "-" or any(map(str.isdecimal, typed)) for typed in around
+    )
+    is_abbreviation = term.typed.isupper() and len(term.typed) <= _LETTERS_FOR_ONE_EDIT
+    return is_spellable(loosen(term.typed)) and not is_in_a_code and not is_abbreviation
+
+
+def _nearest(word: str, beside: Term | None, vocabulary: Vocabulary) -> str | None:
+    """Of the nearest, take the one that most often stands with another word of the Query."""
+    most = (len(word) >= _LETTERS_FOR_ONE_EDIT) + (len(word) >= _LETTERS_FOR_TWO_EDITS)
+    near = vocabulary.everything.near(word, most) if most else {}
+    choices = sorted((edits, -count, other) for other, (edits, count) in near.items() if edits)
+    nearest = [other for edits, _, other in choices if edits == choices[0][0]][:_NEAREST_COMPARED]
+    if beside and len(nearest) > 1:
+        together = (AllOf((Has("spellings", other), beside.condition)) for other in nearest)
+        counts = [vocabulary.searched.count(condition) for condition in together]
+        return nearest[counts.index(max(counts))]
+    return nearest[0] if nearest else None
+
+
+def completions(plain: str, last: Term, vocabulary: Vocabulary) -> tuple[list[str], list[str]]:
+    """Give the words that the last one may be the start of, and the names that they finish."""
+    start, name, searched = loosen(last.typed), name_of(plain), vocabulary.searched
+    holders = vocabulary.count(last.condition)
+    common: list[str] = []
+    if holders <= _BY_ACCIDENT and len(start) > 1:
+        longer = searched.starting_with("spellings", start)
+        likely = (w for w, count in longer.items() if count >= holders * _TIMES_AS_COMMON)
+        others = (word for word in likely if key_of(word) != key_of(start))
+        common = sorted(others, key=lambda word: (-longer[word], word))[:_COMPLETIONS]
+    # One whole word is not the start of a title: "pod" is no way to type "Podman".
+    is_a_start = (name != start or common) and not vocabulary.count(Has("labels", f"name:{name}"))
+    labels = searched.starting_with("labels", f"name:{name}") if is_a_start else {}
+    words = {label: start + label.removeprefix(f"name:{name}") for label in sorted(labels)[:50]}
+    # The rest of a title must finish this word, and not add another.
+    finished = {
+        label: word
+        for label, word in words.items()
+        if searched.count(Has("spellings", word)) and (name != start or word in common[:1])
+    }
+    return list(dict.fromkeys([*finished.values(), *common]))[:_COMPLETIONS], list(finished)

@@ -35,6 +35,9 @@ _WORD = re.compile(
     rf"|[a-zA-Z0-9]++(?![^\0-\x7f])|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+)"
 )
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[0-9])(?=[A-Z][a-z])")
+_NO_HUMPS = r"(?:[A-Z]?[a-z0-9]{1,60}|[A-Z0-9]{1,60})"
+_SIMPLE = re.compile(rf"{_NO_HUMPS}(?:\\?[-_.]{_NO_HUMPS})*")
+_SIMPLE_PART = re.compile(r"([-_.]?)([a-zA-Z0-9]+)")
 _BETWEEN_COMPOUNDS = re.compile(r"[/:@=]{1,3}")
 _PLAIN = str.maketrans("\u2010\u2011", "--", "\\\u00ad")
 _SEPARATORS = b"!\"$%&'()*,/:;<=>?@[]^`{|}~\t\n\v\f\r"
@@ -120,6 +123,18 @@ def compounds(text: str) -> list[Compound]:
         if not tie and written in ("-", "--") and word[0].isalpha():
             wholes.append(Token(written + spelt, "", match.start(), end))
     return found
+
+
+def tokens_in(chunk: str) -> list[tuple[str, str, Tie]]:
+    """Give the key, word and tie of each token. Few chunks need the care of `compounds`."""
+    if not _SIMPLE.fullmatch(chunk):
+        return [(t.key, t.word, t.tie) for compound in compounds(chunk) for t in compound.tokens()]
+    tokens = []
+    for tie, written in _SIMPLE_PART.findall(chunk):
+        key, word, _ = _read(written)
+        tokens.append((key, word, _TIES[tie] if tie else _NONE))
+    is_dropped = len(tokens) == 1 and word in STOP_WORDS and word not in PARTICLES
+    return [] if is_dropped else tokens
 
 
 def names_in(text: str) -> list[list[Compound]]:

@@ -13,9 +13,10 @@ from searchapp.core.answers import JSON
 from searchapp.core.decoding import decode_file
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.text import fold
-from searchapp.query.query import Mode, Paging, Query
+from searchapp.query.parameters import SourceSearchParameters
+from searchapp.query.query import Mode, Query
 from searchapp.services.access import OPERATOR
-from searchapp.services.search import Search, run_search
+from searchapp.services.search import run_search, search_of
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
 from searchapp.sources.read import open_source
@@ -34,6 +35,7 @@ class Case:
     query: str
     sources: list[str]
     evidence: str | None
+    kind: str | None = None
 
 
 def read_cases(data: bytes) -> list[Case]:
@@ -74,7 +76,10 @@ def _case(place: str, value: Any) -> Case:
             raise InvalidInput("set", f"{place} has `{name}`, which should be `expected_evidence`.")
     if not isinstance(evidence, str | None):
         raise InvalidInput("set", f"{place} has an `expected_evidence` that is not text.")
-    return Case(place, value["query"], sources, evidence if evidence and evidence.strip() else None)
+    if not isinstance(kind := value.get("kind"), str | int | None):
+        raise InvalidInput("set", f"{place} has a `kind` that is not text.")
+    evidence = evidence if evidence and evidence.strip() else None
+    return Case(place, value["query"], sources, evidence, None if kind in (None, "") else str(kind))
 
 
 @dataclass(frozen=True)
@@ -105,6 +110,7 @@ class Outcome:
     def as_json(self) -> JSON:
         return {
             "query": self.case.query,
+            "kind": self.case.kind,
             "expected_sources": self.expected,
             "absent_sources": self.absent,
             "found_sources": self.found,
@@ -121,9 +127,18 @@ def metrics(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
     return {
         "ndcg_at_10": statistics.fmean(outcome.ndcg for outcome in outcomes),
         "mrr_at_10": statistics.fmean(1 / o.rank if o.rank else 0 for o in outcomes),
+        "hit_at_1": statistics.fmean(outcome.rank == 1 for outcome in outcomes),
         "hit_at_5": statistics.fmean(outcome.is_hit for outcome in outcomes),
         "evidence_at_5": statistics.fmean(evidence) if evidence else None,
     }
+
+
+def metrics_by_kind(outcomes: Sequence[Outcome]) -> dict[str, dict[str, float | None]]:
+    kinds: dict[str, list[Outcome]] = {}
+    for outcome in outcomes:
+        if outcome.case.kind:
+            kinds.setdefault(outcome.case.kind, []).append(outcome)
+    return {kind: {"queries": len(own), **metrics(own)} for kind, own in kinds.items()}
 
 
 def evaluate(
@@ -159,7 +174,9 @@ def _hits(query: Query, collection: Collection) -> tuple[list[SourceHit], list[s
     cursor = None
     for _ in range(_PAGES):
         limit = 3 * _RANKED if query.mode == "ranked" else limits.RESULTS
-        search = Search(query, ["sources"], Paging(limit, cursor), collections=[collection.name])
+        asked = {"q": query.text, "mode": query.mode, "collection": [collection.name]}
+        values = SourceSearchParameters.parse(asked | {"limit": limit})
+        search = search_of(OPERATOR, values | ({"cursor": cursor} if cursor else {}), "sources")
         answer = run_search(OPERATOR, search)["sources"]
         if answer.coverage.status == "unavailable":
             raise NotFound(answer.coverage.problems[0].detail)

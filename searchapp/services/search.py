@@ -3,26 +3,35 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from django.conf import settings
 
-from searchapp.core.answers import Answer, unavailable
+from searchapp.core.answers import Answer, Coverage, Problem, unavailable
 from searchapp.core.errors import InvalidInput
 from searchapp.core.paging import cursor_kind, invalid_cursor
 from searchapp.core.threads import in_thread
+from searchapp.engine.interface import Searcher
 from searchapp.models.synonyms import synonym_groups
-from searchapp.notes.ranked.search import rank_notes
+from searchapp.notes.filters import NoteScope
+from searchapp.notes.ranked.search import RankedNotes
 from searchapp.notes.search import search_notes
 from searchapp.query.parameters import Values, WebOptions, paging_of
 from searchapp.query.query import LAYERS, Paging, Query
+from searchapp.query.syntax import parse
+from searchapp.query.tree import Tree
+from searchapp.ranking.order import Corpus
 from searchapp.ranking.question import Question, read_question
+from searchapp.ranking.read_as import read_as
+from searchapp.ranking.vocabulary import Vocabulary
 from searchapp.services.access import Caller
 from searchapp.services.collections import collections_for
+from searchapp.services.narrowing import Narrowing, names_something, narrowed
 from searchapp.sources.files.globs import Globs
-from searchapp.sources.ranked.search import rank_sources
+from searchapp.sources.ranked.search import RankedSources
 from searchapp.sources.search import search_sources
 from searchapp.web.provider import WebHit
 from searchapp.web.query import WebQuery
@@ -31,6 +40,7 @@ from searchapp.web.state import Throttled
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
 Job = Callable[[], Answer[Any]]
 
 
@@ -39,18 +49,21 @@ class Search:
     """`web` is why the web cannot be asked, when a Query is fit only for the other layers."""
 
     query: Query
+    tree: Tree
     layers: list[str]
     paging: Paging
-    web: WebQuery | InvalidInput | None = None
-    collections: list[str] = field(default_factory=list)
-    globs: Globs = field(default_factory=Globs)
+    narrowing: Narrowing
     context: int = 0
-    statuses: list[str] = field(default_factory=list)
-    tags: list[str] = field(default_factory=list)
+    web: WebQuery | InvalidInput | None = None
 
 
-def search_of(values: Values, layer: str | None = None) -> Search:
-    """Take the parsed parameters of a search of one `layer`, or of those that they name."""
+def search_of(
+    caller: Caller, values: Values, layer: str | None = None, *, is_from_a_box: bool = False
+) -> Search:
+    """Take the parsed parameters of a search of one `layer`, or of those that they name.
+
+    Filters in the Query count when it is ranked, and in the page's box whatever the mode.
+    """
     wanted = [layer] if layer else values["layers"]
     if not wanted and "cursor" in values:
         wanted = [cursor_kind(values["cursor"])]
@@ -58,25 +71,27 @@ def search_of(values: Values, layer: str | None = None) -> Search:
     if not layers:
         raise invalid_cursor()
     query = Query(values["q"], values["mode"], values["case"] == "insensitive", values["word"])
+    tree = Tree(query.text, ())
+    if query.mode == "ranked" or is_from_a_box:
+        tree = parse(query.text, partial(names_something, caller), literal=values["literal"])
+    narrowing = Narrowing(
+        values.get("collection", []),
+        Globs(values.get("glob", [])),
+        NoteScope(values.get("status", []), values.get("tag", [])),
+    )
+    text = query.text
+    if tree.filters:
+        narrowing, text = narrowed(caller, narrowing, tree.filters), tree.without_filters()
+        query = replace(query, text=text) if text and query.mode != "ranked" else query
     web: WebQuery | InvalidInput | None = None
     if "web" in layers:
         try:
-            web = web_query_of(values)
+            web = web_query_of(values | {"q": text})
         except InvalidInput as error:
             if error.parameter != "q" or layers == ["web"]:
                 raise
             web = error
-    return Search(
-        query=query,
-        layers=layers,
-        paging=paging_of(values),
-        web=web,
-        collections=values.get("collection", []),
-        globs=Globs(values.get("glob", [])),
-        context=values.get("context", 0),
-        statuses=values.get("status", []),
-        tags=values.get("tag", []),
-    )
+    return Search(query, tree, layers, paging_of(values), narrowing, values.get("context", 0), web)
 
 
 def web_query_of(values: Values) -> WebQuery:
@@ -98,10 +113,10 @@ def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]
     cursor = search.paging.cursor
     if cursor and cursor_kind(cursor) not in set(search.layers) - {"web"}:
         raise invalid_cursor()
-    question = None
-    if search.query.mode == "ranked" and search.layers != ["web"]:
-        question = read_question(search.query, synonym_groups())
-    jobs = {layer: _JOBS[layer](caller, search, question) for layer in search.layers}
+    local = [layer for layer in search.layers if layer != "web"]
+    make = _ranked_jobs if search.query.mode == "ranked" and local else _literal_jobs
+    every = make(caller, search, local) | {"web": partial(_web, caller, search)}
+    jobs = {layer: every[layer] for layer in search.layers}
     # One local layer runs on this thread: notes if asked for, since it has a database connection.
     here = next((layer for layer in ("notes", "sources") if layer in jobs), None)
     futures = {
@@ -113,36 +128,71 @@ def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]
     return futures
 
 
-def _sources_job(caller: Caller, search: Search, question: Question | None) -> Job:
-    collections = collections_for(caller, search.collections)
-    paging = _paging(search, "sources")
-    if question:
-        return partial(rank_sources, collections, question, search.globs, paging, search.context)
-    return partial(search_sources, collections, search.query, search.globs, paging, search.context)
-
-
-def _notes_job(caller: Caller, search: Search, question: Question | None) -> Job:
-    paging = _paging(search, "notes")
-    if question:
-        return partial(
-            rank_notes, question, paging, search.statuses, search.tags, sees_all=caller.is_known
+def _literal_jobs(caller: Caller, search: Search, layers: list[str]) -> dict[str, Job]:
+    query, where = search.query, search.narrowing
+    jobs: dict[str, Job] = {layer: partial(_filtered_out, layer) for layer in layers}
+    if "sources" in layers and "sources" not in where.left_out:
+        collections, paging = collections_for(caller, where.collections), _paging(search, "sources")
+        asked = collections, query, where.globs, paging, search.context
+        jobs["sources"] = partial(search_sources, *asked)
+    if "notes" in layers and "notes" not in where.left_out:
+        paging_of_notes = _paging(search, "notes")
+        jobs["notes"] = lambda: search_notes(
+            where.notes.applied_to(caller.notes()), query, paging_of_notes
         )
-    return partial(search_notes, caller.notes(), search.query, paging, search.statuses, search.tags)
+    return jobs
 
 
-def _web_job(caller: Caller, search: Search, question: Question | None) -> Job:
-    def job() -> Answer[Any]:
-        if not isinstance(search.web, WebQuery):
-            return unavailable("query", str(search.web))
-        try:
-            return search_the_web(caller, search.web)
-        except Throttled as error:
-            return unavailable("throttled", str(error))
+def _ranked_jobs(caller: Caller, search: Search, layers: list[str]) -> dict[str, Job]:
+    """The Query is understood once, by the words of both layers, and then goes to each."""
+    where, visible = search.narrowing, collections_for(caller)
+    searched = [layer for layer in layers if layer not in where.left_out]
+    chosen = visible if "sources" in searched else []
+    chosen = collections_for(caller, where.collections) if chosen and where.collections else chosen
+    names = {collection.name for collection in chosen}
+    sources = RankedSources(chosen, where.globs, [c for c in visible if c.name not in names])
+    notes = RankedNotes(sees_all=caller.is_known)
+    opening = {"sources": sources.corpus, "notes": notes.corpus}
+    corpora: list[Corpus] = []
+    for layer in searched:
+        corpora += _unless_it_fails(lambda: [opening[layer]()])  # noqa: B023
 
-    return job
+    def others() -> list[Searcher]:
+        of_notes = (
+            [] if "notes" in searched else _unless_it_fails(lambda: [notes.corpus().searcher])
+        )
+        return _unless_it_fails(sources.others) + of_notes
+
+    is_whole = len(corpora) == len(searched) and all(corpus.is_whole for corpus in corpora)
+    vocabulary = Vocabulary([corpus.searcher for corpus in corpora], others, is_whole=is_whole)
+    question = read_question(search.query, search.tree, vocabulary, synonym_groups())
+    jobs: dict[str, Job] = {
+        "sources": partial(sources.search, question, _paging(search, "sources"), search.context),
+        "notes": partial(notes.search, question, _paging(search, "notes"), where.notes),
+    }
+    return jobs | {layer: partial(_filtered_out, layer, question) for layer in where.left_out}
 
 
-_JOBS = {"sources": _sources_job, "notes": _notes_job, "web": _web_job}
+def _unless_it_fails(open_words: Callable[[], list[T]]) -> list[T]:
+    """A layer that cannot be opened says so itself, when it is searched."""
+    with suppress(Exception):
+        return open_words()
+    return []
+
+
+def _filtered_out(layer: str, question: Question | None = None) -> Answer[Any]:
+    problem = Problem("filtered_out", f"The filters in the Query leave out all {layer}.")
+    coverage = Coverage(None, problems=[problem], read_as=read_as(question) if question else None)
+    return Answer([], coverage, count=0)
+
+
+def _web(caller: Caller, search: Search) -> Answer[Any]:
+    if not isinstance(search.web, WebQuery):
+        return unavailable("query", str(search.web))
+    try:
+        return search_the_web(caller, search.web)
+    except Throttled as error:
+        return unavailable("throttled", str(error))
 
 
 def _paging(search: Search, layer: str) -> Paging:

@@ -19,7 +19,9 @@ from searchapp.sources.files.globs import Globs
 from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.source_files import NotASource
 from searchapp.sources.grep.batches import count_matching_lines, matching_lines
+from searchapp.sources.grep.loosely import has_loosely
 from searchapp.sources.grep.matchers import Line, Matcher, matcher_for
+from searchapp.sources.grep.ripgrep import Ripgrep
 from searchapp.sources.index.freshness import snapshots_for_exact
 from searchapp.sources.listing import skipped_counts
 from searchapp.sources.results import Position, SourceHit
@@ -55,9 +57,9 @@ def _search(
     snapshots = snapshots_for_exact(collections) if matcher.literals else []
     searched = scopes(collections, globs, coverage, snapshots)
     time_for_lines = deadline - _SECONDS_KEPT_FOR_HITS
-    with closing(
-        matching_lines(searched, matcher, after, paging.limit + 1, time_for_lines)
-    ) as found:
+    runs: list[Ripgrep] = []
+    found = matching_lines(searched, matcher, after, paging.limit + 1, time_for_lines, runs.append)
+    with closing(found):
         page = take_page(
             until_deadline(found, coverage, deadline_detail()),
             paging.limit,
@@ -65,7 +67,9 @@ def _search(
             seen=(lambda line: _position(line) <= after) if after else None,
             weigh=lambda line: len(line.text),
         )
-        # Made before ripgrep is waited for, which gives it time to end.
+        # It takes a while to end, so the hits are made before it is waited for.
+        for run in runs[-1:]:
+            run.kill()
         hits = _hits(page.items, searched, matcher, context, deadline)
         answer = page.answer(hits, paging.max_bytes, coverage, _cursor_at)
     if paging.count and answer.count is None and not coverage.has("deadline"):
@@ -75,7 +79,8 @@ def _search(
             coverage.missed_deadline(deadline_detail())
     if not answer.results:
         coverage.skipped = skipped_counts(searched)
-        coverage.suggestion = None if after else query.suggestion_when_empty()
+        loosely = partial(has_loosely, searched, time_for_lines)
+        coverage.suggestion = None if after else query.suggestion_when_empty(loosely)
     return answer
 
 

@@ -2,7 +2,7 @@ from urllib.parse import urlencode
 
 from django import template
 
-from searchapp.pages.inline_filters import as_filter
+from searchapp.query.syntax import as_filter
 
 register = template.Library()
 
@@ -13,4 +13,4 @@ def tag_url(tag: str) -> str:
         return "/?" + urlencode(
             {"q": tag, "tag": tag, "mode": "exact", "layers": "notes", "once": 1}
         )
-    return "/?" + urlencode({"q": as_filter("tag", tag)})
+    return "/?" + urlencode({"q": as_filter("tag", tag), "layers": "notes", "once": 1})

@@ -231,6 +231,8 @@ def test_a_laptop_gets_the_same_output_from_a_remote_server(home, laptop):
     wait_until(lambda: outcome(laptop, ASKED[2]) == alone[2])
     assert [outcome(laptop, arguments) for arguments in ASKED + MISTAKES] == alone
     assert on_a_terminal(laptop, *ASKED[2]) == shown
+    # Too long for a URL.
+    assert laptop.run("search", "--mode=ranked", "needle\n" + "锁 " * 9_900).stdout
 
 
 def test_what_goes_wrong_with_a_remote_server_is_named(laptop):

@@ -40,7 +40,7 @@ def test_a_pipe_gets_the_lines_of_grep(command):
     )
     done = command.run("search", "neddle ends", "--mode=ranked")
     assert done.stdout.splitlines()[::4] == ["docs/a.md:1:# Title", "docs/a.md:5:end"]
-    assert "Did you mean: needle ends" in done.stderr
+    assert "Searched for needle instead of neddle." in done.stderr
     assert "--mode ranked" in command.run("search", "two needle", status=1).stderr
 
 

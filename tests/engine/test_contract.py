@@ -90,7 +90,7 @@ def test_answers_depend_only_on_the_versions_in_scope(
             searcher.count(condition),
             list(searcher.in_order(condition, *bounds)),
             [[(*m[:3], m.load()) for m in best(scoring=only)] for only in (False, True)],
-            dict(searcher.spellings("d")),
+            dict(searcher.starting_with("spellings", "d")),
             searcher.near("dsik", 2),
         )
 
@@ -125,3 +125,15 @@ def test_a_view_never_changes_and_a_failed_write_leaves_nothing(new_engine):
     with engine.writer() as (_, writer):
         writer.drop([1])
     assert (view.versions("a"), engine.view().versions("a")) == ({1}, set())
+
+
+def test_a_large_process_maps_the_index_anew_and_running_queries_go_on(tmp_path, monkeypatch):
+    engine, place = Embedded(tmp_path, "test", "v1"), ("a", b"a")
+    view = holding_these(engine, [document(place, 1, {"disk": 1})])
+    before = view.searcher(["a"])
+    sizes = iter([(10**9, 0), (10**9, 10**8)])
+    monkeypatch.setattr("searchapp.engine.embedded.resident_bytes", lambda: next(sizes))
+    assert engine.view().searcher(["a"]) is before
+    after = engine.view().searcher(["a"])
+    assert after is not before
+    assert list(after.in_order(EVERYTHING)) == list(before.in_order(EVERYTHING)) == [place]

@@ -61,6 +61,7 @@ def test_exact_wins_in_a_subject_a_body_or_tags(ask):
 
 
 def test_identifiers_quotes_synonyms_and_filters(ask):
+    SynonymGroup.objects.all().delete()
     SynonymGroup.objects.create(words="undo, roll back")
     note("One", "DEP-1042 made us roll back", tags=["deploy"])
     note("Two", "undo 9999", status="archived")

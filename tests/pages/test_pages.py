@@ -52,7 +52,7 @@ def test_text_from_files_notes_and_the_web_stays_text(visit, runbooks, brave):
 
 def test_an_error_keeps_the_query_in_the_box(visit, runbooks):
     page = visit("/", 400, q="f(x", mode="regex")
-    assert page.css_first("[name=q]").attributes["value"] == "f(x"
+    assert page.css_first("[name=q]").text() == "f(x"
     assert "Unclosed group" in page.css_first("[role=alert]").text()
 
 

@@ -1,10 +1,10 @@
 from datetime import timedelta
 
 import pytest
+from django.test import Client
 from django.utils import timezone
 
 from searchapp.models import FleetNote, SourceCollection, SyncRun
-from searchapp.pages.inline_filters import split_filters
 from searchapp.services.collections import as_collection
 from tests.pages.conftest import texts
 from tests.support.index import index
@@ -26,23 +26,10 @@ def link(page, label):
     return next(a for a in page.css("a") if label in a.text()).attributes["href"]
 
 
-@pytest.mark.parametrize(
-    ("typed", "text", "filters"),
-    [
-        ("in:a disk  full path:*.md", "disk  full", {"collection": ["a"], "glob": ["*.md"]}),
-        ('a tag:"on call" tag:b c', "a c", {"tag": ["on call", "b"]}),
-        (" error:5 http://x/in:y status: 3 ", " error:5 http://x/in:y status: 3 ", {}),
-        ('"not in:this" status:draft', '"not in:this"', {"status": ["draft"]}),
-    ],
-)
-def test_only_four_words_with_a_colon_are_filters(typed, text, filters):
-    assert split_filters(typed) == (text, filters)
-
-
 def test_a_filter_in_the_box_says_where_to_look(visit, filled):
     page = visit("/", q="disk path:*.sh")
     assert (texts(page, "h3"), page.css("#notes")) == (["runbooks/b.sh"], [])
-    assert page.css_first("[name=q]").attributes["value"] == "disk path:*.sh"
+    assert page.css_first("[name=q]").text() == "disk path:*.sh"
     page = visit("/", q="disk status:published")
     assert texts(page, "h3") == ["Disk one"]
     assert texts(visit(link(page, "on call")), ".result") == ["Disk one"]
@@ -50,9 +37,19 @@ def test_a_filter_in_the_box_says_where_to_look(visit, filled):
 
 
 def test_what_only_looks_like_a_filter_can_be_searched_for(visit, runbooks):
-    runbooks.write({"a.log": "status:500"})
-    page = visit("/", 400, q="status:500", mode="exact")
-    assert texts(visit(link(page, "as text")), "mark") == ["status:500"]
+    runbooks.write({"a.log": "status:500 status:draft"})
+    assert texts(visit("/", q="status:500", mode="exact"), "mark") == ["status:500"]
+    page = visit("/", q="500 status:draft", mode="exact")
+    assert texts(visit(link(page, "as text")), "mark") == ["500 status:draft"]
+
+
+def test_a_filter_in_the_box_never_widens(visit, filled):
+    assert texts(visit("/", q="disk path:*.sh", glob="*.md", mode="exact"), "h3") == []
+    assert texts(visit("/", q="disk status:published", layers="sources"), "h3") == []
+    assert texts(visit("/", q='-tag:"on call"', layers="notes"), ".result") == ["Disk two"]
+    page = visit("/", q="quota? path:*.sh", layers="sources")
+    assert "Not within your filters" in texts(page, ".hint")[-1]
+    assert texts(visit(link(page, "elsewhere")), "h3") == ["runbooks/a.md"]
 
 
 @pytest.mark.parametrize("mode", ["ranked", "exact", "regex"])
@@ -63,11 +60,27 @@ def test_hits_have_their_heading_path(visit, filled, mode):
     assert not page.css(".problem")
 
 
-def test_a_question_is_told_what_did_not_match(visit, filled):
+def test_a_question_is_told_how_it_was_read_and_what_did_not_match(visit, filled):
     page = visit("/", q="quotta of disks")
+    assert texts(page, ".hint") == ["Searched for quota instead of quotta. Search as typed"]
+    assert "Quota" in texts(page, "mark")
+    page = visit(link(page, "as typed"))
     assert "Nothing holds the whole Query" in texts(page, ".hint")[0]
     assert "Found nowhere: quotta." in texts(page, ".hint")[0]
     assert "Quota" in texts(visit(link(page, "quota of disks")), "mark")
+
+
+def test_a_paste_may_be_posted_and_comes_back_in_the_box(filled, alice):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(alice)
+    page = client.post("/", {"q": "2026-02-01 03:00:07 </textarea>\r\ndisk full"}).text
+    assert "03:00:07 &lt;/textarea&gt;\ndisk full</textarea>" in page
+    assert "Ignored 1 timestamp or id." in page
+
+
+def test_an_empty_exact_answer_leads_to_a_loose_match(visit, filled):
+    page = visit("/", q="is  fúll", mode="exact")
+    assert texts(visit(link(page, "Show where")), "mark") == ["is full"]
 
 
 def test_no_results_offers_the_next_steps(visit, filled):

@@ -11,13 +11,11 @@ from hypothesis import strategies as st
 
 from searchapp.core import limits
 from searchapp.engine.writing import write_lock
-from searchapp.query.query import Paging, Query
+from searchapp.query.query import Paging
 from searchapp.ranking import order, unindexed
-from searchapp.ranking.question import read_question
 from searchapp.sources.files import stamps
-from searchapp.sources.files.globs import Globs
 from searchapp.sources.index import freshness, mounts, tracker
-from searchapp.sources.ranked.search import rank_sources
+from tests.support.files import ranked
 from tests.support.index import IndexedFolder, index
 from tests.support.process import wait_until
 
@@ -138,8 +136,7 @@ def test_a_collection_that_is_not_searched_changes_no_score_and_lends_no_word(ho
     )
 
     def ask():
-        question = read_question(Query("disk quotas takeovr", "ranked"))
-        return rank_sources([public], question, Globs(), Paging(100, explain=True))
+        return ranked([public], "disk quotas takeovr?", Paging(100, explain=True))
 
     index(public)
     alone = ask()
@@ -166,8 +163,7 @@ def test_collections_are_ranked_as_one(holding):
     apart = [replace(together.collection, name=name, root=together.root / name) for name in "yx"]
     for collection in apart:
         index(collection)
-    question = read_question(Query("quotas of disks", "ranked"))
-    hits = rank_sources(apart, question, Globs(), Paging()).results
+    hits = ranked(apart, "quotas of disks", Paging()).results
     assert [(f"{hit.collection}/{hit.source_path}", hit.score) for hit in hits] == [
         (hit.source_path, hit.score) for hit in together.ask("quotas of disks").results
     ]

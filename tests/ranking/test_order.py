@@ -1,6 +1,5 @@
 import pytest
 
-from searchapp.core.errors import InvalidInput
 from searchapp.query.query import Paging
 from tests.support.files import marked
 
@@ -27,11 +26,11 @@ def test_a_question_finds_the_passage_with_its_heading_marks_and_citation(holdin
 
 def test_passages_with_the_whole_query_come_first_whatever_the_others_score(holding):
     stuffed = "# Limit restart\n\n" + "restart the limit, limit restarts. " * 9
-    folder = holding({"restart-limit.md": stuffed, "z.log": "noise " * 150 + "Restart Limit hit"})
+    folder = holding({"limits.md": stuffed, "z.log": "noise " * 150 + "Restart Limit hit"})
     answer = folder.ask("restart limit")
     assert [(hit.source_path, hit.match == "exact") for hit in answer.results] == [
         ("z.log", True),
-        ("restart-limit.md", False),
+        ("limits.md", False),
     ]
     assert marked(answer.results[0]) == ["Restart Limit"]
     assert coverage(answer)["exact_match"]
@@ -41,8 +40,8 @@ def test_passages_with_the_whole_query_come_first_whatever_the_others_score(hold
 @pytest.mark.parametrize(
     ("identifier", "lookalike"),
     [
-        ("DEP-1042", "DEP-10420 dep 1042"),
-        ("max_connections", "max connections, max-connections"),
+        ("DEP-1042", "DEP-10420 1042 dep"),
+        ("max_connections", "max connections"),
         ("--force", "force, brute-force, -force"),
         ("10.0.0.1", "10.0.0.12 and 10.0.1.0.0"),
         ("kube-system/coredns", "kube-system, system/coredns"),
@@ -83,8 +82,7 @@ def test_quoted_words_are_required_as_written(holding, query):
 def test_a_query_that_is_one_quote_is_exact_search(holding):
     folder = holding({"a.md": "to be or not", "b.md": "not to be"})
     assert [hit.match == "exact" for hit in folder.ask('"be or not"').results] == [True]
-    with pytest.raises(InvalidInput, match="at most 20"):
-        folder.ask(" ".join(f'"{n}"' for n in range(21)))
+    assert folder.ask(" ".join(f'"{n}"' for n in range(21))).coverage.read_as.paste
 
 
 @pytest.mark.parametrize(
@@ -139,11 +137,12 @@ def test_pages_give_every_passage_once_in_falling_order(holding, query):
     assert paged == whole
 
 
-def test_a_glob_narrows_hits_and_missing_terms(holding):
+def test_a_glob_narrows_hits_and_names_what_stands_outside_it(holding):
     folder = holding({"a/x.md": "disk quota", "b/x.md": "disk"})
     answer = folder.ask("quota for disks", globs=["b/"])
     assert [hit.source_path for hit in answer.results] == ["b/x.md"]
-    assert coverage(answer)["missing_terms"] == ["quota"]
+    assert coverage(answer)["missing_terms"] == []
+    assert coverage(answer)["outside_filter"] == ["quota"]
 
 
 @pytest.mark.parametrize("query", ["undo it", "how to roll back", "Reverting"])
@@ -199,10 +198,10 @@ def test_the_best_exact_passage_may_be_far_down(holding):
     assert answer.results[0].heading == "Wombat"
 
 
-def test_a_pasted_error_with_a_quoted_name_suggests_dropping_the_quotes(holding):
+def test_quotes_that_leave_nothing_are_suggested_away(holding):
     folder = holding({"a.md": "exceeded quota"})
-    suggested = coverage(folder.ask('pods "web-7f9":\nexceeded quota'))["did_you_mean"]
-    assert (suggested, folder.best(suggested)) == ("pods web-7f9: exceeded quota", ["a.md"])
+    suggested = coverage(folder.ask('tenant "blue" exceeded quota'))["did_you_mean"]
+    assert (suggested, folder.best(suggested)) == ("tenant blue exceeded quota", ["a.md"])
 
 
 def test_a_typographic_hyphen_ties_an_identifier_too(holding):
@@ -210,6 +209,14 @@ def test_a_typographic_hyphen_ties_an_identifier_too(holding):
     assert (folder.best("DEP\u20111042"), folder.best("DEP\u20119999")) == (["a.md"], [])
 
 
-def test_a_synonym_never_shrinks_to_an_unrelated_word(holding):
-    folder = holding({"a.md": "the logs", "b.md": "a log-in page"})
-    assert folder.best("login", synonyms=[("login", "log in", "log-in")]) == ["b.md"]
+@pytest.mark.parametrize(
+    ("group", "files"),
+    [
+        (("sign in", "log in"), {"a": "the logs", "b": "log-in", "c": "Log in", "d": "login"}),
+        (("pager duty", "on call"), {"a": "a call", "b": "on-call", "c": "on call", "d": "oncall"}),
+    ],
+)
+def test_a_synonym_never_shrinks_to_an_unrelated_word(holding, group, files):
+    folder = holding(files | {"e": group[0]})
+    assert sorted(folder.best(f"{group[0]}?", synonyms=[group])) == list("bcde")
+    assert "e" in folder.best(f"{group[1]}?", synonyms=[group])

@@ -1,10 +1,12 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from searchapp.core import limits
+from searchapp.engine.substrings import grams_of
 from searchapp.formats.outline import Markup, heading_path, headings_of, markup_of
 from searchapp.ranking.documents import FIRST_PASSAGE, Shape, analyse
+from searchapp.ranking.words import compounds, tokens_in
 
 PROSE = "word " * 110
 
@@ -69,3 +71,17 @@ def test_every_line_with_text_is_in_exactly_one_passage_that_fits(lines, markup)
         passage = lines[first - 1 : last]
         assert len("\n".join(passage)) <= limits.PASSAGE_CHARACTERS
         assert first == last or max(map(len, passage)) <= limits.HIT_CHARACTERS
+
+
+@settings(max_examples=500)
+@given(
+    st.lists(st.sampled_from([*"aZ7-_.\\é#+", "the", "in", "AB", "Run"]), max_size=7).map("".join)
+)
+def test_the_quick_way_to_cut_a_chunk_agrees_with_the_careful_one(chunk):
+    careful = [token for compound in compounds(chunk) for token in compound.tokens()]
+    assert tokens_in(chunk) == [(token.key, token.word, token.tie) for token in careful]
+
+
+@given(st.text("ab é\n*>", max_size=30))
+def test_a_short_text_has_the_grams_that_it_has_inside_a_long_one(text):
+    assert grams_of(f"x{text}xx") == grams_of(f"x{text}xx" + " " * 200)

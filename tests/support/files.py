@@ -2,13 +2,23 @@ import os
 
 from searchapp.core.reading import Place
 from searchapp.query.query import Paging, Query
+from searchapp.query.syntax import parse
 from searchapp.ranking.question import read_question
+from searchapp.ranking.vocabulary import Vocabulary
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.listing import list_files
-from searchapp.sources.ranked.search import rank_sources
+from searchapp.sources.ranked.search import RankedSources
 from searchapp.sources.read import read_source
 from searchapp.sources.search import search_sources
+
+
+def ranked(collections, text, paging, synonyms=(), globs=(), context=0, literal=False, **options):
+    sources = RankedSources(collections, Globs(globs))
+    vocabulary = Vocabulary([sources.corpus().searcher], is_whole=sources.corpus().is_whole)
+    tree = parse(text, lambda _: False, literal=literal)
+    question = read_question(Query(text, "ranked", **options), tree, vocabulary, synonyms)
+    return sources.search(question, paging, context)
 
 
 class Folder:
@@ -37,9 +47,8 @@ class Folder:
         )
 
     def ask(self, text, *, synonyms=(), globs=(), paging=None, context=0, **query):
-        question = read_question(Query(text, "ranked", **query), synonyms)
         paging = paging or Paging(1000, explain=True)
-        return rank_sources([self.collection], question, Globs(globs), paging, context)
+        return ranked([self.collection], text, paging, synonyms, globs, context, **query)
 
     def best(self, text, **options):
         """List the Sources of a ranked answer, best first."""

@@ -74,12 +74,13 @@ class Command(AskingCommand):
         )
 
     def _search(self, values: Values) -> dict[str, Answer[Any]]:
-        search = search_of(values)
+        search = search_of(OPERATOR, values)
         # The web is reached with the command's own keys and proxies, and must be asked only once.
         self.decline_if("web" in search.layers)
         if not self.is_relayed:
-            has_sources = "sources" in search.layers
-            collections = collections_for(OPERATOR, search.collections) if has_sources else []
+            has_sources = "sources" in search.layers and "sources" not in search.narrowing.left_out
+            named = search.narrowing.collections
+            collections = collections_for(OPERATOR, named) if has_sources else []
             extract_with_progress(self, collections)
             if search.query.mode == "ranked":
                 index_for_ranking(self, collections, notes="notes" in search.layers)
@@ -94,16 +95,20 @@ class Command(AskingCommand):
 def _advice(answers: dict[str, Answer[Any]], *, count: bool) -> Iterator[str]:
     found = any(answer.results for answer in answers.values())
     summary = summarise(answers.values())
-    if summary.exact_match is False and found:
+    if summary.read_as and summary.read_as.detail:
+        yield summary.read_as.detail
+    if summary.has_only_words and found:
         yield "Nothing holds the whole Query as typed. These have some of its words."
     if summary.missing_terms:
         yield f"Found nowhere: {', '.join(summary.missing_terms)}"
+    if summary.outside_filter:
+        yield f"Only outside the filters: {', '.join(summary.outside_filter)}"
     if summary.did_you_mean:
         yield f"Did you mean: {summary.did_you_mean}"
     for typed, others in summary.synonyms.items():
         yield f"{typed} also finds: {', '.join(others)}"
-    if not found and any(answer.coverage.suggestion for answer in answers.values()):
-        yield "No line holds these words just as typed. Try --mode ranked."
+    if not found and summary.suggestion:
+        yield summary.suggestion.detail.partition(" `")[0] + " Try --mode ranked."
     for layer, answer in answers.items():
         if count and answer.count is not None:
             yield f"Hits in {layer}: {answer.count:,}"

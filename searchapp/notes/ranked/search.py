@@ -1,19 +1,27 @@
 """One page of ranked notes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
 from searchapp.core.answers import Answer, Coverage, Problem
-from searchapp.core.errors import OutOfTime
 from searchapp.core.paging import check_time, search_deadline, stopped
 from searchapp.core.raw_text import RawText
 from searchapp.core.text import Phrase, fold
-from searchapp.engine.interface import AllOf, AnyOf, Condition, Document, Has, IndexFault, Place
+from searchapp.engine.interface import (
+    AllOf,
+    AnyOf,
+    Condition,
+    Document,
+    Has,
+    IndexFault,
+    Not,
+    Place,
+)
 from searchapp.engine.memory import with_documents
 from searchapp.models import FleetNote
 from searchapp.notes.coverage import notes_coverage
-from searchapp.notes.filters import filter_notes, notes_holding
+from searchapp.notes.filters import NoteScope, notes_holding
 from searchapp.notes.hits import NoteHit
 from searchapp.notes.ranked import index
 from searchapp.notes.ranked.documents import (
@@ -40,18 +48,23 @@ _NOTES_READ = 4_000
 class NoteCorpus(Corpus):
     passages_each = 1
 
-    def __init__(
-        self, snapshot: index.Snapshot, whole: Phrase, coverage: Coverage, *, sees_all: bool
-    ) -> None:
+    def __init__(self, snapshot: index.Snapshot, *, sees_all: bool) -> None:
         self.notes: dict[int, FleetNote] = {}
-        self.is_whole = True
         self._deadline = search_deadline()
+        self._missing = snapshot.missing
         every = FleetNote.objects.all()
         self.visible = every if sees_all else every.filter(status=PUBLISHED)
-        collections = {PUBLISHED, UNPUBLISHED} if sees_all else {PUBLISHED}
-        lacking = [d for d in self._read(snapshot.missing, whole) if d.place[0] in collections]
-        indexed = snapshot.view and snapshot.view.searcher(collections, snapshot.stale)
-        self.searcher = with_documents(indexed or None, lacking)
+        self._collections = {PUBLISHED, UNPUBLISHED} if sees_all else {PUBLISHED}
+        self._indexed = snapshot.view and snapshot.view.searcher(self._collections, snapshot.stale)
+        self.is_whole = len(self._missing) <= _NOTES_READ
+        self._add(sorted(self._missing, reverse=True) if self.is_whole else [])
+
+    def make_do(self, whole: Phrase | None, coverage: Coverage) -> None:
+        """If the index is far behind, the notes that hold the whole Query have to do."""
+        if whole and len(self._missing) > _NOTES_READ:
+            holding = notes_holding(self.visible, whole.text).order_by("-id")
+            found = holding.values_list("id", flat=True)[:_NOTES_READ]
+            self._add([row for row in found if row in self._missing])
         if not self.is_whole:
             detail = (
                 "Many notes are not in the index yet, so not all of them were ranked. "
@@ -79,13 +92,12 @@ class NoteCorpus(Corpus):
         subject, *body = note.lines()
         return RawText.of([subject, ",".join(note.tags or ()), *body])
 
-    def _read(self, missing: dict[int, int], whole: Phrase) -> Iterator[Document]:
-        rows = sorted(missing, reverse=True)
-        if len(rows) > _NOTES_READ:
-            holding = notes_holding(self.visible, whole.text).order_by("-id")
-            found = holding.values_list("id", flat=True)[:_NOTES_READ]
-            self.is_whole, rows = False, [row for row in found if row in missing]
-        known = {row: document for row in rows if (document := remembered(missing[row]))}
+    def _add(self, rows: list[int]) -> None:
+        lacking = [d for d in self._read(rows) if d.place[0] in self._collections]
+        self.searcher = with_documents(self._indexed or None, lacking)
+
+    def _read(self, rows: list[int]) -> Iterator[Document]:
+        known = {row: document for row in rows if (document := remembered(self._missing[row]))}
         yield from known.values()
         unindexed = Unindexed(self._deadline)
         for note in index.texts_of(row for row in rows if row not in known):
@@ -97,50 +109,49 @@ class NoteCorpus(Corpus):
             yield document
 
 
-def rank_notes(
-    question: Question,
-    paging: Paging,
-    statuses: Sequence[str] = (),
-    tags: Sequence[str] = (),
-    *,
-    sees_all: bool,
-) -> Answer[NoteHit]:
-    """Without `sees_all`, only published notes count, in the statistics too."""
-    search = partial(_search, question, paging, statuses, tags, sees_all)
-    with suppress(IndexFault):
-        return search(index.manifest.snapshot())
-    return search(index.manifest.snapshot(with_the_index=False))
+class RankedNotes:
+    """Serves one Query. Without `sees_all`, only published notes count, in the statistics too."""
+
+    def __init__(self, *, sees_all: bool) -> None:
+        self._sees_all = sees_all
+        self._corpus: NoteCorpus | None = None
+
+    def corpus(self) -> NoteCorpus:
+        self._corpus = self._corpus or NoteCorpus(
+            index.manifest.snapshot(), sees_all=self._sees_all
+        )
+        return self._corpus
+
+    def search(self, question: Question, paging: Paging, scope: NoteScope) -> Answer[NoteHit]:
+        with suppress(IndexFault):
+            return _search(self.corpus(), question, paging, scope)
+        snapshot = index.manifest.snapshot(with_the_index=False)
+        return _search(NoteCorpus(snapshot, sees_all=self._sees_all), question, paging, scope)
 
 
 def _search(
-    question: Question,
-    paging: Paging,
-    statuses: Sequence[str],
-    tags: Sequence[str],
-    sees_all: bool,
-    snapshot: index.Snapshot,
+    corpus: NoteCorpus, question: Question, paging: Paging, scope: NoteScope
 ) -> Answer[NoteHit]:
     cursor, coverage = Cursor(paging.cursor, CURSOR_KIND), notes_coverage()
-    corpus = NoteCorpus(snapshot, question.whole, coverage, sees_all=sees_all)
-    if statuses or tags:
+    corpus.make_do(question.whole, coverage)
+    if any(scope):
         # For its refusal of a status that no note has.
-        filter_notes(corpus.visible, status=statuses, tag=tags)
-        corpus.admitted = _filters(statuses, tags)
+        scope.applied_to(corpus.visible)
+        corpus.admitted = _condition(scope)
     ranking = Ranking(question, corpus)
     hits = partial(_hit, corpus, Highlighter(question), paging.explain)
     answer = ranked_answer(ranking, hits, cursor, paging, coverage, stopped("ranking of notes"))
-    missing = []
-    with suppress(OutOfTime):
-        missing = ranking.missing() if corpus.is_whole else []
-    report(coverage, question, ranking.exact_match, missing)
+    report(coverage, question, ranking, lambda: corpus.searcher)
     return answer
 
 
-def _filters(statuses: Sequence[str], tags: Sequence[str]) -> Condition:
-    required: list[Condition] = [Has("labels", label("tag", fold(tag))) for tag in tags]
-    if statuses:
-        required.append(AnyOf([Has("labels", label("status", status)) for status in statuses]))
-    return AllOf(required)
+def _condition(scope: NoteScope) -> Condition:
+    def labels(kind: str, values: Iterable[str]) -> list[Condition]:
+        return [Has("labels", label(kind, value)) for value in values]
+
+    refused = labels("tag", map(fold, scope.not_tags)) + labels("status", scope.not_statuses)
+    required = [*labels("tag", map(fold, scope.tags)), *map(Not, refused)]
+    return AllOf([*required, *[AnyOf(labels("status", scope.statuses))] * bool(scope.statuses)])
 
 
 def _hit(

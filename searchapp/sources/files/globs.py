@@ -14,9 +14,13 @@ from searchapp.sources.files.gitignore import Wildcard
 
 
 class Globs:
-    """Admits a path that matches any of the globs and none of those that start with `!`."""
+    """Admits a path that matches any of the globs and none of those that start with `!`.
 
-    def __init__(self, patterns: Iterable[str] = ()) -> None:
+    It has to be admitted by `within` too.
+    """
+
+    def __init__(self, patterns: Iterable[str] = (), within: "Globs | None" = None) -> None:
+        self._within = within if within and within.narrows else None
         self._wanted: list[Wildcard] = []
         self._unwanted: list[Wildcard] = []
         # A path given as its own glob finds itself, even with brackets or braces in its name.
@@ -32,11 +36,13 @@ class Globs:
 
     @property
     def narrows(self) -> bool:
-        return bool(self._wanted or self._unwanted)
+        return bool(self._wanted or self._unwanted or self._within)
 
     def admits(self, path: bytes) -> bool:
         if not self.narrows:
             return True
+        if self._within and not self._within.admits(path):
+            return False
         names = [paths.comparable(name) for name in path.split(b"/")]
         if any(_selects(wildcard, names) for wildcard in self._unwanted):
             return False
@@ -57,6 +63,8 @@ class Globs:
 
     def starting_paths(self) -> list[bytes]:
         """List paths under which all that is admitted lies; the empty path is the root."""
+        if self._within and not self._wanted:
+            return self._within.starting_paths()
         starts = {_fixed_start(wildcard) for wildcard in self._wanted}
         starts |= {b""} if any("{" in path for path in self._literal_paths) else set()
         return sorted(starts) if starts and b"" not in starts else [b""]

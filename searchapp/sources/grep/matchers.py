@@ -36,7 +36,9 @@ class Line(NamedTuple):
     text: str
 
 
-class Matcher(Protocol):
+class Sought(Protocol):
+    """What it takes to choose candidates."""
+
     @property
     def literals(self) -> list[str] | None:
         """Texts of which every matching line holds one, ignoring case, if any are known."""
@@ -45,6 +47,8 @@ class Matcher(Protocol):
     def arguments(self) -> list[str]:
         """ripgrep's options for finding at least every matching line."""
 
+
+class Matcher(Sought, Protocol):
     @property
     def counting(self) -> tuple[list[str], list[str]]:
         """Options for at least every matching line, and for those of them that may not match."""

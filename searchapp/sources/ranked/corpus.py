@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice
 
 from searchapp.core import limits
+from searchapp.core.answers import Coverage
 from searchapp.core.paging import check_time
 from searchapp.core.raw_text import RawText
 from searchapp.core.text import Phrase
@@ -30,23 +31,37 @@ _Source = tuple[Scope, bytes]
 
 
 class SourceCorpus(Corpus):
-    """`is_whole` tells that the words of every Source are known."""
-
     passages_each = 3
 
-    def __init__(self, scopes: Sequence[Scope], whole: Phrase, deadline: float) -> None:
+    def __init__(self, scopes: Sequence[Scope], coverage: Coverage, deadline: float) -> None:
         self.scopes = {scope.collection.name: scope for scope in scopes}
-        self.is_whole = True
+        self.coverage = coverage
         self.is_narrowed = any(scope.globs.narrows for scope in scopes[:1])
         self._deadline = deadline
         self._texts: dict[Place, RawText] = {}
         self._room = _BYTES_KEPT
         self._unranked: list[_Source] = []
         self._verified: set[int] = set()
-        snapshots = [scope.snapshot for scope in scopes if scope.snapshot]
-        self._hidden = set().union(*(snapshot.hidden for snapshot in snapshots))
-        documents = self._read_what_the_index_lacks(whole)
-        self.searcher = with_documents(searcher_of(snapshots, self._verified), documents)
+        self._snapshots = [scope.snapshot for scope in scopes if scope.snapshot]
+        self._hidden = set().union(*(snapshot.hidden for snapshot in self._snapshots))
+        self._unindexed = Unindexed(deadline)
+        self._documents: list[Document] = []
+        # Those of which the index lacks too much to read it all now.
+        self._behind: list[Scope] = []
+        lacking = []
+        for scope in scopes:
+            scope.account_for_snapshot()
+            if (own := self._lacking(scope, self._unindexed)) is None:
+                self._behind.append(scope)
+            lacking += [(scope, path, contents) for path, contents in own or ()]
+        self._add(lacking)
+        self.is_whole = not self._behind
+
+    def make_do(self, whole: Phrase | None) -> None:
+        """Where the index is far behind, the files that hold the whole Query have to do."""
+        for scope in self._behind:
+            found = self._holding_the_query(scope, whole, self._unindexed)
+            self._add([(scope, path, contents) for path, contents in found])
 
     def check_the_time(self) -> None:
         check_time(self._deadline)
@@ -78,24 +93,16 @@ class SourceCorpus(Corpus):
             place = scope.collection.name, paths.order(path)
             yield from ((place, line) for line in found[0] if all(found))
 
-    def _read_what_the_index_lacks(self, whole: Phrase) -> list[Document]:
-        """Read it all if time allows. Otherwise what holds the whole Query has to do."""
-        unindexed, lacking = Unindexed(self._deadline), []
-        for scope in self.scopes.values():
-            scope.account_for_snapshot()
-            own = self._lacking(scope, unindexed)
-            if own is None:
-                own = self._holding_the_query(scope, whole, unindexed)
-            lacking += [(scope, path, contents) for path, contents in own]
-        documents = []
+    def _add(self, lacking: list[tuple[Scope, bytes, Contents]]) -> None:
         for scope, path, contents in lacking:
             name, number = scope.collection.name, contents.version.number
             make = partial(document_of, name, path, contents)
-            if document := number and unindexed.get(number, make):
-                documents.append(document)
+            if document := number and self._unindexed.get(number, make):
+                self._documents.append(document)
             else:
                 self._leave_unranked(scope, path, contents)
-        return documents
+        indexed = searcher_of(self._snapshots, self._verified)
+        self.searcher = with_documents(indexed, self._documents)
 
     def _lacking(self, scope: Scope, unindexed: Unindexed) -> list[tuple[bytes, Contents]] | None:
         """Give None if there is too much."""
@@ -111,9 +118,9 @@ class SourceCorpus(Corpus):
         return found
 
     def _holding_the_query(
-        self, scope: Scope, whole: Phrase, unindexed: Unindexed
+        self, scope: Scope, whole: Phrase | None, unindexed: Unindexed
     ) -> list[tuple[bytes, Contents]]:
-        self.is_whole, snapshot = False, scope.snapshot
+        snapshot = scope.snapshot
         name, unsure = scope.collection.name, snapshot.unsure if snapshot else None
         if snapshot and snapshot.indexed:
             reason, what = "not_indexed_yet", f"{len(snapshot.unsure):,} files of {name} are"
@@ -122,6 +129,8 @@ class SourceCorpus(Corpus):
             reason, what = "index_not_ready", f"The index of {name} is not ready"
             detail = f"{what}, so only passages that hold the whole Query are given."
         scope.missed(reason, f"{detail} `hldsearch index` shows how far it is.")
+        if not whole:
+            return []
         found, timed_out = scan(scope, ExactMatcher(whole).arguments, self._deadline)
         if timed_out:
             scope.missed_deadline()

@@ -5,19 +5,18 @@ from contextlib import suppress
 from functools import partial
 
 from searchapp.core.answers import Answer, Coverage
-from searchapp.core.errors import OutOfTime
 from searchapp.core.paging import search_deadline
-from searchapp.engine.interface import IndexFault
+from searchapp.engine.interface import IndexFault, Searcher
+from searchapp.engine.memory import Together
 from searchapp.query.query import Paging
+from searchapp.query.syntax import QUOTED
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranking
 from searchapp.ranking.question import Question
 from searchapp.ranking.results import Cursor, ranked_answer, report
-from searchapp.ranking.spelling import did_you_mean
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.index.freshness import snapshots_for_ranking
-from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.listing import skipped_counts
 from searchapp.sources.ranked.corpus import SourceCorpus
 from searchapp.sources.ranked.hits import hit_of
@@ -30,49 +29,55 @@ from searchapp.sources.slots import slots
 _SECONDS_KEPT = 0.25
 
 
-def rank_sources(
-    collections: Sequence[Collection],
-    question: Question,
-    globs: Globs,
-    paging: Paging,
-    context: int = 0,
-) -> Answer[SourceHit]:
-    def with_or_without_the_index() -> Answer[SourceHit]:
-        deadline = search_deadline() - _SECONDS_KEPT
-        search = partial(_search, collections, question, globs, paging, context, deadline)
-        with suppress(IndexFault):
-            return search(snapshots_for_ranking(collections))
-        return search([])
+class RankedSources:
+    """Serves one Query. `others` are the collections that the caller may see besides."""
 
-    return slots.answer(with_or_without_the_index)
+    def __init__(
+        self, collections: Sequence[Collection], globs: Globs, others: Sequence[Collection] = ()
+    ) -> None:
+        self._collections, self._globs, self._others = collections, globs, others
+        self._deadline = search_deadline() - _SECONDS_KEPT
+        self._corpus: SourceCorpus | None = None
+        self._of_others: list[Searcher] | None = None if others else []
 
+    def corpus(self) -> SourceCorpus:
+        self._corpus = self._corpus or self._open(self._collections)
+        return self._corpus
 
-def _search(
-    collections: Sequence[Collection],
-    question: Question,
-    globs: Globs,
-    paging: Paging,
-    context: int,
-    deadline: float,
-    snapshots: list[Snapshot],
-) -> Answer[SourceHit]:
-    cursor, coverage = Cursor(paging.cursor, CURSOR_KIND), Coverage("scan")
-    searched = scopes(collections, globs, coverage, snapshots)
-    if any(snapshot.is_unbuilt for snapshot in snapshots):
-        coverage.strategy = "scan"
-    corpus = SourceCorpus(searched, question.whole, deadline)
-    ranking = Ranking(question, corpus)
-    hits = partial(hit_of, corpus, Highlighter(question), context, paging.explain)
-    answer = ranked_answer(ranking, hits, cursor, paging, coverage, deadline_detail())
-    missing = []
-    with suppress(OutOfTime):
-        # Unless the words of every Source are known, none is known to be missing.
-        missing = ranking.missing() if searched and corpus.is_whole else []
-    report(coverage, question, ranking.exact_match, missing)
-    coverage.did_you_mean = did_you_mean(question, missing, corpus.searcher)
-    if not answer.results:
-        coverage.skipped = skipped_counts(searched)
-        if question.required and not cursor.given:
-            # A pasted error message often quotes a name that no runbook holds.
-            coverage.did_you_mean = question.unquoted()
-    return answer
+    def others(self) -> list[Searcher]:
+        if self._of_others is None:
+            self._of_others = [self._open(self._others).searcher]
+        return self._of_others
+
+    def search(self, question: Question, paging: Paging, context: int = 0) -> Answer[SourceHit]:
+        def with_or_without_the_index() -> Answer[SourceHit]:
+            with suppress(IndexFault):
+                return self._search(self.corpus(), question, paging, context)
+            self._of_others = []
+            return self._search(self._open(self._collections, False), question, paging, context)
+
+        return slots.answer(with_or_without_the_index)
+
+    def _open(self, collections: Sequence[Collection], with_the_index: bool = True) -> SourceCorpus:
+        snapshots = snapshots_for_ranking(collections) if with_the_index else []
+        coverage = Coverage("scan")
+        searched = scopes(collections, self._globs, coverage, snapshots)
+        if any(snapshot.is_unbuilt for snapshot in snapshots):
+            coverage.strategy = "scan"
+        return SourceCorpus(searched, coverage, self._deadline)
+
+    def _search(
+        self, corpus: SourceCorpus, question: Question, paging: Paging, context: int
+    ) -> Answer[SourceHit]:
+        cursor, coverage = Cursor(paging.cursor, CURSOR_KIND), corpus.coverage
+        corpus.make_do(question.whole)
+        ranking = Ranking(question, corpus)
+        hits = partial(hit_of, corpus, Highlighter(question), context, paging.explain)
+        answer = ranked_answer(ranking, hits, cursor, paging, coverage, deadline_detail())
+        report(coverage, question, ranking, lambda: Together(corpus.searcher, *self.others()))
+        if not answer.results:
+            coverage.skipped = skipped_counts(list(corpus.scopes.values()))
+            if question.required and not cursor.given:
+                # An error message often quotes a name that no runbook holds.
+                coverage.did_you_mean = QUOTED.sub(r"\1", question.tree.text)
+        return answer

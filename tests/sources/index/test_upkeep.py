@@ -55,7 +55,7 @@ def test_an_index_that_is_mostly_dropped_versions_is_written_anew(indexed):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda file: shutil.rmtree(file.parents[1]),
+        lambda file: shutil.rmtree(file.parents[1], ignore_errors=True),
         lambda file: file.unlink(),
         lambda file: os.truncate(file, 0),
         lambda file: os.truncate(file, file.stat().st_size // 2),

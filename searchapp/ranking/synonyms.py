@@ -1,0 +1,87 @@
+"""Letting a Query's words find their synonyms."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from searchapp.core.text import Span, compose
+from searchapp.ranking.terms import ANY_TIE, TIED, Form, Kind, Term
+from searchapp.ranking.weights import SHARES
+from searchapp.ranking.words import Token, compounds, key_of
+
+Groups = Sequence[tuple[str, ...]]
+# The keys of a member, stop words included, and the others of its group.
+_Entry = tuple[tuple[str, ...], dict[str, list[Form]]]
+
+
+def can_be_sought(member: str) -> bool:
+    """Tell whether enough of a synonym is left without its stop words and punctuation."""
+    return bool(_forms_of(member))
+
+
+def with_synonyms(
+    text: str, places: Sequence[Span], terms: Sequence[Term], groups: Groups
+) -> tuple[list[Term], dict[str, list[str]]]:
+    """Let each term of a group's member also match the others. Say which those were, too."""
+    entries, found = _by_first_key(tuple(groups)), list(terms)
+    applied: dict[str, list[str]] = {}
+    for place, others in (m for own in places if entries for m in _members_in(text, own, entries)):
+        for index in _terms_at(place, terms):
+            typed = text[slice(*place)]
+            applied[typed] = list(dict.fromkeys([*applied.get(typed, []), *others]))
+            found[index] = found[index].with_forms(f for own in others.values() for f in own)
+    return found, applied
+
+
+def _members_in(
+    text: str, place: Span, entries: dict[str, list[_Entry]]
+) -> Iterator[tuple[Span, dict[str, list[Form]]]]:
+    tokens = _parts(text[slice(*place)])
+    for at, token in enumerate(tokens):
+        for keys, others in entries.get(token.key, ()):
+            run = tokens[at : at + len(keys)]
+            if tuple(token.key for token in run) == keys:
+                yield (place[0] + token.start, place[0] + run[-1].end), others
+
+
+def _terms_at(place: Span, terms: Sequence[Term]) -> list[int]:
+    """A part of an identifier has no synonyms: `db_host` is not about every database."""
+    return [
+        index
+        for index, term in enumerate(terms)
+        if place[0] <= term.place[0] and term.place[1] <= place[1] and term.kind is not Kind.PART
+    ]
+
+
+@lru_cache(maxsize=2)
+def _by_first_key(groups: tuple[tuple[str, ...], ...]) -> dict[str, list[_Entry]]:
+    entries: dict[str, list[_Entry]] = {}
+    for group in groups:
+        keys = {m: tuple(part.key for part in _parts(compose(m))) for m in group if _forms_of(m)}
+        for own in dict.fromkeys(keys.values()):
+            if others := {member: _forms_of(member) for member in keys if keys[member] != own}:
+                entries.setdefault(own[0], []).append((own, others))
+    return entries
+
+
+def _parts(text: str) -> list[Token]:
+    return [part for compound in compounds(text) for part in compound.parts]
+
+
+def _forms_of(member: str) -> list[Form]:
+    found, share = compounds(compose(member)), SHARES["synonym"]
+    parts = [part for compound in found for part in compound.parts]
+    kept = [part for compound in found if compound.tokens() for part in compound.parts]
+    keys = tuple(part.key for part in kept)
+    # Without its stop word, "the log" would stand for every log.
+    if all(part.is_stop_word for part in kept) or len(kept) < min(len(parts), 2):
+        return []
+    if len(kept) == 1:
+        return [Form(keys, share=share)]
+    ties = tuple(TIED if part.tie else ANY_TIE for part in kept[1:])
+    spelt = "" if any(part.tie for part in parts) else " ".join(part.word for part in parts)
+    every = tuple(part.key for part in parts)
+    return [
+        Form(keys, ties, share, spelt if any(part.is_stop_word for part in parts) else ""),
+        Form(every, (TIED,) * (len(every) - 1), share),
+        Form((key_of("".join(part.word for part in parts)),), share=share),
+    ]

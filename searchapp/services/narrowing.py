@@ -1,0 +1,78 @@
+"""Applying the filters in a Query, such as `in:runbooks`. They only ever narrow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from searchapp.core.errors import InvalidInput
+from searchapp.models import FleetNote
+from searchapp.notes.conditions import has_tag
+from searchapp.notes.filters import NoteScope
+from searchapp.query.query import Paging
+from searchapp.query.tree import Filter
+from searchapp.services.access import Caller
+from searchapp.services.collections import collections_for
+from searchapp.sources.files.globs import Globs
+from searchapp.sources.listing import list_files
+
+_LAYER_OF = {"in": "sources", "path": "sources", "tag": "notes", "status": "notes"}
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """No `collections` means all. `left_out` are the layers in which nothing can pass."""
+
+    collections: Sequence[str] = ()
+    globs: Globs = field(default_factory=Globs)
+    notes: NoteScope = field(default_factory=NoteScope)
+    left_out: frozenset[str] = frozenset()
+
+
+def names_something(caller: Caller, own: Filter) -> bool:
+    """Go by what the caller may see, so that anything else is the same as what does not exist."""
+    if own.name == "in":
+        return any(stored.name == own.value for stored in caller.collections())
+    if own.name == "tag":
+        return caller.notes().filter(has_tag(own.value)).exists()
+    if own.name == "status":
+        return (
+            own.value in FleetNote.Status.values or caller.notes().filter(status=own.value).exists()
+        )
+    try:
+        globs = Globs([own.value])
+    except InvalidInput:
+        return False
+    listed = list_files(collections_for(caller), globs, Paging(1))
+    return bool(listed.results) or listed.coverage.status == "unavailable"
+
+
+def narrowed(caller: Caller, given: Narrowing, filters: Sequence[Filter]) -> Narrowing:
+    """Several of one kind mean any of them, as parameters do. Tags mean all of them."""
+
+    def values(name: str, *, negated: bool = False) -> list[str]:
+        return [own.value for own in filters if (own.name, own.is_negated) == (name, negated)]
+
+    # With only filters for Sources, notes are left out, and the other way round.
+    named = {_LAYER_OF[own.name] for own in filters if not own.is_negated}
+    left_out = {layer for layer in _LAYER_OF.values() if named and layer not in named}
+    collections = given.collections
+    if values("in") or values("in", negated=True):
+        allowed = [collection.name for collection in collections_for(caller, given.collections)]
+        wanted = set(values("in") or allowed).difference(values("in", negated=True))
+        collections = [name for name in allowed if name in wanted]
+        left_out |= set() if collections else {"sources"}
+    typed, asked = values("status"), given.notes.statuses
+    statuses = (
+        [status for status in typed if status in asked] if typed and asked else typed or asked
+    )
+    left_out |= {"notes"} if typed and not statuses else set()
+    patterns = [*values("path"), *(f"!{value}" for value in values("path", negated=True))]
+    tags = [*given.notes.tags, *values("tag")]
+    return replace(
+        given,
+        collections=collections,
+        globs=Globs(patterns, within=given.globs),
+        notes=NoteScope(
+            statuses, tags, values("status", negated=True), values("tag", negated=True)
+        ),
+        left_out=frozenset(left_out),
+    )
