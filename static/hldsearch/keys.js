@@ -19,11 +19,16 @@ function move(step) {
   return true;
 }
 
-function act({ key, target }) {
+// In a box of several lines, the arrows move the caret until it is at the end.
+const mayLeave = ({ value, selectionEnd }) => !value.includes("\n", selectionEnd);
+
+function act({ key, target, shiftKey }) {
   const isTyping = target.matches("textarea, select, input:not([type=checkbox])");
   if (isTyping && target !== box()) return false;
+  if (key === "ArrowDown" && target === box() && !mayLeave(target)) return false;
   if (key === "ArrowDown" || key === "ArrowUp") return move(key === "ArrowDown" ? 1 : -1);
-  if (key === "Escape" && target === box()) target.blur();
+  if (key === "Enter" && target === box() && !shiftKey) target.form.requestSubmit();
+  else if (key === "Escape" && target === box()) target.blur();
   else if (key === "Escape" && target.closest("#results")) box().focus();
   else if (key === "/" && !isTyping) focusBox();
   else if (key === "?" && (!isTyping || !target.value)) help().showModal();

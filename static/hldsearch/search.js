@@ -2,9 +2,12 @@
 import { showMoreContext } from "./context.js";
 
 const PAUSE_MILLISECONDS = 120;
+// Proxies refuse an address of 8 kB, so a longer Query is posted, and kept in the fragment.
+const LONGEST_ADDRESS = 6000;
 const form = document.getElementById("search");
 const results = document.getElementById("results");
 const withoutFragment = () => location.pathname + location.search;
+const queryInFragment = () => new URLSearchParams(location.hash.slice(1)).get("q");
 
 let timer;
 let request;
@@ -17,21 +20,30 @@ function parameters() {
   return new URLSearchParams(filled);
 }
 
+const isLong = (asked) => String(asked).length > LONGEST_ADDRESS;
+
+function address(asked) {
+  if (!isLong(asked)) return `?${asked}`;
+  const rest = new URLSearchParams([...asked].filter(([name]) => name !== "q"));
+  return `?${rest}#${new URLSearchParams({ q: asked.get("q") })}`;
+}
+
 function cancel() {
   clearTimeout(timer);
   request?.abort();
 }
 
-async function refresh() {
+async function refresh(asked = parameters()) {
   const { signal } = (request = new AbortController());
-  const asked = parameters();
-  history[hasOwnStep ? "replaceState" : "pushState"](null, "", `?${asked}`);
+  history[hasOwnStep ? "replaceState" : "pushState"](null, "", address(asked));
   hasOwnStep = true;
   shown = withoutFragment();
-  document.title = [asked.get("q"), "HLD Search"].filter(Boolean).join(" · ");
+  document.title = [asked.get("q")?.slice(0, 60), "HLD Search"].filter(Boolean).join(" · ");
   results.setAttribute("aria-busy", "true");
   try {
-    const response = await fetch(`${form.dataset.live}?${asked}`, { signal });
+    const response = await (isLong(asked)
+      ? fetch(form.dataset.live, { signal, method: "POST", body: asked })
+      : fetch(`${form.dataset.live}?${asked}`, { signal }));
     const html = await response.text();
     // The newest request has aborted all older ones, so their replies are never shown.
     if (signal.aborted) return;
@@ -61,18 +73,27 @@ form.addEventListener("input", ({ target }) => {
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   cancel();
-  location[hasOwnStep ? "replace" : "assign"](`?${parameters()}`);
+  if (isLong(parameters())) refresh();
+  else location[hasOwnStep ? "replace" : "assign"](`?${parameters()}`);
 });
 
 addEventListener("popstate", () => {
-  if (withoutFragment() !== shown) location.reload();
+  if (withoutFragment() !== shown || queryInFragment()) location.reload();
 });
 
 results.addEventListener("click", (event) => {
-  if (event.target.matches("[data-more]")) showMoreContext(event.target.closest(".block"));
+  const linked = new URLSearchParams(event.target.closest("a")?.search);
+  if (isLong(linked)) event.target.closest("a").href = address(linked);
+  else if (event.target.matches("[data-more]")) showMoreContext(event.target.closest(".block"));
   // Dragging over a line selects its text, and should not open it.
   else if (event.target.closest("a.text") && !getSelection().isCollapsed) event.preventDefault();
 });
 
-// Typing may have begun before this script arrived.
-if (form.elements.q.value !== form.elements.q.defaultValue) refresh();
+if (queryInFragment()) {
+  form.elements.q.value = queryInFragment();
+  hasOwnStep = true;
+  refresh(new URLSearchParams([...new URLSearchParams(location.search), ["q", queryInFragment()]]));
+} else if (form.elements.q.value !== form.elements.q.defaultValue) {
+  // Typing began before this script arrived.
+  refresh();
+}

@@ -156,3 +156,28 @@ def test_local_results_show_at_once_and_the_web_fills_in(browser, hldsearch, jav
         expect(page.get_by_role("link", name="From DuckDuckGo")).to_be_visible()
         expect(page.locator("#web")).to_contain_text("Brave answered with HTTP 503")
         expect(page.get_by_text("Searching the web")).to_be_hidden()
+
+
+def test_a_paste_of_many_lines_is_searched_and_survives_a_reload(signed_in, hldsearch):
+    page = signed_in(hldsearch.serve("--demo"))
+    box(page).fill("Labels:")
+    box(page).press("Shift+Enter")
+    page.keyboard.type(" - alertname = ReplicaLagHigh")
+    with page.expect_navigation():
+        box(page).press("Enter")
+    expect(box(page)).to_have_value("Labels:\n - alertname = ReplicaLagHigh")
+    expect(page.locator("#sources h3").first).to_contain_text("ReplicaLagHigh")
+
+    paste = "2026-02-01T03:00:07Z ERROR DEP-1042: restart limit exceeded\n" * 300
+    asked = []
+    page.on("request", lambda request: asked.append(request.url.partition("#")[0]))
+    box(page).fill(paste)
+    expect(page.locator("#read-as")).to_contain_text("Ignored 300 timestamps")
+    page.reload()
+    expect(box(page)).to_have_value(paste)
+    expect(page.locator("#sources h3").first).to_contain_text("troubleshooting")
+    expect(page.locator("#sources h3").first).to_be_in_viewport()
+    page.get_by_role("link", name="Search as typed").click()
+    expect(page.get_by_label("As typed")).to_be_checked()
+    expect(page.locator("#summary")).to_be_visible()
+    assert max(map(len, asked)) < 1_000
