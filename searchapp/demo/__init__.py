@@ -10,6 +10,7 @@ from searchapp.sources.documents.extracting import ExtractionFailed
 from searchapp.sources.documents.upkeep import extract_all
 
 QUERY = "DEP-1042"
+ALERT = 'ALERTS{alertname="ReplicaLagHigh", instance="10.0.3.7:9187", severity="warning"}'
 COLLECTION = "acme-deploy"
 
 _HERE = Path(__file__).resolve().parent
@@ -27,8 +28,7 @@ def install() -> None:
     if is_first_start and not FleetNote.objects.exists():
         notes = json.loads((_HERE / "notes.json").read_bytes())
         FleetNote.objects.bulk_create(FleetNote(**note) for note in notes)
-        groups = (_HERE / "synonyms.txt").read_text().splitlines()
-        SynonymGroup.objects.bulk_create(SynonymGroup(words=words) for words in groups)
+        SynonymGroup.objects.create(words="bad, broken, faulty")
     # Now rather than in the background, so that the very first answer is complete.
     with suppress(ExtractionFailed):
         extract_all(as_collection(stored))

@@ -1,5 +1,5 @@
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from django.db import models
 
@@ -12,6 +12,9 @@ class SynonymGroup(models.Model):
         help_text="Words or phrases that mean the same, separated by commas or on lines of their "
         "own: undo, roll back, rollback, revert. A ranked Query for one also finds the others.",
     )
+    active = models.BooleanField(default=True, db_default=True)
+    # Whether it came with the product.
+    shipped = models.BooleanField(default=False, db_default=False, editable=False)
 
     class Meta:
         ordering = ["id"]
@@ -21,14 +24,19 @@ class SynonymGroup(models.Model):
 
     @property
     def members(self) -> tuple[str, ...]:
-        parts = (" ".join(part.split()) for part in re.split(r"[,\n，、]", self.words))
-        return tuple(dict.fromkeys(filter(None, parts)))
+        return _members(self.words)
 
 
 def synonym_groups() -> list[tuple[str, ...]]:
-    return [group.members for group in _all_groups().rows()]
+    return [_members(words) for _, words in _active_groups().values()]
+
+
+@lru_cache(maxsize=5_000)
+def _members(words: str) -> tuple[str, ...]:
+    parts = (" ".join(part.split()) for part in re.split(r"[,\n，、]", words))
+    return tuple(dict.fromkeys(filter(None, parts)))
 
 
 @cache
-def _all_groups() -> Prepared[SynonymGroup]:
-    return Prepared(SynonymGroup.objects.all())
+def _active_groups() -> Prepared[SynonymGroup]:
+    return Prepared(SynonymGroup.objects.filter(active=True).only("words"))

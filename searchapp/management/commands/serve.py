@@ -74,6 +74,7 @@ class Command(HLDCommand):
             lines["Public URL"] = settings.HLD_PUBLIC_URL
         if is_demo:
             lines["Try"] = f"{url}/?q={demo.QUERY}"
+            lines["Or paste"] = demo.ALERT
         if admin:
             lines |= {
                 "Admin": f"{settings.HLD_PUBLIC_URL or url}/admin/",
