@@ -9,9 +9,14 @@ from searchapp.core.errors import InvalidInput
 from searchapp.services.evaluation import read_cases
 
 CASES = [
-    {"query": "full disks", "expected_sources": ["./a.md"], "expected_evidence": "Delete  old"},
+    {
+        "query": "full disks",
+        "expected_sources": ["./a.md"],
+        "expected_evidence": "Delete  old",
+        "kind": "typed",
+    },
     {"query": "disk quota", "expected_sources": ["a.md", "gone.md"], "expected_evidence": "no"},
-    {"query": "tape", "expected_sources": ["b.md"]},
+    {"query": "tape", "kind": "typed", "expected_sources": ["b.md"]},
 ]
 
 
@@ -31,6 +36,8 @@ def test_the_metrics_are_by_distinct_source(evaluate):
     assert scores["ndcg_at_10"] == pytest.approx((1 + second / (1 + second)) / 3)
     assert (scores["mrr_at_10"], scores["evidence_at_5"]) == (0.5, 0.5)
     assert scores["hit_at_5"] == pytest.approx(2 / 3)
+    assert scores["hit_at_1"] == pytest.approx(1 / 3)
+    assert {kind: own["hit_at_1"] for kind, own in scores["kinds"].items()} == {"typed": 0.5}
     assert [query["rank"] for query in scores["queries"]] == [1, 2, None]
     assert "Line 2 expects gone.md, which is not a Source" in done.stderr
     assert json.loads(evaluate("--json", "--mode=exact").stdout)["ndcg_at_10"] == 0
@@ -40,6 +47,7 @@ def test_the_table_shows_misses_and_fails_below_the_minimum(evaluate):
     done = evaluate("--min-ndcg=0.9", status=1)
     assert "Miss: tape\n  expected  b.md (not in the first 10)\n  instead   nothing" in done.stdout
     assert "ndcg_at_10      0.462" in done.stdout
+    assert "hit_at_1        0.333   0.500" in done.stdout
     assert "below the required 0.9" in done.stderr
 
 

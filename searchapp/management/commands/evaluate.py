@@ -10,7 +10,7 @@ from searchapp.management.indexing import extract_with_progress, index_for_ranki
 from searchapp.query.query import Mode
 from searchapp.services.access import OPERATOR
 from searchapp.services.collections import collection_for
-from searchapp.services.evaluation import Outcome, evaluate, metrics, read_cases
+from searchapp.services.evaluation import Outcome, evaluate, metrics, metrics_by_kind, read_cases
 from searchapp.sources.index import freshness
 
 _SHOWN_INSTEAD = 3
@@ -23,7 +23,7 @@ class Command(HLDCommand):
         parser.add_argument(
             "set",
             metavar="SET.jsonl",
-            help='lines or a list of {"query", "expected_sources", "expected_evidence"}',
+            help='lines or a list of {"query", "expected_sources", "expected_evidence", "kind"}',
         )
         parser.add_argument("--collection", required=True, help="the one that the set is about")
         parser.add_argument(
@@ -57,7 +57,8 @@ class Command(HLDCommand):
         self._warn(outcomes)
         scores = metrics(outcomes)
         if options["json"]:
-            self.say_json(scores | {"queries": [outcome.as_json() for outcome in outcomes]})
+            queries = [outcome.as_json() for outcome in outcomes]
+            self.say_json(scores | {"kinds": metrics_by_kind(outcomes), "queries": queries})
         else:
             self._report(outcomes, scores)
         if (ndcg := scores["ndcg_at_10"] or 0) < least:
@@ -84,9 +85,17 @@ class Command(HLDCommand):
                 self.say(f"  expected  {_few(outcome.expected)} ({place})")
                 self.say(f"  instead   {_few(outcome.found) or 'nothing'}")
             self.say("")
-        self.say(f"{'queries':<15}{len(outcomes):>6}")
-        for name, score in scores.items():
-            self.say(f"{name:<15}{'-' if score is None else format(score, '.3f'):>6}")
+        kinds = metrics_by_kind(outcomes)
+        columns = [("all", {"queries": len(outcomes), **scores}), *kinds.items()]
+        if kinds:
+            self.say(" " * 13 + "".join(f"  {kind:>6}" for kind, _ in columns))
+        for name in ("queries", *scores):
+            cells = (f"  {_shown(own[name]):>{max(len(kind), 6)}}" for kind, own in columns)
+            self.say(f"{name:<13}{''.join(cells)}")
+
+
+def _shown(score: float | None) -> str:
+    return "-" if score is None else str(score) if isinstance(score, int) else f"{score:.3f}"
 
 
 def _few(paths: Sequence[str]) -> str:
