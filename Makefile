@@ -4,7 +4,7 @@ BIN := .venv/bin
 IN_PARALLEL := --numprocesses=2 --dist=worksteal
 PYTEST := $(BIN)/pytest $(IN_PARALLEL)
 
-.PHONY: run test lint format bench bench-documents bench-load bench-notes test-browser test-lowest test-newest test-postgres pins ripgrep
+.PHONY: run test lint format bench bench-collections bench-documents bench-load bench-notes test-browser test-lowest test-newest test-postgres pins ripgrep
 
 run: .venv/installed ripgrep
 	$(BIN)/hldsearch serve --demo --bind 127.0.0.1:$(PORT)
@@ -51,6 +51,10 @@ format: .venv/installed-dev
 bench: .venv/installed ripgrep
 	@test -n "$(CORPUS)" || { echo "Name a folder of documents: make bench CORPUS=folder" >&2; exit 2; }
 	$(BIN)/python -m benchmarks.sources "$(CORPUS)" $(ARGS)
+
+bench-collections: .venv/installed ripgrep
+	@test -n "$(CORPUS)" || { echo "Name a folder of Markdown: make bench-collections CORPUS=folder" >&2; exit 2; }
+	$(BIN)/python -m benchmarks.many_collections "$(CORPUS)" $(ARGS)
 
 bench-documents: .venv/installed ripgrep
 	@test -n "$(CORPUS)" || { echo "Name a folder of PDFs: make bench-documents CORPUS=folder" >&2; exit 2; }

@@ -44,10 +44,10 @@ class Server:
     def workers(self) -> list[str]:
         return Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
 
-    def peak_worker_megabytes(self) -> float:
+    def peak_worker_megabytes(self, measure: str = "VmHWM") -> float:
         """Give the most that any worker has had resident, shared pages included."""
         statuses = "".join(Path(f"/proc/{pid}/status").read_text() for pid in self.workers())
-        return max(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) / 1024
+        return max(map(int, re.findall(rf"{measure}:\s*(\d+)", statuses))) / 1024
 
 
 @dataclass

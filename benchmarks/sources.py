@@ -40,6 +40,11 @@ QUESTIONS = (
     "which IAM permissions does a Lambda function need to write logs?",
     "connection refused",
 )
+_PASTE = "".join(
+    f'time="2026-03-01T03:04:{number:02}.5Z" level=error pod=orders-7c9f6d5b8{number}-x2v9k '
+    f'peer=10.0.3.{number}:5432 trace=4bf92f3577b3{number}da6 msg="{question}"\n'
+    for number, question in enumerate(QUESTIONS * 2)
+)[:2_000]
 _CLIENTS = 8
 _TURNS = 4
 _SEARCH = "/api/sources/search/"
@@ -108,6 +113,36 @@ def first_pages(
         table(f"First page, {mode}, ms", [*tools, *sites], rows)
 
 
+def questions_asked_once(sites: list[str], servers: list[Server], corpus: Path) -> None:
+    """Workers remember the counts of terms and a few documents, which repeating would flatter."""
+    files = sorted(corpus.rglob("*.md"))
+    texts = (
+        file.read_text(errors="replace")
+        for file in random.Random(1).sample(files, min(len(files), 150))
+    )
+    found = (re.search(r"(?m)^[A-Z]\w+( \w+){7}", text) for text in texts)
+    times: list[list[float]] = [[] for _ in servers]
+    for sentence in filter(None, found):
+        # In another order, so that no file holds the whole of it.
+        question = " ".join(reversed(sentence[0].split()))
+        for server, taken in zip(servers, times, strict=True):
+            start = time.perf_counter()
+            first_page(server, "index", question, "ranked")
+            taken.append((time.perf_counter() - start) * 1000)
+    if times[0]:
+        medians = list(map(statistics.median, times))
+        table("Eight words of a document, each asked once, ms", sites, {"median": medians})
+
+
+def pastes(server: Server) -> None:
+    pages = (
+        partial(first_page, server, "index", query, "ranked") for query in (_PASTE, *QUESTIONS)
+    )
+    paste, *questions = median_milliseconds(15, *pages)
+    row = [paste, statistics.geometric_mean(questions)]
+    table("Ranked, ms", ["paste", "question"], {f"{len(_PASTE):,} characters": row})
+
+
 def searches_a_second(server: Server) -> float:
     """Each client asks all the exact Queries and all the questions, in an order of its own."""
     asked = [(q, "exact") for q in QUERIES] + [(q, "ranked") for q in QUESTIONS]
@@ -148,6 +183,7 @@ def measure(corpus: Path, options: argparse.Namespace) -> None:
         for server in () if options.scan else servers:
             wait_for_every_worker(server)
         first_pages(sites, servers, corpus, options)
+        memory: dict[str, list[float]] = {}
         if not options.scan and not options.query:
             turns = [[searches_a_second(server) for server in servers] for _ in range(3)]
             rates = [statistics.median(own) for own in zip(*turns, strict=True)]
@@ -155,8 +191,14 @@ def measure(corpus: Path, options: argparse.Namespace) -> None:
             commands = [partial(site.run, "search", QUERIES[1]) for site in sites.values()]
             times = median_milliseconds(5, *commands)
             table("`hldsearch search` beside the server", [*sites], {"ms": times})
-        memory = [server.peak_worker_megabytes() for server in servers]
-        table("Peak memory of a worker", [*sites], {"MB": memory})
+            memory["peak so far"] = [server.peak_worker_megabytes() for server in servers]
+            pastes(servers[-1])
+            questions_asked_once([*sites], servers, corpus)
+        memory["peak at the end"] = [server.peak_worker_megabytes() for server in servers]
+        memory["at the end, without pages of files"] = [
+            server.peak_worker_megabytes("RssAnon") for server in servers
+        ]
+        table("Memory of a worker, MB", [*sites], memory)
 
 
 @contextmanager
