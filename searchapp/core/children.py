@@ -1,5 +1,6 @@
 """Running Python in child processes, which end with their parent even on `kill -9`."""
 
+import gc
 import os
 import pickle
 import select
@@ -61,6 +62,7 @@ class Child:
 
 def serve() -> None:
     end_with_the_parent()
+    collect_seldom()
     while True:
         try:
             function, arguments = pickle.load(sys.stdin.buffer)
@@ -72,6 +74,11 @@ def serve() -> None:
             outcome = None, error
         sys.stdout.buffer.write(pickle.dumps(outcome))
         sys.stdout.buffer.flush()
+
+
+def collect_seldom() -> None:
+    """Indexing makes millions of small objects, hardly any of which are in a cycle."""
+    gc.set_threshold(100_000)
 
 
 def end_with_the_parent() -> None:
@@ -105,6 +112,8 @@ def on_all_cores(
             idle.put(child)
 
     with ExitStack() as started:
+        started.callback(gc.set_threshold, *gc.get_threshold())
+        collect_seldom()
         idle.put(None)
         for _ in range(cores - 1):
             idle.put(child := Child())

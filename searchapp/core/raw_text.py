@@ -39,12 +39,17 @@ class RawText:
         return list(islice(self._lines_holding(phrase), most))
 
     def loose_lines(self, phrase: LoosePhrase, most: int) -> list[int]:
-        # Digits have no typography, so a code is soon ruled out.
-        if any(number not in self._data for number in _NUMBER.findall(phrase.text.encode())):
+        if self._lacks_a_number_of(phrase.text):
             return []
         return list(islice(phrase.lines_in(decode_lines(self._data)), most))
 
+    def _lacks_a_number_of(self, text: str) -> bool:
+        """Digits have neither case nor typography, so a code is soon ruled out."""
+        return any(number not in self._data for number in _NUMBER.findall(text.encode()))
+
     def _lines_holding(self, phrase: Phrase) -> Iterator[int]:
+        if self._lacks_a_number_of(phrase.text):
+            return
         data = self._data
         # Looking for one byte is far quicker than looking for several.
         if not phrase.text.isascii() or any(c[-1] in data and c in data for c in _FOLD_TO_ASCII):

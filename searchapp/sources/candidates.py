@@ -9,7 +9,7 @@ from itertools import groupby
 from searchapp.engine.interface import EVERYTHING, IndexFault, Place
 from searchapp.engine.substrings import holding_any
 from searchapp.sources.files import paths
-from searchapp.sources.grep.matchers import Sought
+from searchapp.sources.grep.matchers import Matcher
 from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.grep.scan import scan
 from searchapp.sources.index.snapshot import searcher_of
@@ -27,7 +27,7 @@ class Candidates:
     """
 
     def __init__(
-        self, scopes: Sequence[Scope], matcher: Sought | None, start: Place, deadline: float
+        self, scopes: Sequence[Scope], matcher: Matcher | None, start: Place, deadline: float
     ) -> None:
         self.timed_out: Scope | None = None
         self.are_from_the_index = bool(scopes[0].snapshot)
@@ -88,7 +88,7 @@ class Candidates:
 
 
 def candidates_in(
-    scopes: Sequence[Scope], matcher: Sought | None, after: Position | None, deadline: float
+    scopes: Sequence[Scope], matcher: Matcher | None, after: Position | None, deadline: float
 ) -> Iterator[Candidates]:
     """Neighbouring collections with an index are asked as one, and each other one is scanned."""
     start = (after.collection, after.ordered_path) if after else ("", b"")

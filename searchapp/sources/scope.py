@@ -8,6 +8,7 @@ from functools import cached_property
 
 from searchapp.core.answers import Coverage, Problem
 from searchapp.core.paging import stopped
+from searchapp.core.raw_text import RawText
 from searchapp.formats.registry import may_be_document
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
@@ -33,6 +34,8 @@ class Scope:
         self.snapshot = snapshot
         self._coverage = coverage
         self._reported: set[bytes] = set()
+        # The candidates from the index, each with its text if that was read.
+        self.looked_at: dict[bytes, RawText | None] = {}
 
     @cached_property
     def files(self) -> SourceFiles:

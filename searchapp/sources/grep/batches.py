@@ -70,6 +70,8 @@ def matching_lines(
 
 def _is_surely_in_vain(batch: Batch, matcher: Matcher) -> bool:
     """A Query that is nowhere often has a few candidates, which happen to have all its n-grams."""
+    for scope, path in batch.values():
+        scope.looked_at[path] = None
     literals, room = matcher.literals or [], _BYTES_WORTH_RIPGREP
     if len(batch) > _FILES_WORTH_RIPGREP or not all(map(str.isascii, literals)):
         return False
@@ -78,7 +80,7 @@ def _is_surely_in_vain(batch: Batch, matcher: Matcher) -> bool:
             data = scope.files.read(path, room, is_a_source=True)
             if (room := room - len(data)) <= 0:
                 return False
-            text = RawText(data)
+            text = scope.looked_at[path] = RawText(data)
             if any(text.lines_holding(Phrase(literal), 1) for literal in literals):
                 return False
         return True

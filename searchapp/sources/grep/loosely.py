@@ -1,16 +1,16 @@
 """Telling whether a text that exact search did not find stands with other typography."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from searchapp.core.answers import Coverage
 from searchapp.core.errors import OutOfTime
 from searchapp.core.loose import LoosePhrase
+from searchapp.core.paging import check_time
 from searchapp.core.raw_text import RawText
-from searchapp.sources.candidates import candidates_in
 from searchapp.sources.files.source_files import NotASource
+from searchapp.sources.grep.scan import scan
 from searchapp.sources.scope import Scope
 
 # It is only a hint, so it gets little of the time.
@@ -20,25 +20,29 @@ _CHARACTERS_SCANNED_FOR = 40
 _BETWEEN = r"[^0-9a-z]*"
 
 
-class _Sought(NamedTuple):
-    literals: list[str]
-    arguments: list[str]
-
-
 def has_loosely(scopes: Sequence[Scope], deadline: float, phrase: LoosePhrase) -> bool:
-    letters = [c for c in "".join(phrase.pieces).lower() if c.isalnum()][:_CHARACTERS_SCANNED_FOR]
-    if not letters:
-        return False
-    # For a scan: its letters and digits, where any byte past ASCII may be an accented one.
-    pattern = _BETWEEN.join(rf"[{c * c.isascii()}\x80-\xFF]" for c in letters)
-    sought = _Sought([phrase.text], ["--multiline", "-e", f"(?i-u){pattern}"])
-    # What was not searched has been said already.
-    quiet = [Scope(s.collection, s.globs, Coverage(None), s.snapshot) for s in scopes]
+    """The scopes have just been searched in vain. The index's candidates hold for this too."""
+    deadline = min(deadline, time.monotonic() + _SECONDS)
     with suppress(OutOfTime):
-        for found in candidates_in(quiet, sought, None, min(deadline, time.monotonic() + _SECONDS)):
-            for scope, path in found:
+        for scope in scopes:
+            for path in scope.looked_at if scope.snapshot else _scanned(scope, phrase, deadline):
+                check_time(deadline)
                 with suppress(NotASource):
-                    text = RawText(scope.files.read(path, _BYTES_OF_A_FILE, is_a_source=True))
+                    text = scope.looked_at.get(path) or RawText(
+                        scope.files.read(path, _BYTES_OF_A_FILE)
+                    )
                     if text.loose_lines(phrase, 1):
                         return True
     return False
+
+
+def _scanned(scope: Scope, phrase: LoosePhrase, deadline: float) -> Iterable[bytes]:
+    """Look for its letters and digits, where any byte past ASCII may be an accented one."""
+    letters = [c for c in "".join(phrase.pieces).lower() if c.isalnum()][:_CHARACTERS_SCANNED_FOR]
+    pattern = _BETWEEN.join(rf"[{c * c.isascii()}\x80-\xFF]" for c in letters)
+    # What could not be searched has been said already.
+    quiet = Scope(scope.collection, scope.globs, Coverage(None))
+    found, _ = (
+        scan(quiet, ["--multiline", "-e", f"(?i-u){pattern}"], deadline) if letters else ([], False)
+    )
+    return filter(scope.globs.admits, found)

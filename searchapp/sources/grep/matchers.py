@@ -36,9 +36,7 @@ class Line(NamedTuple):
     text: str
 
 
-class Sought(Protocol):
-    """What it takes to choose candidates."""
-
+class Matcher(Protocol):
     @property
     def literals(self) -> list[str] | None:
         """Texts of which every matching line holds one, ignoring case, if any are known."""
@@ -47,8 +45,6 @@ class Sought(Protocol):
     def arguments(self) -> list[str]:
         """ripgrep's options for finding at least every matching line."""
 
-
-class Matcher(Sought, Protocol):
     @property
     def counting(self) -> tuple[list[str], list[str]]:
         """Options for at least every matching line, and for those of them that may not match."""
