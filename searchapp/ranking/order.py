@@ -1,5 +1,4 @@
-"""The order of a ranked answer: documents that the Query names, passages that hold all of it, and
-then those with its words.
+"""The order of a ranked answer: what the Query names, what holds all of it, what has its words.
 
 The engine picks the best documents by an estimate. Only those are scored in full, and a file is
 read only when its turn has come.
@@ -7,7 +6,6 @@ read only when its turn has come.
 
 import heapq
 import math
-from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,16 +25,16 @@ from searchapp.engine.interface import (
     Has,
     Match,
     Place,
-    Points,
-    Searcher,
 )
 from searchapp.engine.substrings import holding_any
 from searchapp.ranking import weights
+from searchapp.ranking.corpus import Corpus
 from searchapp.ranking.documents import LABEL, Shape
 from searchapp.ranking.presence import Exclusions, stands_in
 from searchapp.ranking.question import Question
-from searchapp.ranking.scores import Scores, Weighted
-from searchapp.ranking.terms import Form, Kind, Term
+from searchapp.ranking.scores import Scores
+from searchapp.ranking.terms import Term
+from searchapp.ranking.weighing import clauses_of, weighted_terms
 
 # Only the best documents of the first stage gain from the second. The rest keep their order.
 RESCORED = 24
@@ -44,44 +42,6 @@ RESCORED = 24
 _FURTHER_PASSAGE = 0.7
 # A further passage that only holds words must be nearly as good as the best one.
 _WORTH_SHOWING = 0.6
-# The first stage counts in whole points, this many for the worthiest term and a step of impact.
-_POINTS = 200
-_TERMS_OF_THE_FIRST_STAGE = 14
-# The impact that a phrase is taken to have, since only single keys have their own.
-_PHRASE_IMPACT = round(0.9 / weights.IMPACT_STEP)
-# A paste is full of identifiers, few of which are what it is about.
-_WORDS_FOR_A_PASTED_IDENTIFIER = 0.5
-
-
-class Corpus(ABC):
-    """The documents that a caller may see. Statistics are of all, and hits of the `admitted`."""
-
-    searcher: Searcher
-    admitted: Condition = EVERYTHING
-    # Whether the searcher has the words of every document.
-    is_whole = True
-    # Whether `admits` may refuse anything.
-    is_narrowed = False
-    passages_each: int
-
-    @abstractmethod
-    def text(self, place: Place) -> RawText:
-        """Give a document as it is now, which is nothing if it has gone."""
-
-    @abstractmethod
-    def check_the_time(self) -> None:
-        """Raise once the deadline has passed."""
-
-    def admits(self, place: Place) -> bool:
-        """Apply the filters that `admitted` cannot express."""
-        return True
-
-    def prefetch(self, places: Sequence[Place]) -> None:  # noqa: B027
-        """Hear that the texts of some documents may be wanted next."""
-
-    def unranked(self, phrases: Sequence[Phrase]) -> Iterable[tuple[Place, int]]:
-        """Give a few lines of each document that the searcher lacks, if it has all the phrases."""
-        return ()
 
 
 class Ranked(NamedTuple):
@@ -126,12 +86,12 @@ class Ranking:
         self._corpus = corpus
         self._documents, length = corpus.searcher.totals()
         self._average_length = max(length, 1) / max(self._documents, 1)
-        self._terms = self._weighted(question.terms)
+        self._terms = weighted_terms(question, corpus.searcher)
         numbers = {weighted.term.forms: number for number, weighted in enumerate(self._terms)}
         words = [numbers.get(term.forms) for term in question.terms if term.is_word]
         pairs = [(a, b) for a, b in pairwise(words) if a is not None and b is not None and a != b]
         self._pairs = Counter(dict.fromkeys(pairs, 1) if question.tree.is_paste else pairs)
-        self._clauses = list(_clauses(self._terms, self._documents))
+        self._clauses = list(clauses_of(self._terms, self._documents))
         self._exclusions = Exclusions(question.excluded)
         # The versions that have been given, and the places of the documents that have none.
         self._shown: set[int | Place] = set()
@@ -181,30 +141,6 @@ class Ranking:
         if mentioned := [name for name in question.mentioned if count(Has("labels", name))]:
             yield _Class(required, False, {"name": above}, mentioned)
         yield _Class(required, False, {})
-
-    def _weighted(self, terms: Sequence[Term]) -> list[Weighted]:
-        is_paste, count = self._question.tree.is_paste, self._corpus.searcher.frequency
-        alike: dict[tuple[Form, ...], list[Term]] = {}
-        for term in terms:
-            alike.setdefault(term.forms, []).append(term)
-        # Having an identifier at all is worth as much as the plain words of a short question.
-        words = min(max(sum(t.weight for t in terms if t.kind is Kind.WORD), 2), 4)
-        words = _WORDS_FOR_A_PASTED_IDENTIFIER if is_paste else words
-        weighted = []
-        for repeats in alike.values():
-            term = max(repeats, key=lambda term: term.weight)
-            if holders := count(term.condition):
-                # A person repeats what matters, and a machine whatever it has.
-                weight = term.weight if is_paste else sum(repeat.weight for repeat in repeats)
-                worth = weight * weights.rarity(holders, self._documents)
-                # The name of a product, such as PostgreSQL, is a word like any other.
-                is_a_word = term.typed.isalpha() and not weights.is_distinctive(
-                    holders, self._documents
-                )
-                written = term.forms[0] if term.kind is Kind.IDENTIFIER and not is_a_word else None
-                presence = weights.WEIGHTS["identifier"] * words * bool(written)
-                weighted.append(Weighted(term, holders, worth, presence, written))
-        return weighted
 
     def _class(self, kind: _Class, *, again: bool = False) -> Iterator[Ranked]:
         corpus, shown = self._corpus, set() if again else self._shown
@@ -329,21 +265,3 @@ class Ranking:
         fullest = max(held.values())
         best = scores.passages(number, most, sorted(p for p, n in held.items() if n == fullest))
         return [(passage, firsts[passage], lasts[passage], score) for passage, score in best]
-
-
-def _clauses(terms: Sequence[Weighted], documents: int) -> Iterator[list[Points]]:
-    unit = _POINTS / max((weighted.worth for weighted in terms), default=1)
-
-    def points(form: Form, worth: float) -> Points:
-        condition = form.condition()
-        impact = 1 if isinstance(condition, Has) else _PHRASE_IMPACT
-        return Points(condition, math.ceil(unit * worth * form.share) * impact)
-
-    # The commonest terms of a long Query cost the most, and hardly change who gets through.
-    worthiest = sorted(terms, key=lambda weighted: -weighted.worth - weighted.presence)
-    for term, holders, worth, presence, as_written in worthiest[:_TERMS_OF_THE_FIRST_STAGE]:
-        yield [points(form, worth) for form in term.forms]
-        if as_written:
-            # Once for the document and once for its passage.
-            impact = 2 * presence * weights.rarity(holders, documents) / weights.IMPACT_STEP
-            yield [Points(AllOf([as_written.condition()]), math.ceil(unit * impact))]

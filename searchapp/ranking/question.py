@@ -7,15 +7,14 @@ from itertools import islice
 
 from searchapp.core import limits
 from searchapp.core.loose import LoosePhrase
-from searchapp.core.text import Phrase, Span
-from searchapp.engine.interface import AllOf, IndexFault
+from searchapp.core.text import Phrase
+from searchapp.engine.interface import IndexFault
 from searchapp.query.query import Query
 from searchapp.query.syntax import parse
 from searchapp.query.tree import Either, Node, Noise, Quote, Role, Tree, Without, Words
 from searchapp.ranking import spelling
-from searchapp.ranking.documents import Shape
+from searchapp.ranking.flags import with_flags
 from searchapp.ranking.forms import terms_in, with_other_spacing
-from searchapp.ranking.scores import Tokens
 from searchapp.ranking.synonyms import Groups, with_synonyms
 from searchapp.ranking.terms import Form, Kind, Term
 from searchapp.ranking.vocabulary import Vocabulary
@@ -26,8 +25,6 @@ _LONGEST_NAME = 300
 _ABSENT_TERMS_KEPT = 10
 # A typed name of two parts is often a product's, and has to be rarer by this much.
 _RARER_IF_SHORT = 5
-_DOCUMENTS_WITH_A_FLAG = 20
-_TOKENS_BEFORE_A_FLAG = 12
 
 
 @dataclass
@@ -90,40 +87,42 @@ def _read(
     query: Query, tree: Tree, vocabulary: Vocabulary, groups: Groups
 ) -> tuple[Question, Term | None]:
     """Also give the last word, if it was taken to be unfinished."""
-    nodes = list(_with_flags(tree, vocabulary))
+    nodes = with_flags(tree, vocabulary)
     plain = tree.without_filters(*(node.place for node in nodes if isinstance(node, Without)))
     plain = plain.strip() if tree.is_paste else plain.strip("\r\n")
     if len(nodes) == 1 and isinstance(nodes[0], Quote):
         plain = tree.at(nodes[0].place)
-    question = Question(
-        tree, replace(query, text=plain or tree.text).phrase if plain or not tree.filters else None
-    )
+    is_only_filters = tree.filters and not plain
+    whole = None if is_only_filters else replace(query, text=plain or tree.text).phrase
+    question, places = Question(tree, whole), [(0, len(tree.text))]
     if tree.is_paste:
         # A log repeats its lines, and an alert its labels.
         first = {(tree.at(n.place), n.role): n for n in nodes[::-1] if isinstance(n, Words)}
-        kept = set(first.values())
+        kept, places = set(first.values()), sorted(node.place for node in first.values())
         nodes = [node for node in nodes if node in kept or not isinstance(node, Words)]
     for node in nodes:
         _take(node, question, query, vocabulary)
     terms, question.left_out = _telling(question.terms, vocabulary)
-    places = (
-        [n.place for n in nodes if isinstance(n, Words)] if tree.is_paste else [(0, len(tree.text))]
-    )
     terms = with_other_spacing(tree.text, terms, vocabulary)
     question.terms, question.synonyms = with_synonyms(tree.text, places, terms, groups)
     _find_names(plain, question, vocabulary)
     is_open = nodes and isinstance(nodes[-1], Words) and not (tree.is_paste or tree.is_literal)
-    at_the_end = (t for t in question.terms if t.is_word and t.place[1] == len(tree.text))
-    last = next(at_the_end, None) if is_open and len(plain) <= _LONGEST_NAME else None
-    if last and last.typed.isalpha():
-        words, titles = spelling.completions(plain, last, vocabulary)
-        if words:
-            question.completed, question.titles = {last.typed: words}, question.titles + titles
-            share = SHARES["respelt"] if vocabulary.count(last.condition) else 1
-            finished = last.with_forms(Form((key_of(word),), share=share) for word in words)
-            question.terms = [finished if term is last else term for term in question.terms]
-            return question, finished
-    return question, None
+    return question, _finish_the_last_word(plain, question, vocabulary) if is_open else None
+
+
+def _finish_the_last_word(plain: str, question: Question, vocabulary: Vocabulary) -> Term | None:
+    end = len(question.tree.text)
+    last = next((term for term in question.terms if term.is_word and term.place[1] == end), None)
+    if not last or not last.typed.isalpha() or len(plain) > _LONGEST_NAME:
+        return None
+    words, titles = spelling.completions(plain, last, vocabulary)
+    if not words:
+        return None
+    question.completed, question.titles = {last.typed: words}, question.titles + titles
+    share = SHARES["respelt"] if vocabulary.count(last.condition) else 1
+    finished = last.with_forms(Form((key_of(word),), share=share) for word in words)
+    question.terms = [finished if term is last else term for term in question.terms]
+    return finished
 
 
 def _take(node: Node, question: Question, query: Query, vocabulary: Vocabulary) -> None:
@@ -168,33 +167,6 @@ def _as_one(alternatives: list[list[Term]]) -> list[Term]:
 def _leaves(nodes: Sequence[Node]) -> Iterator[Node]:
     for node in nodes:
         yield from node.members if isinstance(node, Either) else (node,)
-
-
-def _with_flags(tree: Tree, vocabulary: Vocabulary) -> Iterator[Node]:
-    """`-mtime` is a flag where some document has it after the same command, as `find -mtime`."""
-    for node in tree.nodes:
-        is_unsure = isinstance(node, Without) and node.may_be_a_flag
-        yield Words(node.place) if is_unsure and _is_a_flag(tree, node.place, vocabulary) else node  # type: ignore[union-attr]
-
-
-def _is_a_flag(tree: Tree, place: Span, vocabulary: Vocabulary) -> bool:
-    *_, word = None, *terms_in(tree.text, (place[0] + 1, place[1]))
-    *_, flag = None, *terms_in(tree.text, place)
-    if not word or not flag or vocabulary.stands_nowhere(word.condition):
-        return True
-    dashed = Form((tree.at(place).lower(),)) if len(flag.forms) == 1 else None
-    before = [t.forms[0] for t in terms_in(tree.text, (0, place[0])) if t.is_word]
-    for command in dict.fromkeys(before[:1] + before[-1:]) if dashed else ():
-        assert dashed
-        both = AllOf((dashed.condition(), command.condition()))
-        found = islice(vocabulary.searched.best(both, [], scoring=False), _DOCUMENTS_WITH_A_FLAG)
-        if shapes := [Shape(match.load()[1]) for match in found]:
-            tokens = Tokens(shapes, [dashed, command])
-            flags, commands = tokens.find(dashed), tokens.find(command)
-            earliest = commands.searchsorted(flags - _TOKENS_BEFORE_A_FLAG)
-            if (commands.searchsorted(flags) > earliest).any():
-                return True
-    return False
 
 
 def _telling(terms: list[Term], vocabulary: Vocabulary) -> tuple[list[Term], int]:

@@ -23,7 +23,7 @@ from searchapp.query.parameters import Values, WebOptions, paging_of
 from searchapp.query.query import LAYERS, Paging, Query
 from searchapp.query.syntax import parse
 from searchapp.query.tree import Tree
-from searchapp.ranking.order import Corpus
+from searchapp.ranking.corpus import Corpus
 from searchapp.ranking.question import Question, read_question
 from searchapp.ranking.read_as import read_as
 from searchapp.ranking.vocabulary import Vocabulary

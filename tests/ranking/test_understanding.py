@@ -245,3 +245,9 @@ def test_any_query_gives_each_passage_once_in_falling_order(runbooks, query):
     assert len({hit.citation for hit in hits}) == len(hits)
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
     assert all(0 <= a < b <= len(hit.text) for hit in hits for a, b in hit.spans)
+
+
+def test_a_document_with_only_the_commonest_term_of_a_long_query_is_a_hit(holding):
+    words = [f"w{letter}x" for letter in "abcdefghijklmnopqrst"]
+    folder = holding({"all.md": " ".join([*words, "common"]), "one.md": "common"})
+    assert folder.best(" ".join([*words, "common?"])) == ["all.md", "one.md"]

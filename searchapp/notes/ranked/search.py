@@ -34,8 +34,9 @@ from searchapp.notes.ranked.documents import (
 )
 from searchapp.notes.search import CURSOR_KIND
 from searchapp.query.query import Paging
+from searchapp.ranking.corpus import Corpus
 from searchapp.ranking.highlights import Highlighter
-from searchapp.ranking.order import Corpus, Ranked, Ranking
+from searchapp.ranking.order import Ranked, Ranking
 from searchapp.ranking.question import Question
 from searchapp.ranking.results import Cursor, rank_of, ranked_answer, report
 from searchapp.ranking.unindexed import Unindexed, remembered

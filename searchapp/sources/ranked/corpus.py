@@ -12,7 +12,7 @@ from searchapp.core.raw_text import RawText
 from searchapp.core.text import Phrase
 from searchapp.engine.interface import Document, Place
 from searchapp.engine.memory import with_documents
-from searchapp.ranking.order import Corpus
+from searchapp.ranking.corpus import Corpus
 from searchapp.ranking.unindexed import Unindexed
 from searchapp.sources.files import paths
 from searchapp.sources.files.source_files import NotASource
