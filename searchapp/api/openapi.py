@@ -112,7 +112,7 @@ def complete(result: JSON, **_: Any) -> JSON:
     from searchapp.services.schemas import SHAPES
 
     result["info"]["version"] = version("hldsearch")
-    result["components"]["schemas"] = SHAPES
+    result["components"]["schemas"] = result["components"].get("schemas", {}) | SHAPES
     queries = [
         {"name": name, "in": "query", "description": text, "example": example}
         for name, (text, example) in _ITEM_PARAMETERS.items()

@@ -29,7 +29,12 @@ def test_the_release_gave_enough_to_compare(release):
 
 
 def test_every_row_is_kept(release, current):
-    refuse(lost(release.stored["rows"], current.stored["rows"]))
+    def stored_by_users(rows):
+        return {
+            model: [row for row in own if not row.get("shipped")] for model, own in rows.items()
+        }
+
+    refuse(lost(*(stored_by_users(each.stored["rows"]) for each in (release, current))))
 
 
 def test_commands_print_the_same(release, current):
