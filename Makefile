@@ -15,12 +15,13 @@ test: .venv/installed-dev ripgrep
 test-postgres: .venv/installed-dev ripgrep
 	scripts/with-postgres $(PYTEST) -m database $(ARGS)
 
-# These two look at length for races in our own code. Their neighbours make the same calls.
-NO_SOAKING := -k 'not (test_any_mix_of_changes or test_two_real_workers)'
+# These repeat at length, for races or for every command, the calls that their neighbours make.
+NO_SOAKING := -k 'not (test_any_mix_of_changes or test_two_real_workers or the_same_output)'
 pytest_in = HLD_RIPGREP=$(CURDIR)/.tools/$(1)/bin/rg .tools/$(1)/bin/pytest $(IN_PARALLEL) $(NO_SOAKING)
 
+# On PostgreSQL, so that one run in CI covers both.
 test-newest: .tools/newest/installed
-	$(call pytest_in,newest) $(ARGS)
+	scripts/with-postgres env $(call pytest_in,newest) $(ARGS)
 
 # The second line is for what only a command or PostgreSQL uses: django-environ, gunicorn, mcp's
 # transports, platformdirs, psycopg and whitenoise.
