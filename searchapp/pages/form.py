@@ -32,6 +32,8 @@ class Form:
         # A form sends its empty fields too, and links pick up tracking parameters on their way.
         self.sent = QueryDict(mutable=True)
         for name, values in (*request.GET.lists(), *request.POST.lists()):
+            # Without JavaScript the hidden box is sent too, before the one that was typed in.
+            values = values[-1:] if name == "q" else values
             if name in _KNOWN and any(values):
                 self.sent.setlist(name, list(filter(None, values)))
         # A browser sends the box's line ends as CRLF, and a copied line often ends in one.

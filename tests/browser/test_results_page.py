@@ -133,8 +133,8 @@ def test_markup_stays_text(signed_in, hldsearch, folder):
 
 def test_searching_and_reading_need_no_javascript(signed_in, hldsearch):
     page = signed_in(hldsearch.serve("--demo"), java_script_enabled=False)
-    box(page).fill("What does DEP-1042 mean?")
-    box(page).press("Enter")
+    page.get_by_role("searchbox").fill("What does DEP-1042 mean?")
+    page.get_by_role("searchbox").press("Enter")
     expect(page.get_by_role("button", name="More context").first).to_be_hidden()
     page.locator("mark").first.click()
     expect(page.locator("#L14")).to_contain_text("restart limit exceeded")
@@ -160,6 +160,7 @@ def test_local_results_show_at_once_and_the_web_fills_in(browser, hldsearch, jav
 
 def test_a_paste_of_many_lines_is_searched_and_survives_a_reload(signed_in, hldsearch):
     page = signed_in(hldsearch.serve("--demo"))
+    assert box(page).bounding_box()["width"] > page.viewport_size["width"] / 2
     box(page).fill("Labels:")
     box(page).press("Shift+Enter")
     page.keyboard.type(" - alertname = ReplicaLagHigh")
