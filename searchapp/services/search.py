@@ -148,7 +148,11 @@ def _ranked_jobs(caller: Caller, search: Search, layers: list[str]) -> dict[str,
     where, visible = search.narrowing, collections_for(caller)
     searched = [layer for layer in layers if layer not in where.left_out]
     chosen = visible if "sources" in searched else []
-    chosen = collections_for(caller, where.collections) if chosen and where.collections else chosen
+    chosen = (
+        collections_for(caller, where.collections)
+        if "sources" in searched and where.collections
+        else chosen
+    )
     names = {collection.name for collection in chosen}
     sources = RankedSources(chosen, where.globs, [c for c in visible if c.name not in names])
     notes = RankedNotes(sees_all=caller.is_known)

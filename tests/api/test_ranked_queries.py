@@ -101,3 +101,8 @@ def test_a_post_answers_as_a_get_does(api, ask, route):
 def test_a_bad_post_is_refused_by_name(api, body, parameter):
     response = api.post("/api/search/", body, content_type="application/json")
     assert (response.status_code, list(response.json())) == (400, [parameter])
+
+
+def test_an_unknown_collection_is_refused_also_where_none_may_be_seen(api):
+    response = api.get("/api/sources/search/", {"q": "x", "mode": "ranked", "collection": "a"})
+    assert (response.status_code, list(response.json())) == (400, ["collection"])
