@@ -75,6 +75,19 @@ def split_lines(text: str) -> list[str]:
     return lines[:-1] if not lines[-1] else lines
 
 
+def merged_spans(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    reached = -1
+    for span in sorted(spans):
+        if span[0] > reached:
+            merged.append(span)
+            reached = span[1]
+        elif span[1] > reached:
+            reached = span[1]
+            merged[-1] = merged[-1][0], reached
+    return merged
+
+
 def spans_as_written(line: str, composed_spans: Iterable[Span]) -> Iterator[Span]:
     """Translate ascending spans in `compose(line)` to spans in `line`."""
     if unicodedata.is_normalized("NFC", line):

@@ -1,12 +1,20 @@
 """Marking in a passage what made it a hit."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from searchapp.core import limits
 from searchapp.core.loose import LoosePhrase
-from searchapp.core.text import Excerpt, Phrase, Span, compose, excerpt, spans_as_written
+from searchapp.core.text import (
+    Excerpt,
+    Phrase,
+    Span,
+    compose,
+    excerpt,
+    merged_spans,
+    spans_as_written,
+)
 from searchapp.ranking.question import Question
 from searchapp.ranking.terms import Form
 from searchapp.ranking.words import AS_SPACES, Remembered, Token, compounds, piece_of
@@ -42,13 +50,13 @@ class Highlighter:
         whole = self._question.whole
         phrases: Sequence[Phrase | LoosePhrase] = [whole] if is_exact and whole else self._required
         found = [span for phrase in phrases for span in islice(phrase.spans(text), _MOST_SPANS)]
-        spans = _merged(found) if found else []
+        spans = merged_spans(found) if found else []
         width = limits.HIT_CHARACTERS if len(lines) == 1 else limits.PASSAGE_CHARACTERS
         if not is_exact:
-            words = _merged(self._word_spans(composed := compose(text)))
+            words = merged_spans(self._word_spans(composed := compose(text)))
             words = words if composed == text else list(spans_as_written(text, words))
             start = 0 if len(text) <= width else spans[0][0] if spans else _densest(words, width)
-            spans = _merged([*spans, *words]) if spans else words
+            spans = merged_spans([*spans, *words]) if spans else words
             spans = [span for span in spans if span[1] > start] if start else spans
         return excerpt(text, spans, width)
 
@@ -108,19 +116,6 @@ def _end_of(form: Form, following: Iterator[tuple[Token, int]]) -> int | None:
         if not token or token.key != key or not ties >> token.tie & 1:
             return None
     return end
-
-
-def _merged(spans: Iterable[Span]) -> list[Span]:
-    merged: list[Span] = []
-    reached = -1
-    for span in sorted(spans):
-        if span[0] > reached:
-            merged.append(span)
-            reached = span[1]
-        elif span[1] > reached:
-            reached = span[1]
-            merged[-1] = merged[-1][0], reached
-    return merged
 
 
 def _densest(spans: Sequence[Span], width: int) -> int:

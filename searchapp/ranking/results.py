@@ -8,7 +8,7 @@ from contextlib import suppress
 from searchapp.core.answers import Answer, Coverage, R, Rank
 from searchapp.core.errors import OutOfTime
 from searchapp.core.paging import decode_cursor, encode_cursor, fit, invalid_cursor
-from searchapp.core.text import Span
+from searchapp.core.text import merged_spans
 from searchapp.engine.interface import Searcher
 from searchapp.query.query import Paging
 from searchapp.ranking.order import RESCORED, Ranked, Ranking
@@ -129,10 +129,5 @@ def report(
 
 def _named(question: Question, terms: Iterable[Term]) -> list[str]:
     """Overlapping terms are named as one: the pairs of a Chinese word, or a compound's parts."""
-    places: list[Span] = []
-    for start, end in sorted(term.place for term in terms):
-        if places and start <= places[-1][1]:
-            start, earlier_end = places.pop()
-            end = max(end, earlier_end)
-        places.append((start, end))
+    places = merged_spans(term.place for term in terms)
     return list(dict.fromkeys(map(question.tree.at, places)))
