@@ -1,6 +1,6 @@
 """The search engine under the index.
 
-`interface.py` is all that the other tiers know of it, and `embedded.py` puts Tantivy behind that.
+`interface.py` is all that the other tiers know of it, and `embedded/` puts Tantivy behind that.
 An engine stores terms. Cutting text into terms is the job of `substrings.py` and of `ranking/`.
 """
 

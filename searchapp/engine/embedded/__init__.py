@@ -1,0 +1,169 @@
+"""Tantivy as the engine. It runs inside each process, and needs no service."""
+
+import math
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import tantivy
+from tantivy import Occur
+
+from searchapp.core.memory import give_back_free_memory, resident_bytes
+from searchapp.engine.embedded.builds import Builds, Damaged
+from searchapp.engine.embedded.schema import (
+    SCHEMA,
+    among,
+    fast_values,
+    guarded,
+    term_query,
+    unscored,
+)
+from searchapp.engine.embedded.searcher import EmbeddedSearcher, Loaded
+from searchapp.engine.embedded.writer import EmbeddedWriter
+from searchapp.engine.interface import (
+    Engine,
+    IndexFault,
+    IndexNotWritten,
+    Searcher,
+    View,
+    Writer,
+)
+
+_DROPPED_VERSIONS_KEPT = 500
+_TRIES = 5
+_SMALL_PROCESS_BYTES = 150_000_000
+_MAPPED_BYTES = 24_000_000
+_SCOPES_REMEMBERED = 20
+
+
+class Embedded(Engine):
+    def __init__(self, folder: Path, name: str, index_format: str) -> None:
+        self.builds = Builds(folder, name, f"{index_format}-tantivy{_format_version()}")
+        self._lock = threading.Lock()
+        self._opened: tuple[Path, bytes, _View] | None = None
+        self._least_of_files = math.inf
+
+    def size(self) -> int:
+        return self.builds.size()
+
+    def view(self) -> "_View":
+        with self._lock:
+            try:
+                for _ in range(_TRIES):
+                    if view := self._view():
+                        return view
+            except OSError as error:
+                raise IndexFault(f"The index cannot be opened: {error.strerror}.") from error
+            raise IndexFault("The index is being written.")
+
+    def _view(self) -> "_View | None":
+        """Give None if a writer has meanwhile made another commit, and removed files."""
+        build = self.builds.newest()
+        if build is None:
+            raise Damaged("There is no index.")
+        commit = _commit(build)
+        try:
+            versions = self.builds.check(build, commit)
+            if self._opened and self._opened[:2] == (build, commit):
+                self._unmap_if_grown(*self._opened)
+                return self._opened[2]
+            view = guarded(_View, build, versions)
+        except (FileNotFoundError, IndexFault) as error:
+            if _commit(build) != commit:
+                return None
+            is_the_system = isinstance(error, IndexFault) and "os error" in str(error)
+            raise (IndexFault if is_the_system or "Os {" in str(error) else Damaged)(
+                error
+            ) from None
+        if _commit(build) != commit:
+            return None
+        self._opened = build, commit, view
+        return view
+
+    def _unmap_if_grown(self, build: Path, commit: bytes, view: "_View") -> None:
+        """Each page of a mapped file that was once touched counts as this process's memory."""
+        resident, of_files = resident_bytes()
+        self._least_of_files = min(self._least_of_files, of_files)
+        if resident > _SMALL_PROCESS_BYTES and of_files - self._least_of_files > _MAPPED_BYTES:
+            opened = guarded(_open, build)
+            if _commit(build) == commit:
+                view.go_on_with(*opened)
+                give_back_free_memory()
+            # Counted anew from what is left, since libraries are mapped too.
+            self._least_of_files = of_files
+
+    @contextmanager
+    def writer(self) -> Iterator[tuple[View, Writer]]:
+        try:
+            try:
+                view = self.view()
+            except Damaged:
+                draft, build = self.builds.start_anew()
+                guarded(tantivy.Index, SCHEMA, str(draft))
+                draft.rename(build)
+                view = self.view()
+            writer = guarded(EmbeddedWriter, view.index)
+            try:
+                yield view, writer
+                writer.commit()
+            finally:
+                writer.close()
+        except (OSError, IndexFault) as error:
+            cause = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
+            raise IndexNotWritten(f"The index could not be written: {cause}.") from error
+
+
+def _open(build: Path) -> tuple[tantivy.Index, tantivy.Searcher]:
+    index = tantivy.Index.open(str(build))
+    index.config_reader("manual")
+    return index, index.searcher()
+
+
+def _format_version() -> str:
+    return str(tantivy.__version__).rpartition("v")[2]  # type: ignore[attr-defined]
+
+
+def _commit(build: Path) -> bytes:
+    with suppress(FileNotFoundError), open(f"{build}/meta.json", "rb", buffering=0) as file:
+        return file.read()
+    return b""
+
+
+class _View(View):
+    def __init__(self, build: Path, versions: int) -> None:
+        self.index, self._searcher = _open(build)
+        self.collections = {name for name, _ in self._searcher.terms_with_prefix("collection", "")}
+        self._searchers: dict[object, Searcher] = {}
+        self._loaded = Loaded()
+        self._dropped = versions - self._searcher.num_docs
+        self.is_bloated = self._dropped > _DROPPED_VERSIONS_KEPT + self._searcher.num_docs // 3
+
+    def go_on_with(self, index: tantivy.Index, searcher: tantivy.Searcher) -> None:
+        """Take the same commit, opened anew. The old one is unmapped when its last Query ends."""
+        self.index, self._searcher, self._searchers = index, searcher, {}
+
+    def versions(self, collection: str) -> set[int]:
+        if not (most := self._searcher.doc_freq("collection", collection)):
+            return set()
+        hits = guarded(self._searcher.search, term_query("collection", collection), most).hits
+        return set(fast_values(self._searcher, "version", hits))
+
+    def searcher(self, collections: Collection[str], without: Collection[int] = ()) -> Searcher:
+        key = frozenset(collections), frozenset(without)
+        if not (searcher := self._searchers.get(key)):
+            if len(self._searchers) >= _SCOPES_REMEMBERED:
+                self._searchers.clear()
+            searcher = self._searchers[key] = self._within(*key)
+        return searcher
+
+    def _within(self, collections: frozenset[str], without: frozenset[int]) -> Searcher:
+        others = [name for name in self.collections if name not in collections]
+        scope = [(Occur.MustNot, among("version", list(without)))] if without else []
+        # Whichever list is shorter.
+        if len(others) > len(collections):
+            scope.append((Occur.Must, unscored(among("collection", list(collections)))))
+        elif others:
+            scope.append((Occur.MustNot, among("collection", others)))
+        is_whole = not (scope or self._dropped)
+        return EmbeddedSearcher(self.index, self._searcher, scope, self._loaded, is_whole=is_whole)
