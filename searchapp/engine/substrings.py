@@ -35,7 +35,7 @@ def grams_of(text: str) -> str:
     values = np.frombuffer(data, np.uint8)
     is_kept = values != _SPACE
     is_kept[1:] = is_kept[1:] | is_kept[:-1]
-    data, seen = values[is_kept].tobytes(), np.zeros(2 << _BITS, np.bool_)
+    data, seen = values.compress(is_kept).tobytes(), np.zeros(2 << _BITS, np.bool_)
     for at in range(0, len(data) - 2, _PIECE_BYTES):
         seen[_grams(data[at : at + _PIECE_BYTES + 4]).astype(np.intp)] = True
     return seen.nonzero()[0].astype(">u4").view("u1").reshape(-1, 4)[:, 1:].tobytes().hex(" ", 3)
@@ -56,7 +56,7 @@ def _grams(data: bytes) -> NDArray[np.uint32]:
     fours = np.ndarray(max(len(data) - 2, 0), "<u4", data + b"\0", strides=(1,)).copy()
     values = np.frombuffer(data, np.uint8)
     in_word = values > _SPACE
-    trigrams = fours[in_word[:-2] & in_word[1:-1] & in_word[2:]]
+    trigrams = fours.compress(in_word[:-2] & in_word[1:-1] & in_word[2:])
     spaces = ((values[2:-2] == _SPACE) & in_word[1:-3] & in_word[3:-1]).nonzero()[0]
     around_spaces = _hashed(_hashed(fours[spaces]) + fours[spaces + 1]) + (1 << _BITS)
     return np.concatenate([_hashed(trigrams << 8), around_spaces])

@@ -78,16 +78,14 @@ def headings_of(lines: Iterable[str], markup: Markup) -> Iterator[Heading]:
         yield from (heading for _, heading in outline(lines, markup) if heading)
 
 
-def heading_path(headings: Sequence[Heading], line: int) -> str:
-    """Name the sections that hold a line, outermost first."""
+def heading_paths(headings: Sequence[Heading], lines: Iterable[int]) -> Iterator[str]:
+    """Name the sections that hold each of some ascending lines, outermost first."""
     path: list[Heading] = []
-    for heading in headings:
-        if heading.line > line:
-            break
-        while path and path[-1].level >= heading.level:
-            path.pop()
-        path.append(heading)
-    return " > ".join(heading.text for heading in path if heading.text)
+    waiting = list(reversed(headings))
+    for line in lines:
+        while waiting and waiting[-1].line <= line:
+            path = [*(outer for outer in path if outer.level < waiting[-1].level), waiting.pop()]
+        yield " > ".join(heading.text for heading in path if heading.text)
 
 
 # A member of an enum is slow to look up, and these are given for nearly every line.

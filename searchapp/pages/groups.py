@@ -7,7 +7,7 @@ from itertools import dropwhile
 from searchapp.core.text import Span, lines_with_spans
 from searchapp.pages.rows import Row
 from searchapp.sources.collection import Collection
-from searchapp.sources.read import heading_paths
+from searchapp.sources.read import headings_above
 from searchapp.sources.results import SourceHit
 
 _PASSAGE_ROWS = 10
@@ -66,7 +66,7 @@ def _passages(hits: list[SourceHit]) -> list[Block]:
 def _lines(collection: Collection | None, hits: list[SourceHit]) -> list[Block]:
     """Merge neighbouring hits and their context, so that no line is shown twice."""
     numbers = [hit.line_number for hit in hits]
-    headings = heading_paths(collection, hits[0].source_path, numbers) if collection else {}
+    headings = headings_above(collection, hits[0].source_path, numbers) if collection else {}
     blocks: list[Block] = []
     for hit in hits:
         context = _context(hit)

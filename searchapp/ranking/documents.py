@@ -3,7 +3,9 @@
 import json
 import struct
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,19 +13,24 @@ from numpy.typing import NDArray
 from searchapp.engine.interface import Document, Place
 from searchapp.engine.substrings import grams_of
 from searchapp.formats.html import VisibleLine, visible_lines
-from searchapp.formats.outline import HEADING_CHARACTERS, Cut, Heading, Markup, outline
+from searchapp.formats.outline import (
+    HEADING_CHARACTERS,
+    Cut,
+    Heading,
+    Markup,
+    heading_paths,
+    outline,
+)
 from searchapp.ranking import weights
 from searchapp.ranking.lexicon import CODE, JOINT, KEY, ROW, SPELLING, lexicon
 from searchapp.ranking.passages import passages_of
-from searchapp.ranking.words import (
-    STEMMER_VERSION,
-    name_of,
-)
+from searchapp.ranking.words import STEMMER_VERSION, name_label, name_of
 
 # Raise the number with any change to what is stored, including how text is cut into words.
 FORMAT = f"v2-unicode{unicodedata.unidata_version}-stemmer{STEMMER_VERSION}"
 # A document's title and its label stand before its passages, as if they were two more.
 TITLE, LABEL, FIRST_PASSAGE = 0, 1, 2
+_CHARACTERS_OF_A_GROUP = 400_000
 _COUNTS = struct.Struct("<II")
 _ROW = struct.Struct("<III")
 
@@ -70,51 +77,86 @@ class Shape:
         return self._texts[number]
 
 
-def analyse(
-    place: Place,
-    version: int,
-    lines: Sequence[str],
-    markup: Markup,
-    *,
-    label: str = "",
-    names: Iterable[str] = (),
-    filters: Iterable[str] = (),
-) -> Document:
+class Text(NamedTuple):
     """`label` is a path or tags, whose words count too. `names` are those beside its titles."""
-    searched, visible = lines, None
-    if markup is Markup.HTML:
-        visible = visible_lines(lines)
-        lines, judged = [line.text for line in visible], _judged(visible)
-        searched = [*searched, *lines]
-    else:
-        judged = list(outline(lines, markup))
-    headings = [heading for _, heading in judged if heading]
-    titles = _titles(headings)
-    ranges = list(passages_of(lines, [cut for cut, _ in judged]))
-    texts = [" ".join(titles), label, *("\n".join(lines[a - 1 : b]) for a, b in ranges)]
-    known = lexicon()
-    read = list(map(known.rows, texts))
-    lengths = [len(own) // ROW.size for own in read]
-    rows = zip([(0, 0), (0, 0), *ranges], lengths, strict=True)
-    table = np.frombuffer(b"".join(read), "<u4").reshape(-1, ROW.size // 4)
-    tokens = table[:, CODE]
-    paths = [titles[0] if titles else "", "", *_heading_paths(headings, ranges)]
+
+    place: Place
+    version: int
+    lines: Sequence[str]
+    markup: Markup
+    label: str = ""
+    names: Sequence[str] = ()
+    filters: Sequence[str] = ()
+
+
+def analyse(text: Text) -> Document:
+    return next(analyse_all([text]))
+
+
+def analyse_all(texts: Iterable[Text]) -> Iterator[Document]:
+    """Each step is taken for several texts in a row, which the processor's caches reward."""
+    for group in _groups(texts):
+        known, cut = lexicon(), [_Passages(text) for text in group]
+        rows = [list(map(known.rows, passages.texts)) for passages in cut]
+        grams = [grams_of(passages.searched) for passages in cut]
+        yield from list(map(partial(_document, known.terms), group, cut, rows, grams))
+
+
+def _groups(texts: Iterable[Text]) -> Iterator[list[Text]]:
+    group: list[Text] = []
+    room = _CHARACTERS_OF_A_GROUP
+    for text in texts:
+        group.append(text)
+        if (room := room - sum(map(len, text.lines))) < 0:
+            yield group
+            group, room = [], _CHARACTERS_OF_A_GROUP
+    yield group
+
+
+class _Passages:
+    """A text cut up. Its title and its label come first, with no lines."""
+
+    def __init__(self, text: Text) -> None:
+        searched = lines = text.lines
+        self.visible = visible_lines(lines) if text.markup is Markup.HTML else None
+        if self.visible is None:
+            judged = list(outline(lines, text.markup))
+        else:
+            lines, judged = [line.text for line in self.visible], _judged(self.visible)
+            searched = [*searched, *lines]
+        headings = [heading for _, heading in judged if heading]
+        ranges = list(passages_of(lines, [cut for cut, _ in judged]))
+        self.searched = "\n".join(searched)
+        self.titles = _titles(headings)
+        self.ranges = [(0, 0), (0, 0), *ranges]
+        self.texts = [" ".join(self.titles), text.label]
+        self.texts += ["\n".join(lines[first - 1 : last]) for first, last in ranges]
+        self.headings = [self.titles[0] if self.titles else "", ""]
+        self.headings += heading_paths(headings, (last for _, last in ranges))
+
+
+def _document(
+    terms: list[str], text: Text, passages: _Passages, rows: list[bytes], grams: str
+) -> Document:
+    lengths = [len(own) // ROW.size for own in rows]
+    table = np.frombuffer(b"".join(rows), "<u4").reshape(-1, ROW.size // 4)
+    tokens, visible = table[:, CODE], json.dumps(passages.visible) if passages.visible else ""
     stored = (
         _COUNTS.pack(len(tokens), len(lengths)),
         tokens.astype("<u2").tobytes(),
         (tokens >> 16).astype("u1").tobytes(),
-        *(_ROW.pack(*ends, length) for ends, length in rows),
-        "\n".join([*paths, json.dumps(visible) if visible else ""]).encode(errors="replace"),
+        *(_ROW.pack(*ends, size) for ends, size in zip(passages.ranges, lengths, strict=True)),
+        "\n".join([*passages.headings, visible]).encode(errors="replace"),
     )
-    named = (f"name:{name}" for name in map(name_of, (*titles, *names)) if name)
+    names = filter(None, map(name_of, (*passages.titles, *text.names)))
     return Document(
-        place=place,
-        version=version,
+        place=text.place,
+        version=text.version,
         length=sum(lengths[FIRST_PASSAGE:]),
-        grams=grams_of("\n".join(searched)),
-        words=_by_impact(table, lengths, known.terms),
-        spellings=" ".join(map(known.terms.__getitem__, _counted(table[:, SPELLING])[0].tolist())),
-        labels=" ".join([*named, *filters]),
+        grams=grams,
+        words=_by_impact(table, lengths, terms),
+        spellings=" ".join(map(terms.__getitem__, _counted(table[:, SPELLING])[0].tolist())),
+        labels=" ".join([*map(name_label, names), *text.filters]),
         stored=b"".join(stored),
     )
 
@@ -134,27 +176,18 @@ def _titles(headings: list[Heading]) -> list[str]:
     return list(dict.fromkeys(heading.text for heading in headings[: 1 + has_two]))
 
 
-def _heading_paths(headings: list[Heading], ranges: list[tuple[int, int]]) -> list[str]:
-    paths: list[str] = []
-    path: list[Heading] = []
-    waiting = headings[::-1]
-    for _, last in ranges:
-        while waiting and waiting[-1].line <= last:
-            path = [*(outer for outer in path if outer.level < waiting[-1].level), waiting.pop()]
-        paths.append(" > ".join(heading.text for heading in path if heading.text))
-    return paths
-
-
 def _by_impact(table: NDArray[np.uint32], lengths: list[int], terms: list[str]) -> dict[int, str]:
     keys, title_end = table[:, KEY : JOINT + 1], lengths[TITLE]
     numbers, counts = _counted(keys)
     body_at = title_end + lengths[LABEL]
     title, label = (
-        np.bincount(numbers.searchsorted(own[own > 0]), minlength=len(numbers))
+        np.bincount(numbers.searchsorted(own.ravel(), "right"), minlength=len(numbers) + 1)[1:]
         for own in (keys[:title_end], keys[title_end:body_at])
     )
     impacts = weights.impacts(counts - title - label, len(keys) - body_at, title, title_end, label)
-    in_order = list(map(terms.__getitem__, numbers[impacts.argsort()].tolist()))
+    in_order = list(
+        map(terms.__getitem__, numbers[impacts.astype(np.uint8).argsort(kind="stable")].tolist())
+    )
     words, end = {}, 0
     for impact, size in enumerate(np.bincount(impacts).tolist()):
         if size:
@@ -164,10 +197,11 @@ def _by_impact(table: NDArray[np.uint32], lengths: list[int], terms: list[str]) 
 
 def _counted(numbers: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     """Give the distinct numbers but 0, and how often each occurs. numpy's `unique` is slower."""
-    ordered = np.sort(numbers[numbers > 0])
+    ordered = np.sort(numbers, axis=None)
+    ordered = ordered[ordered.searchsorted(1) :]
     is_last = np.ones(len(ordered), np.bool_)
     is_last[:-1] = ordered[:-1] != ordered[1:]
     ends = is_last.nonzero()[0] + 1
     counts = ends.copy()
     counts[1:] -= ends[:-1]
-    return ordered[is_last], counts
+    return ordered[ends - 1], counts

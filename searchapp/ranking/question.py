@@ -19,7 +19,7 @@ from searchapp.ranking.synonyms import Groups, with_synonyms
 from searchapp.ranking.terms import Form, Kind, Term
 from searchapp.ranking.vocabulary import Vocabulary
 from searchapp.ranking.weights import SHARES, is_distinctive, rarity
-from searchapp.ranking.words import key_of, name_of
+from searchapp.ranking.words import key_of, name_label, name_of
 
 _LONGEST_NAME = 300
 _ABSENT_TERMS_KEPT = 10
@@ -196,4 +196,4 @@ def _find_names(plain: str, question: Question, vocabulary: Vocabulary) -> None:
 
 def _labels(names: Sequence[str]) -> list[str]:
     reduced = (name_of(name) for name in names if len(name) <= _LONGEST_NAME)
-    return [f"name:{name}" for name in dict.fromkeys(reduced) if name]
+    return [name_label(name) for name in dict.fromkeys(reduced) if name]

@@ -6,7 +6,7 @@ from searchapp.core.text import loosen
 from searchapp.engine.interface import AllOf, Has
 from searchapp.ranking.terms import Kind, Term
 from searchapp.ranking.vocabulary import Vocabulary
-from searchapp.ranking.words import is_spellable, key_of, name_of
+from searchapp.ranking.words import is_spellable, key_of, name_label, name_of
 
 _WORDS_MENDED = 5
 _LETTERS_FOR_ONE_EDIT = 4
@@ -64,9 +64,10 @@ def completions(plain: str, last: Term, vocabulary: Vocabulary) -> tuple[list[st
         others = (word for word in likely if key_of(word) != key_of(start))
         common = sorted(others, key=lambda word: (-longer[word], word))[:_COMPLETIONS]
     # One whole word is not the start of a title: "pod" is no way to type "Podman".
-    is_a_start = (name != start or common) and not vocabulary.count(Has("labels", f"name:{name}"))
-    labels = searched.starting_with("labels", f"name:{name}") if is_a_start else {}
-    words = {label: start + label.removeprefix(f"name:{name}") for label in sorted(labels)[:50]}
+    begun = name_label(name)
+    is_a_start = (name != start or common) and not vocabulary.count(Has("labels", begun))
+    labels = searched.starting_with("labels", begun) if is_a_start else {}
+    words = {label: start + label.removeprefix(begun) for label in sorted(labels)[:50]}
     # The rest of a title must finish this word, and not add another.
     finished = {
         label: word

@@ -35,8 +35,7 @@ _WORD = re.compile(
     rf"|[a-zA-Z0-9]++(?![^\0-\x7f])|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+)"
 )
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[0-9])(?=[A-Z][a-z])")
-_NO_HUMPS = r"(?:[A-Z]?[a-z0-9]{1,60}|[A-Z0-9]{1,60})"
-_SIMPLE = re.compile(rf"{_NO_HUMPS}(?:\\?[-_.]{_NO_HUMPS})*")
+_SIMPLE = re.compile(r"[#._]?[a-zA-Z0-9]{1,60}(?:\\?[-_.][a-zA-Z0-9]{1,60})*")
 _SIMPLE_PART = re.compile(r"([-_.]?)([a-zA-Z0-9]+)")
 _BETWEEN_COMPOUNDS = re.compile(r"[/:@=]{1,3}")
 _PLAIN = str.maketrans("\u2010\u2011", "--", "\\\u00ad")
@@ -129,12 +128,20 @@ def tokens_in(chunk: str) -> list[tuple[str, str, Tie]]:
     """Give the key, word and tie of each token. Few chunks need the care of `compounds`."""
     if not _SIMPLE.fullmatch(chunk):
         return [(t.key, t.word, t.tie) for compound in compounds(chunk) for t in compound.tokens()]
-    tokens = []
-    for tie, written in _SIMPLE_PART.findall(chunk):
-        key, word, _ = _read(written)
-        tokens.append((key, word, _TIES[tie] if tie else _NONE))
-    is_dropped = len(tokens) == 1 and word in STOP_WORDS and word not in PARTICLES
-    return [] if is_dropped else tokens
+    parts: list[tuple[str, str, Tie]] = []
+    wholes = []
+    for sign, written in _SIMPLE_PART.findall(chunk):
+        key, word, humps = _read(written)
+        tie = _TIES[sign] if parts else _NONE
+        if not humps:
+            parts.append((key, word, tie))
+            continue
+        for first, last in pairwise(humps):
+            own_key, own, _ = _read(written[first:last])
+            parts.append((own_key, own, _CASE if first else tie))
+        wholes.append((key, word, _NONE))
+    is_dropped = len(parts) == 1 and word in STOP_WORDS and word not in PARTICLES
+    return [] if is_dropped else parts + wholes
 
 
 def names_in(text: str) -> list[list[Compound]]:
@@ -172,6 +179,11 @@ def joint(first: str, second: str) -> str:
 def name_of(text: str) -> str:
     """Reduce a title or a file's name to what is the same however it is written."""
     return re.sub(r"[^\w+#]|_", "", loosen(text))
+
+
+def name_label(name: str) -> str:
+    """Give the label by which the index knows a document with a name, as `name_of` gives it."""
+    return f"name:{name}"
 
 
 def piece_of(key: str) -> str:

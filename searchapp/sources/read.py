@@ -11,7 +11,7 @@ from searchapp.core import limits
 from searchapp.core.citation import cite_source
 from searchapp.core.errors import NotFound
 from searchapp.core.reading import Place, past_the_end, take_lines
-from searchapp.formats.outline import Heading, heading_path, headings_of, markup_of, outline
+from searchapp.formats.outline import Heading, heading_paths, headings_of, markup_of, outline
 from searchapp.formats.registry import Kind, kind_of
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
@@ -144,13 +144,15 @@ def section_around(line: int, reader: LineReader, name: str) -> Section:
         raise past_the_end("line", reader)
     first = above[-1].line if above else max(line - _LINES_WITHOUT_HEADING, 1)
     outer = next((h.line for h in reversed(above) if h.level < above[-1].level), None)
-    return Section(first, last, heading_path(above, line), outer)
+    return Section(first, last, next(heading_paths(above, [line])), outer)
 
 
-def heading_paths(collection: Collection, source_path: str, lines: Sequence[int]) -> dict[int, str]:
-    wanted = [line for line in lines if line <= _LINES_READ]
+def headings_above(
+    collection: Collection, source_path: str, lines: Sequence[int]
+) -> dict[int, str]:
+    wanted = sorted(line for line in lines if line <= _LINES_READ)
     with suppress(NotFound), open_source(collection, source_path) as (_, reader):
         above = islice(reader.rest(limits.HIT_CHARACTERS), max(wanted, default=-1) + 1)
         headings = list(headings_of(above, markup_of(source_path)))
-        return {line: heading_path(headings, line) for line in wanted}
+        return dict(zip(wanted, heading_paths(headings, wanted), strict=True))
     return {}

@@ -4,15 +4,15 @@ from hypothesis import strategies as st
 
 from searchapp.core import limits
 from searchapp.engine.substrings import grams_of
-from searchapp.formats.outline import Markup, heading_path, headings_of, markup_of
-from searchapp.ranking.documents import FIRST_PASSAGE, Shape, analyse
+from searchapp.formats.outline import Markup, heading_paths, headings_of, markup_of
+from searchapp.ranking.documents import FIRST_PASSAGE, Shape, Text, analyse
 from searchapp.ranking.words import compounds, tokens_in
 
 PROSE = "word " * 110
 
 
 def ranges_of(lines, markup):
-    shape = Shape(analyse(("", b""), 1, lines, markup).stored)
+    shape = Shape(analyse(Text(("", b""), 1, lines, markup)).stored)
     return list(map(shape.lines_of, range(FIRST_PASSAGE, shape.passages)))
 
 
@@ -53,7 +53,7 @@ def test_a_block_that_does_not_fit_is_cut_at_line_ends():
 )
 def test_headings(name, text, path):
     lines = text.split("\n")
-    assert heading_path(list(headings_of(lines, markup_of(name))), len(lines)) == path
+    assert next(heading_paths(list(headings_of(lines, markup_of(name))), [len(lines)])) == path
 
 
 PIECES = ["", " ", "# h", "```", "~~~", "- x", "  y", "---", "a: b", "z" * 900, "z" * 1100, "==="]

@@ -11,7 +11,7 @@ from searchapp.core.text import fold, split_lines
 from searchapp.engine import engine_of
 from searchapp.engine.interface import Document, Engine, Place
 from searchapp.formats.outline import Markup
-from searchapp.ranking.documents import FORMAT, analyse
+from searchapp.ranking.documents import FORMAT, Text, analyse, analyse_all
 
 # To the engine these are two collections, since anonymous callers may know nothing of the second.
 PUBLISHED, UNPUBLISHED = "published", "unpublished"
@@ -43,10 +43,14 @@ def label(kind: str, value: str) -> str:
 
 
 def document_of(note: NoteText) -> Document:
+    return analyse(_text_of(note))
+
+
+def _text_of(note: NoteText) -> Text:
     tags = ",".join(note.tags or ())
     # The colon keeps a tag from being read as markup.
     head = [f"# {(note.subject or '').replace(chr(10), ' ')}", f": {tags}" if tags else ""]
-    return analyse(
+    return Text(
         (PUBLISHED if note.status == PUBLISHED else UNPUBLISHED, (note.row + 2**63).to_bytes(8)),
         note.version,
         [*head, *split_lines(note.body or "")],
@@ -75,4 +79,4 @@ def write_notes(data_folder: Path, spool: str, count: int, dropped: Collection[i
 
 
 def _documents(notes: list[NoteText]) -> list[Document]:
-    return list(map(document_of, notes))
+    return list(analyse_all(map(_text_of, notes)))

@@ -11,7 +11,7 @@ from searchapp.core.text import split_lines
 from searchapp.engine import engine_of
 from searchapp.engine.interface import Document, Engine
 from searchapp.formats.outline import markup_of
-from searchapp.ranking.documents import FORMAT, analyse
+from searchapp.ranking.documents import FORMAT, Text, analyse
 from searchapp.sources.files import paths
 from searchapp.sources.files.opening import open_inside
 from searchapp.sources.files.skips import Skip
@@ -65,11 +65,15 @@ def read_contents(files: SourceFiles, path: bytes) -> Contents:
 
 
 def document_of(collection: str, path: bytes, contents: Contents) -> Document:
+    return analyse(text_of(collection, path, contents))
+
+
+def text_of(collection: str, path: bytes, contents: Contents) -> Text:
     assert contents.version.number is not None
     label = paths.comparable(path)
     *folders, name = label.split("/")
     stem = name.rpartition(".")[0] or name
-    return analyse(
+    return Text(
         (collection, paths.order(path)),
         contents.version.number,
         split_lines(decode_file(contents.data)),

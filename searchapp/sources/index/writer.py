@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Collection as Some
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,13 +13,14 @@ from searchapp.core.children import on_all_cores
 from searchapp.engine import indexes_folder
 from searchapp.engine.interface import Document, IndexNotWritten, View, Writer
 from searchapp.engine.writing import Progress
+from searchapp.ranking.documents import Text, analyse_all
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.source_files import SourceFiles
 from searchapp.sources.files.stamps import stamp_of
 from searchapp.sources.files.walk import walk
 from searchapp.sources.index.stamp_cache import StampCache
-from searchapp.sources.index.versions import Version, document_of, read_contents, sources_engine
+from searchapp.sources.index.versions import Version, read_contents, sources_engine, text_of
 
 # Starting another process costs as much as reading about this many.
 _FILES_WORTH_ALL_CORES = 500
@@ -123,12 +124,17 @@ def _is_indexed(collection: Collection, path: bytes, known: Version | None, held
 def _read(
     collection: Collection, paths: list[tuple[bytes, int | None]]
 ) -> list[tuple[bytes, Version, Document | None]]:
-    files, found = SourceFiles(collection), []
-    for path, held in paths:
-        # A file that has no version is always a candidate, so Queries report on it.
-        with suppress(OSError):
-            contents = read_contents(files, path)
-            is_new = contents.version.number not in (None, held)
-            document = document_of(collection.name, path, contents) if is_new else None
-            found.append((path, contents.version, document))
-    return found
+    files, versions, new = SourceFiles(collection), {}, []
+
+    def texts() -> Iterator[Text]:
+        for path, held in paths:
+            # A file that has no version is always a candidate, so Queries report on it.
+            with suppress(OSError):
+                contents = read_contents(files, path)
+                versions[path] = contents.version
+                if contents.version.number not in (None, held):
+                    new.append(path)
+                    yield text_of(collection.name, path, contents)
+
+    documents = dict(zip(new, list(analyse_all(texts())), strict=True))
+    return [(path, version, documents.get(path)) for path, version in versions.items()]
