@@ -16,7 +16,7 @@ from searchapp.notes import rules, store
 from searchapp.notes.filters import filter_notes
 from searchapp.notes.listing import WholeNote, list_notes
 from searchapp.query import parameters
-from searchapp.query.parameters import paging_of
+from searchapp.query.query import paging_of
 from searchapp.services.payloads import with_public_url
 
 # What a client reads it may send back, so these are passed over rather than refused.

@@ -23,7 +23,8 @@ from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.models import SourceCollection
 from searchapp.notes.store import Outdated, Refused
 from searchapp.query import parameters
-from searchapp.query.parameters import Parameters, Values, as_query, require_utf_8
+from searchapp.query.parameters import Parameters, as_query, require_utf_8
+from searchapp.query.query import Values
 from searchapp.services.access import Caller
 from searchapp.services.collections import files_for, list_collections, read_for
 from searchapp.services.payloads import Asked, answer_json, reading_json, search_json, verdicts_json

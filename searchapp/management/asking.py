@@ -6,7 +6,8 @@ from django.core.management.base import CommandParser
 from rest_framework.fields import BooleanField, IntegerField, ListField
 
 from searchapp.management.base import HLDCommand
-from searchapp.query.parameters import Parameters, Values
+from searchapp.query.parameters import Parameters
+from searchapp.query.query import Values
 
 
 class AskingCommand(HLDCommand):

@@ -13,7 +13,7 @@ from searchapp.core.answers import Answer
 from searchapp.management.base import fail
 from searchapp.notes.hits import NoteHit
 from searchapp.outbound import OutboundError, Reply, fetch
-from searchapp.query.parameters import Values
+from searchapp.query.query import Values
 from searchapp.services.payloads import Listed, Verdicts
 from searchapp.services.verification.claims import Claim
 from searchapp.services.verification.verdicts import Verdict

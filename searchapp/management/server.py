@@ -20,6 +20,8 @@ from searchapp.services.indexes import keep_indexes
 
 # Far more than may search at once, so that those who queue leave threads for other requests.
 _THREADS = 32
+# About as many as one search makes and drops again.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 _IN_MEMORY = "/dev/shm"
 # Each thread keeps a connection, and PostgreSQL allows 100 unless it is told otherwise.
 _THREADS_OF_A_HOST_ON_POSTGRESQL = 64
@@ -87,6 +89,7 @@ class Server(BaseApplication):
         connections.close_all()
         # What is loaded by now stays, so the collector need not keep going through it.
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         return application
 
 

@@ -12,8 +12,8 @@ from searchapp.core.answers import JSON
 from searchapp.core.errors import InvalidInput
 from searchapp.notes import read, store
 from searchapp.query import parameters
-from searchapp.query.parameters import Parameters, Values
-from searchapp.query.query import Paging
+from searchapp.query.parameters import Parameters
+from searchapp.query.query import Paging, Values
 from searchapp.services import collections, payloads, schemas
 from searchapp.services.access import Caller
 from searchapp.services.payloads import Asked, answer_json

@@ -12,9 +12,7 @@ from rest_framework.fields import SkipField, empty
 from searchapp.core import limits
 from searchapp.core.errors import InvalidInput
 from searchapp.core.reading import Unit
-from searchapp.query.query import LAYERS, Freshness, Mode, Paging, SafeSearch
-
-Values = dict[str, Any]
+from searchapp.query.query import LAYERS, Freshness, Mode, SafeSearch, Values
 
 _REPEATS = 100
 _ORDERINGS = ("id", "subject", "status", "date_created", "date_updated")
@@ -209,7 +207,3 @@ class NoteListParameters(_NoteOptions, _Paging):
     ordering = Repeatable(
         Choice([sign + field for field in _ORDERINGS for sign in ("", "-")]), commas=True
     )
-
-
-def paging_of(values: Values) -> Paging:
-    return Paging(**{n: values[n] for n in ("limit", "cursor", "count", "explain") if n in values})

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from searchapp.core import limits
 from searchapp.core.answers import Suggestion
@@ -15,6 +15,8 @@ from searchapp.query.syntax import QUOTED
 Mode = Literal["ranked", "exact", "regex"]
 Freshness = Literal["day", "week", "month", "year"]
 SafeSearch = Literal["off", "moderate", "strict"]
+# Parsed parameters, by name.
+Values = dict[str, Any]
 
 LAYERS = ("sources", "notes", "web")
 
@@ -67,6 +69,10 @@ class Paging:
     explain: bool = False
     # The margin is for the envelope: coverage, `next` and the Query.
     max_bytes: int = limits.ANSWER_BYTES - 200_000
+
+
+def paging_of(values: Values) -> Paging:
+    return Paging(**{n: values[n] for n in ("limit", "cursor", "count", "explain") if n in values})
 
 
 def require_text(parameter: str, value: str) -> None:

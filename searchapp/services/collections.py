@@ -1,7 +1,7 @@
 """Source Collections in the database: using those that a caller may see, and adding them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -16,8 +16,7 @@ from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.reading import Place
 from searchapp.core.text import split_lines
 from searchapp.models import SourceCollection
-from searchapp.query.parameters import Values, paging_of
-from searchapp.query.query import Paging, require_text
+from searchapp.query.query import Paging, Values, paging_of, require_text
 from searchapp.services.access import Caller
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.globs import Globs
@@ -60,14 +59,18 @@ def _collection(name: str, root: str, exclude: str, *options: Any) -> Collection
 
 def collections_for(caller: Caller, names: Sequence[str] = ()) -> list[Collection]:
     """Give the named collections, or all that the caller may see."""
-    visible = {stored.name: stored for stored in caller.collections()}
+    return named_among(map(as_collection, caller.collections()), names)
+
+
+def named_among(collections: Iterable[Collection], names: Sequence[str]) -> list[Collection]:
+    visible = {collection.name: collection for collection in collections}
     for name in names:
         if name not in visible:
             known = ", ".join(visible) or "none"
             raise InvalidInput(
                 "collection", f"There is no collection {name!r}. There are: {known}."
             )
-    return [as_collection(visible[name]) for name in dict.fromkeys(names or visible)]
+    return [visible[name] for name in dict.fromkeys(names or visible)]
 
 
 def collection_for(caller: Caller, name: str) -> Collection:

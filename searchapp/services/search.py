@@ -19,8 +19,8 @@ from searchapp.models.synonyms import synonym_groups
 from searchapp.notes.filters import NoteScope
 from searchapp.notes.ranked.search import RankedNotes
 from searchapp.notes.search import search_notes
-from searchapp.query.parameters import Values, WebOptions, paging_of
-from searchapp.query.query import LAYERS, Paging, Query
+from searchapp.query.parameters import WebOptions
+from searchapp.query.query import LAYERS, Paging, Query, Values, paging_of
 from searchapp.query.syntax import parse
 from searchapp.query.tree import Tree
 from searchapp.ranking.corpus import Corpus
@@ -28,7 +28,7 @@ from searchapp.ranking.question import Question, read_question
 from searchapp.ranking.read_as import read_as
 from searchapp.ranking.vocabulary import Vocabulary
 from searchapp.services.access import Caller
-from searchapp.services.collections import collections_for
+from searchapp.services.collections import collections_for, named_among
 from searchapp.services.narrowing import Narrowing, names_something, narrowed
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.ranked.search import RankedSources
@@ -147,12 +147,7 @@ def _ranked_jobs(caller: Caller, search: Search, layers: list[str]) -> dict[str,
     """The Query is understood once, by the words of both layers, and then goes to each."""
     where, visible = search.narrowing, collections_for(caller)
     searched = [layer for layer in layers if layer not in where.left_out]
-    chosen = visible if "sources" in searched else []
-    chosen = (
-        collections_for(caller, where.collections)
-        if "sources" in searched and where.collections
-        else chosen
-    )
+    chosen = named_among(visible, where.collections) if "sources" in searched else []
     names = {collection.name for collection in chosen}
     sources = RankedSources(chosen, where.globs, [c for c in visible if c.name not in names])
     notes = RankedNotes(sees_all=caller.is_known)

@@ -10,7 +10,8 @@ from searchapp.management.asking import AskingCommand
 from searchapp.management.base import exit_as_grep_does
 from searchapp.management.display import Display
 from searchapp.management.indexing import extract_with_progress, index_for_ranking
-from searchapp.query.parameters import SearchParameters, Values, WebOptions
+from searchapp.query.parameters import SearchParameters, WebOptions
+from searchapp.query.query import Values
 from searchapp.ranking.summary import summarise
 from searchapp.services.access import OPERATOR
 from searchapp.services.collections import collections_for
