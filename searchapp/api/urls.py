@@ -10,10 +10,10 @@ urlpatterns = [
     path("api/collections/", views.CollectionsView.as_view()),
     path("api/notes/", notes.NotesView.as_view()),
     path("api/notes/search/", views.NoteSearchView.as_view()),
-    path("api/notes/<str:key>/", notes.NoteView.as_view()),
+    path("api/notes/<path:key>/", notes.NoteView.as_view()),
     path("api/web/search/", views.WebSearchView.as_view()),
     path("api/citations/verify/", views.VerifyView.as_view()),
     path("api/schema/", openapi.SchemaView.as_view(), name="schema"),
-    re_path(r"^items/(?P<collection>[^/]+)(?:/(?P<key>[^/]+))?/?$", items.items),
+    re_path(r"^items/(?P<collection>[^/]+)(?:/(?P<key>.+?))?/?$", items.items),
     path("healthz", views.health),
 ]

@@ -14,7 +14,7 @@ from searchapp.core.text import compose
 DIGEST_DIGITS = 12
 
 _CITATION = re.compile(
-    r"(?:note:(?P<note>[0-9a-fA-F-]{1,36})|(?P<collection>[-a-zA-Z0-9_]+)/(?P<path>[^#]+))"
+    r"(?:note:(?P<note>[-\w%.~]+)|(?P<collection>[-a-zA-Z0-9_]+)/(?P<path>[^#]+))"
     r"#L(?P<first>[0-9]{1,12})(?:-L(?P<last>[0-9]{1,12}))?@(?P<digest>[0-9a-fA-F]{12})"
 )
 # Looser, so that a mangled Citation is reported rather than passed over.
@@ -66,7 +66,7 @@ def cite_source(collection: str, path: bytes, first: int, last: int, digest: Dig
 
 
 def cite_note(key: int | str, first: int, last: int, digest: Digest | str) -> str:
-    return f"note:{key}{line_anchor(first, last)}@{digest}"
+    return f"note:{_quoted(str(key), safe='')}{line_anchor(first, last)}@{digest}"
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Citation:
         if last - first >= limits.CITED_LINES:
             raise ValueError(f"A Citation covers at most {limits.CITED_LINES:,} lines.")
         path = unquote_to_bytes((found["note"] or found["path"]).encode(errors="replace"))
-        if b"\0" in path or {b"", b".", b".."} & set(path.split(b"/")):
+        if b"\0" in path or (found["path"] and {b"", b".", b".."} & set(path.split(b"/"))):
             raise ValueError("Its path must be relative to the collection's root, with no `..`.")
         return cls(found["collection"], path, first, last, found["digest"].lower())
 
@@ -102,12 +102,16 @@ class Citation:
     def length(self) -> int:
         return self.last - self.first + 1
 
+    @property
+    def note_key(self) -> str:
+        return self.path.decode(errors="replace")
+
     def at(self, first: int) -> "Citation":
         return replace(self, first=first, last=first + self.length - 1)
 
     def __str__(self) -> str:
         if self.collection is None:
-            return cite_note(self.path.decode(), self.first, self.last, self.digest)
+            return cite_note(self.note_key, self.first, self.last, self.digest)
         return cite_source(self.collection, self.path, self.first, self.last, self.digest)
 
 

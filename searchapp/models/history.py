@@ -18,7 +18,7 @@ class NoteChange(models.Model):
         DELETED = "deleted"
 
     note_row = models.BigIntegerField(db_index=True)
-    note_key = models.CharField("note", max_length=36)
+    note_key = models.CharField("note", max_length=255)
     subject = models.CharField(max_length=200)
     action = models.CharField(max_length=8, choices=Action)
     before = models.JSONField(null=True, help_text="The whole note as it was.")

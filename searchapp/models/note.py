@@ -1,10 +1,11 @@
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from datetime import datetime
 from itertools import count, islice
 from typing import Any
+from urllib.parse import quote
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
@@ -15,15 +16,17 @@ from searchapp.core import limits
 from searchapp.core.text import fold, split_lines
 from searchapp.models.history import NoteChange
 
-NoteKey = int | UUID
+NoteKey = int | UUID | str
 
 FIRST_LOCAL_ID = 1_000_000_001
 LARGEST_ID = 2**63 - 1
+KEY_CHARACTERS = 255
+KEY_FIELDS = ("uuid", "text_key")
 TEXT_FIELDS = ("subject", "body", "tags", "status")
 DERIVED_FIELDS = ("tags_text", *(f"{name}_folded" for name in TEXT_FIELDS))
 
 
-def parse_key(text: str) -> NoteKey | None:
+def parse_key(text: str) -> int | UUID | None:
     if re.fullmatch(r"[0-9]{1,19}", text):
         return int(text) if int(text) <= LARGEST_ID else None
     with suppress(ValueError):
@@ -32,11 +35,18 @@ def parse_key(text: str) -> NoteKey | None:
     return None
 
 
+def key_named(text: str) -> NoteKey:
+    """Read a key as it is shown. `007` is text, since a number would be shown as `7`."""
+    key = parse_key(text)
+    return key if isinstance(key, UUID) or (key is not None and str(key) == text) else text
+
+
 def row_id(key: NoteKey) -> int:
-    """Give a key's primary key. A UUID gets a negative one, which no integer key can meet."""
+    """Give a key's primary key. A UUID or a text gets a negative one, which no integer can meet."""
     if isinstance(key, int):
         return key
-    return -1 - (int.from_bytes(hashlib.sha256(key.bytes).digest()[:8]) >> 1)
+    data = key.bytes if isinstance(key, UUID) else b"text key " + key.encode(errors="replace")
+    return -1 - (int.from_bytes(hashlib.sha256(data).digest()[:8]) >> 1)
 
 
 def now_in_milliseconds() -> datetime:
@@ -54,8 +64,12 @@ class NoteQuerySet(models.QuerySet["FleetNote"]):
     """Keeps the derived columns true on the write paths that go round `save`."""
 
     def with_key(self, text: str) -> "NoteQuerySet":
-        key = parse_key(text)
-        return self.none() if key is None else self.filter(id=row_id(key))
+        """Where no note has the text key `007`, that also names note 7."""
+        keys = {key_named(text), parse_key(text)}
+        return self.filter(id__in=[row_id(key) for key in keys if key is not None])
+
+    def with_text_keys(self) -> "NoteQuerySet":
+        return self.filter(id__lt=0, text_key__isnull=False)
 
     def without_derived(self) -> "NoteQuerySet":
         return self.defer(*DERIVED_FIELDS)
@@ -114,6 +128,7 @@ class FleetNote(models.Model):
     # Always set by `number_notes`. Only an auto field becomes SQLite's own row id.
     id = models.BigAutoField(primary_key=True)
     uuid = models.UUIDField(null=True, editable=False)
+    text_key = models.TextField(null=True, editable=False)
     subject = models.TextField(null=True, blank=True)
     body = models.TextField(null=True, blank=True, validators=[validate_body_size])
     tags = models.JSONField(null=True, blank=True, default=list)
@@ -146,12 +161,12 @@ class FleetNote(models.Model):
             super().save(**kwargs)
 
     def get_absolute_url(self) -> str:
-        return f"/notes/{self.key}/"
+        return f"/notes/{quote(str(self.key), safe='')}/"
 
     @property
     def key(self) -> int | str:
         """The id that callers see."""
-        return str(self.uuid) if self.uuid else self.id
+        return str(self.uuid) if self.uuid else self.text_key or self.id
 
     def lines(self) -> list[str]:
         """Give the lines as Citations number them: the subject is line 0."""
@@ -173,11 +188,11 @@ class NoteCounter(models.Model):
         return str(self.last_id)
 
 
-def number_notes(notes: list[FleetNote]) -> None:
+def number_notes(notes: list[FleetNote], reserved: Container[object] = ()) -> None:
     """Give an id to each note that has none. Call it inside a transaction."""
     for note in notes:
-        if note.uuid:
-            note.id = row_id(note.uuid)
+        if key := note.uuid or note.text_key:
+            note.id = row_id(key)
     unnumbered = [note for note in notes if note.pk is None]
     if not unnumbered:
         return
@@ -190,7 +205,11 @@ def number_notes(notes: list[FleetNote]) -> None:
         .order_by()
         .values_list("note_row", flat=True),
     }
-    free = (number for number in count(counter.last_id + 1) if number not in taken)
+    free = (
+        number
+        for number in count(counter.last_id + 1)
+        if number not in taken and number not in reserved
+    )
     for note in unnumbered:
         note.id = counter.last_id = next(free)
     counter.save()

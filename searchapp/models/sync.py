@@ -18,6 +18,9 @@ class SyncRun(models.Model):
     removed = models.PositiveIntegerField(default=0)
     unchanged = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)
+    unreadable_fields = models.TextField(
+        blank=True, default="", help_text="Those that upstream left out of its notes."
+    )
     newest_date = models.DateTimeField(
         null=True, help_text="The latest date seen upstream. Empty when its dates cannot be used."
     )

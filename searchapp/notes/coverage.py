@@ -4,6 +4,8 @@ from datetime import datetime, timedelta
 from functools import cache
 
 from django.conf import settings
+from django.db.models import IntegerField, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from searchapp.core.answers import Coverage, Problem
@@ -25,12 +27,22 @@ def _last_good_run() -> Prepared[SyncRun]:
     return Prepared(SyncRun.objects.filter(outcome=SyncRun.Outcome.DONE).only("started_at")[:1])
 
 
+def _unreadable_fields() -> str | None:
+    """Give those that any run has lacked since the last one that read every note."""
+    whole = SyncRun.objects.filter(full=True, outcome=SyncRun.Outcome.DONE).values("id")[:1]
+    runs = SyncRun.objects.filter(id__gte=Coalesce(Subquery(whole), 0, output_field=IntegerField()))
+    return runs.exclude(unreadable_fields="").values_list("unreadable_fields", flat=True).first()
+
+
 def notes_coverage() -> Coverage:
     moment = synced_at()
     coverage = Coverage(None, synced_at=format_date(moment) if moment else None)
     if not settings.MIND_API_URL:
         return coverage
     patience = max(_LEAST_STALE, timedelta(seconds=_MISSED_SYNCS * settings.MIND_SYNC_SECONDS))
+    if unreadable := _unreadable_fields():
+        detail = f"The Mind sends its notes without {unreadable}, so text may be missing here."
+        coverage.missed(Problem("unreadable_fields", detail))
     if moment is None:
         detail = "No sync with The Mind has finished yet, so its notes may be missing."
         coverage.missed(Problem("never_synced", detail))

@@ -11,7 +11,7 @@ from django_filters.filterset import FilterSet
 from searchapp.core import limits
 from searchapp.core.errors import InvalidInput
 from searchapp.models import FleetNote
-from searchapp.models.note import TEXT_FIELDS, NoteQuerySet
+from searchapp.models.note import KEY_FIELDS, TEXT_FIELDS, NoteQuerySet
 from searchapp.notes import trigram_index
 from searchapp.notes.conditions import ByCodePoint, any_field_contains, has_tag
 from searchapp.notes.trigrams import Required
@@ -94,7 +94,7 @@ def in_order(
             continue
         # Sorting by the primary key alone lets a page end the scan, so add only what is in use.
         if FleetNote.objects.filter(id__lt=0).exists():
-            terms.append(_nulls_largest("uuid", descending))
+            terms += [_nulls_largest(name, descending) for name in KEY_FIELDS]
         if not terms:
             return trigram_index.narrowed_by_id(notes, required, descending=descending)
         terms.append(OrderBy(F("id"), descending=descending))
@@ -103,5 +103,6 @@ def in_order(
 
 
 def _nulls_largest(field: str, descending: bool) -> OrderBy:
-    value = ByCodePoint(f"{field}_folded") if field in TEXT_FIELDS else F(field)
+    column = f"{field}_folded" if field in TEXT_FIELDS else field
+    value = ByCodePoint(column) if field in (*TEXT_FIELDS, "text_key") else F(column)
     return value.desc(nulls_first=True) if descending else value.asc(nulls_last=True)

@@ -3,16 +3,21 @@
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import product
 from typing import Any
 
 from searchapp.core.answers import JSON
-from searchapp.models.note import NoteKey, parse_key
+from searchapp.models.note import KEY_CHARACTERS, NoteKey, key_named, parse_key
 from searchapp.notes.records import FIELDS, Incoming, parse_date
 
+# An export has this beside a text key, which could else pass for a number or a mistake.
+TEXT_KEY_MARK = "id_is_text"
+
+_A_KEY = f"a whole number from 0 up, a UUID, or a note's name of up to {KEY_CHARACTERS} characters"
+_LIKE_A_NUMBER = re.compile(r"[-+]?[0-9][0-9.,' \xa0\u202f]*(?:[eE][-+][0-9]+)?")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _DAY_FORMATS = ("%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y")
 _TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
@@ -25,35 +30,60 @@ class BadValue(ValueError):
 
 def from_file(row: JSON) -> Incoming:
     """Be strict, since whoever has the file can correct it."""
-    for name, value in row.items():
-        if _storable([name, value]) != [name, value]:
-            raise BadValue(ascii(name)[1:-1], value, "free of NUL, NaN and broken Unicode")
+    if _storable(row) != row:
+        name = next(name for name in row if _storable([name, row[name]]) != [name, row[name]])
+        raise BadValue(ascii(name)[1:-1], row[name], "free of NUL, NaN and broken Unicode")
+    row = _with_status(row)
     values = {name: read(name, row[name]) for name, read in _READERS.items() if name in row}
-    if extra := {name: value for name, value in row.items() if name not in FIELDS}:
+    if extra := {n: value for n, value in row.items() if n not in FIELDS and n != TEXT_KEY_MARK}:
         values["extra"] = extra
-    return Incoming(None if row.get("id") in (None, "") else read_key(row["id"]), values)
+    return Incoming(_key_in_a_file(row), values)
 
 
-def from_upstream(row: JSON) -> Incoming:
+def from_upstream(row: JSON, *, absent_is_null: Collection[str] = ()) -> Incoming:
     """Refuse only a bad key. A value that does not fit its field is kept as `FIELD_upstream`."""
-    row = _storable(row)
+    key, row = read_key(row.get("id")), _with_status(_storable(row))
     extra = {name: value for name, value in row.items() if name not in FIELDS}
     values: dict[str, Any] = {"extra": extra}
     for name, read in _READERS.items():
         try:
-            values[name] = read(name, row.get(name))
+            if name in row or name in absent_is_null:
+                values[name] = read(name, row.get(name))
         except BadValue:
             extra[f"{name}_upstream"] = row[name]
             as_text = json.dumps(row[name], ensure_ascii=False)
             values[name] = None if read is _date else [as_text] if read is _tags else as_text
-    return Incoming(read_key(row.get("id")), values)
+    return Incoming(key, values, keeps_extra="extra" not in absent_is_null)
 
 
 def read_key(value: Any) -> NoteKey:
-    key = parse_key(str(value).strip().removesuffix(".0"))
-    if key is None:
-        raise BadValue("id", value, "a whole number from 0 up, or a UUID")
-    return key
+    if isinstance(value, str):
+        if 0 < len(value) <= KEY_CHARACTERS and not _UNSTORABLE.search(value):
+            return key_named(value)
+    elif (number := parse_key(str(value).removesuffix(".0"))) is not None:
+        return number
+    raise BadValue("id", value, _A_KEY)
+
+
+def _key_in_a_file(row: JSON) -> NoteKey | None:
+    value = row.get("id")
+    if not isinstance(value, str) or row.get(TEXT_KEY_MARK) is True:
+        return None if value is None else read_key(value)
+    if not (text := value.strip()):
+        return None
+    if (key := parse_key(text.removesuffix(".0"))) is not None:
+        return key
+    # Spreadsheets write 1,234 and 1.2E+09, and put "Total" under the first column.
+    if _LIKE_A_NUMBER.fullmatch(text) or not any(row.get(name) is not None for name in _READERS):
+        raise BadValue("id", value, _A_KEY)
+    return read_key(text)
+
+
+def _with_status(row: JSON) -> JSON:
+    """Directus 12 gives a new collection a boolean `archived` in place of a status."""
+    if "status" in row or row.get("archived", "") not in (True, False, None):
+        return row
+    return row | {"status": "archived" if row["archived"] else "published"}
 
 
 def _text(field: str, value: Any) -> str | None:
@@ -110,7 +140,8 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
 def _storable(value: Any) -> Any:
     """Replace what PostgreSQL cannot hold."""
     if isinstance(value, str):
-        return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", value)
+        is_plain = value.isascii() and "\0" not in value
+        return value if is_plain else _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", value)
     if isinstance(value, list):
         return [_storable(member) for member in value]
     if isinstance(value, dict):

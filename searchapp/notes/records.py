@@ -7,7 +7,7 @@ from uuid import UUID
 
 from searchapp.core.answers import JSON
 from searchapp.models import FleetNote
-from searchapp.models.note import NoteKey, parse_key, row_id
+from searchapp.models.note import NoteKey, key_named, row_id
 
 FIELDS = ("id", "subject", "body", "tags", "status", "date_created", "date_updated")
 DATE_FIELDS = ("date_created", "date_updated")
@@ -37,21 +37,36 @@ def as_record(note: FleetNote) -> JSON:
 
 @dataclass(frozen=True)
 class Incoming:
-    """A note from a file or from upstream. `values` holds only the fields that it gave."""
+    """A note from a file or from upstream. `values` holds only the fields that it gave.
+
+    With `keeps_extra`, other fields that it does not give stay as they are too.
+    """
 
     key: NoteKey | None
     values: dict[str, Any]
+    keeps_extra: bool = False
 
     @property
     def row(self) -> int:
         assert self.key is not None
         return row_id(self.key)
 
+    def applied_to(self, note: FleetNote) -> dict[str, Any]:
+        if not self.keeps_extra:
+            return self.values
+        given = {f"{name}_upstream" for name in self.values}
+        kept = {name: value for name, value in note.extra.items() if name not in given}
+        return self.values | {"extra": kept | self.values["extra"]}
+
     def as_note(self, origin: str) -> FleetNote:
         if self.key is None:
             return FleetNote(**self.values)
         uuid = self.key if isinstance(self.key, UUID) else None
-        return FleetNote(id=self.row, uuid=uuid, origin=origin, **self.values)
+        text = self.key if isinstance(self.key, str) else None
+        # The defaults are for notes that are written here.
+        unknown = dict.fromkeys(FIELDS[1:] if origin == FleetNote.Origin.MIRRORED else ())
+        values = unknown | self.values
+        return FleetNote(id=self.row, uuid=uuid, text_key=text, origin=origin, **values)
 
 
 def snapshot(note: FleetNote) -> JSON:
@@ -62,4 +77,4 @@ def from_snapshot(stored: Any) -> FleetNote:
     values = {name: stored[name] for name in STORED_FIELDS}
     values |= {name: parse_date(stored[name]) for name in DATE_FIELDS if stored[name]}
     origin = values.pop("origin")
-    return Incoming(parse_key(str(stored["id"])), values).as_note(origin)
+    return Incoming(key_named(str(stored["id"])), values).as_note(origin)

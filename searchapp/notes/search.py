@@ -22,7 +22,7 @@ from searchapp.core.text import Phrase, excerpt, split_lines
 from searchapp.engine.interface import IndexFault
 from searchapp.engine.substrings import holding
 from searchapp.models import FleetNote
-from searchapp.models.note import LARGEST_ID, NoteQuerySet
+from searchapp.models.note import KEY_FIELDS, LARGEST_ID, NoteQuerySet
 from searchapp.notes import trigram_index
 from searchapp.notes.conditions import any_field_contains
 from searchapp.notes.coverage import notes_coverage
@@ -88,7 +88,7 @@ def _hits(
     candidates: NoteQuerySet, phrase: Phrase, after: int | None, size: int
 ) -> Iterator[NoteHit]:
     deadline = search_deadline()
-    ordered = candidates.only("uuid", "subject", "body", "tags", "status")
+    ordered = candidates.only(*KEY_FIELDS, "subject", "body", "tags", "status")
     size = min(size, _BATCH_NOTES)
     while True:
         check_time(deadline)

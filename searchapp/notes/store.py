@@ -105,36 +105,53 @@ def delete_notes(author: Author, rows: Iterable[int]) -> None:
         notes.delete()
 
 
+class Plan:
+    """What it takes to create or update notes by key, keeping their own dates."""
+
+    def __init__(
+        self, author: Author, batch: Sequence[Incoming], origin: str, notes: NoteQuerySet
+    ) -> None:
+        self.created: list[FleetNote] = []
+        self.changed: list[FleetNote] = []
+        self._author = author
+        self._changes: list[NoteChange] = []
+        mirroring = origin == FleetNote.Origin.MIRRORED
+        stored = notes.without_derived().in_bulk([i.row for i in batch if i.key is not None])
+        for incoming in batch:
+            note = stored.get(incoming.row) if incoming.key is not None else None
+            if note is None:
+                self.created.append(incoming.as_note(origin))
+                continue
+            values = incoming.applied_to(note) | ({"origin": origin} if mirroring else {})
+            if _differs(note, values):
+                if not mirroring and is_read_only(note):
+                    raise ReadOnly(note.key)
+                self._changes.append(_apply(author, note, values))
+                self.changed.append(note)
+        created, changed = len(self.created), len(self.changed)
+        self.tally = Counter(
+            created=created, changed=changed, unchanged=len(batch) - created - changed
+        )
+
+    def history(self) -> list[NoteChange]:
+        """Ask for this once the new notes have their ids."""
+        created = (_entry(self._author, note, NoteChange.Action.CREATED) for note in self.created)
+        return [*self._changes, *created]
+
+
 @transaction.atomic
 def put_notes(
     author: Author, batch: Sequence[Incoming], origin: str, *, dry_run: bool = False
 ) -> Counter[str]:
-    """Create or update notes by key, keeping their own dates, and count the outcomes."""
-    mirroring = origin == FleetNote.Origin.MIRRORED
-    rows = [incoming.row for incoming in batch if incoming.key is not None]
-    stored = FleetNote.objects.without_derived().select_for_update().in_bulk(rows)
-    created: list[FleetNote] = []
-    changed: list[FleetNote] = []
-    history: list[NoteChange] = []
-    for incoming in batch:
-        note = stored.get(incoming.row) if incoming.key is not None else None
-        values = incoming.values | ({"origin": origin} if mirroring else {})
-        if note is None:
-            created.append(incoming.as_note(origin))
-        elif _differs(note, values):
-            if not mirroring and is_read_only(note):
-                raise ReadOnly(note.key)
-            history.append(_apply(author, note, values))
-            changed.append(note)
+    """Carry out a Plan, and count the outcomes."""
+    plan = Plan(author, batch, origin, FleetNote.objects.select_for_update())
     if not dry_run:
-        FleetNote.objects.bulk_create(created)
+        FleetNote.objects.bulk_create(plan.created)
         FleetNote.objects.bulk_create(
-            changed, update_conflicts=True, unique_fields=["id"], update_fields=STORED_FIELDS
+            plan.changed, update_conflicts=True, unique_fields=["id"], update_fields=STORED_FIELDS
         )
-        history += [_entry(author, note, NoteChange.Action.CREATED) for note in created]
-        NoteChange.objects.bulk_create(history)
-    unchanged = len(batch) - len(created) - len(changed)
-    return Counter(created=len(created), changed=len(changed), unchanged=unchanged)
+        NoteChange.objects.bulk_create(plan.history())
+    return plan.tally
 
 
 def _differs(note: FleetNote, values: dict[str, Any]) -> bool:

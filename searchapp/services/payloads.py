@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Generic
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from django.conf import settings
 
@@ -70,7 +70,7 @@ def reading_json(reading: Reading, asked: Asked) -> JSON:
 
 
 def note_reading_json(reading: NoteReading) -> JSON:
-    whole = f"{settings.HLD_PUBLIC_URL}/api/notes/{reading.id}/"
+    whole = f"{settings.HLD_PUBLIC_URL}/api/notes/{quote(str(reading.id), safe='')}/"
     return _read(reading, whole if reading.go_on else None)
 
 

@@ -1,6 +1,7 @@
 import json
 import threading
 from datetime import timedelta
+from urllib.parse import quote
 from uuid import UUID
 
 import pytest
@@ -20,7 +21,11 @@ def uuid(number):
     return str(UUID(int=number))
 
 
-either_key = pytest.mark.parametrize("key", [int, uuid])
+def name(number):
+    return f"db/é #{number:03}"
+
+
+either_key = pytest.mark.parametrize("key", [int, uuid, name])
 
 
 def mirrored():
@@ -39,13 +44,13 @@ def test_every_note_arrives_and_a_repeat_changes_nothing(mind, api, key, cap, si
     assert counts(sync()) == (30, 0, 0)
     assert counts(sync()) == counts(sync(full=True)) == (0, 0, 0)
     assert api.get("/items/fleet_notes").json()["data"] == list(mind.rows.values())
-    one = api.get(f"/items/fleet_notes/{key(3)}?fields=owner,id").json()
+    one = api.get(f"/items/fleet_notes/{quote(str(key(3)))}?fields=owner,id").json()
     assert one == {"data": {"owner": {"team": 3}, "id": key(3)}}
     by_key = api.get(
         "/items/fleet_notes", {"filter[id][_in]": f"{key(2)},{key(9)}", "fields": "id"}
     )
     assert by_key.json()["data"] == [{"id": key(2)}, {"id": key(9)}]
-    assert api.get(f"/notes/{key(3)}/").status_code == 200
+    assert api.get(f"/notes/{quote(str(key(3)))}/").status_code == 200
     assert NoteChange.objects.count() == 30
 
 
@@ -102,9 +107,10 @@ def test_a_change_that_moved_no_date_is_caught_within_the_hour(mind):
 
 @pytest.mark.parametrize("hidden_from_the_start", [True, False])
 def test_without_date_fields_every_run_reads_everything(mind, hidden_from_the_start):
-    mind.hold({"id": 1, "subject": "one"} if hidden_from_the_start else note(1))
+    undated = {field: value for field, value in note(1).items() if "date" not in field}
+    mind.hold(undated if hidden_from_the_start else note(1))
     sync()
-    mind.hold({"id": 1, "subject": "two"})
+    mind.hold(undated | {"subject": "two"})
     assert (sync().full, FleetNote.objects.get().subject) == (True, "two")
 
 
@@ -152,7 +158,7 @@ def test_pages_shrink_until_they_fit(mind, monkeypatch):
         (refusal(503, "SERVICE_UNAVAILABLE"), "HTTP 503. Gave up"),
         (Reply("<html>Sign in</html>"), "not JSON"),
         (Reply({"data": None}), "no list of notes"),
-        (Reply({"data": [note("abc")]}), "or a UUID"),
+        (Reply({"data": [note(-1.5)]}), "a UUID"),
         (Reply({"data": [note(1)]}), "same notes"),
     ],
 )

@@ -29,6 +29,10 @@ class Mind:
         self.limit_cap = None
         self.caps_silently = False
         self.whole_rows_sent = 0
+        # Fields that the token may not read.
+        self.hidden = set()
+        # With this, a note's `tags` are ids of junction rows, each of which leads to a tag.
+        self.tag_of_junction = None
         self.before_each_request = lambda request: None
         server.replies(self)
 
@@ -44,6 +48,8 @@ class Mind:
             return interruption
         if request.headers.get("Authorization") != f"Bearer {TOKEN}":
             return refusal(401, "INVALID_CREDENTIALS")
+        if request.path == "/fields/fleet_notes/tags":
+            return Reply({"data": {"type": "json" if self.tag_of_junction is None else "alias"}})
         if request.path != "/items/fleet_notes":
             return refusal(403, "FORBIDDEN")
         try:
@@ -63,11 +69,23 @@ class Mind:
         page = rows[int(parameters.get("offset", 0)) :][:limit]
         if parameters.get("fields") == "id":
             page = [{"id": row["id"]} for row in page]
+        elif path := parameters["fields"].partition("id,tags.")[2]:
+            page = [{"id": row["id"], "tags": self._tags(row, path.split("."))} for row in page]
         else:
             self.whole_rows_sent += len(page)
+            page = [{name: row[name] for name in row if name not in self.hidden} for row in page]
         return {"data": page} | (
             {"meta": {"filter_count": len(rows)}} if "meta" in parameters else {}
         )
+
+    def _tags(self, row, path):
+        if "tags_id" in self.hidden:
+            raise _Refused(refusal(403, "FORBIDDEN"))
+        tags = [(key, self.tag_of_junction[key]) for key in row["tags"]]
+        if path == ["*", "*"]:
+            return [{"id": key, "fleet_notes_id": row, "tags_id": tag} for key, tag in tags]
+        assert path[0] == "tags_id"
+        return [{"tags_id": tag and {path[1]: tag[path[1]]}} for _, tag in tags]
 
     def _passes(self, row, wanted):
         if not wanted:
@@ -79,7 +97,7 @@ class Mind:
             raise _Refused(refusal(403, "FORBIDDEN"))
         ((operator, operand),) = test.items()
         if operator == "_in":
-            return row[field] in operand
+            return str(row[field]) in map(str, operand)
         if field == "id" and isinstance(row["id"], str):
             raise _Refused(refusal(400, "INVALID_QUERY", "A uuid has no such operator."))
         value = row[field]

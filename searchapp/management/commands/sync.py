@@ -22,7 +22,9 @@ class Command(HLDCommand):
         parser.add_argument("--dry-run", action="store_true", help="only say what would change")
         parser.add_argument("--full", action="store_true", help="read every note, not only changes")
         parser.add_argument(
-            "--force", action="store_true", help="allow removing more than half of the notes, once"
+            "--force",
+            action="store_true",
+            help="once, remove over half of the notes, or fields that upstream has dropped",
         )
 
     def handle(self, *args: Any, **options: Any) -> None:

@@ -79,10 +79,12 @@ def _ordered_test(condition: Condition) -> Q:
         column = f"{column}__{condition.date_part}"
     elif column == "id" and lookup == "in":
         values = [
-            row_id(v) for v in values if isinstance(v, UUID) or (isinstance(v, int) and v >= 0)
+            row_id(v)
+            for v in values
+            if isinstance(v, UUID | str) or (isinstance(v, int) and v >= 0)
         ]
     elif column == "id":
-        if any(isinstance(value, UUID) for value in values):
-            raise invalid_query(f'A UUID cannot be used with "_{condition.test}"')
+        if any(isinstance(value, UUID | str) for value in values):
+            raise invalid_query(f'A UUID or a text key cannot be used with "_{condition.test}"')
         scope = Q(id__gte=0)
     return scope & Q(**{f"{column}__{lookup}": values if lookup in ("in", "range") else values[0]})

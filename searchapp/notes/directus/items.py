@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from searchapp.core.answers import JSON
 from searchapp.models import FleetNote
-from searchapp.models.note import NoteQuerySet, parse_key, row_id
+from searchapp.models.note import KEY_FIELDS, NoteQuerySet, parse_key, row_id
 from searchapp.notes import trigram_index
 from searchapp.notes.conditions import any_field_contains
 from searchapp.notes.directus.aggregates import aggregated
@@ -67,7 +67,7 @@ def _fields(notes: NoteQuerySet, request: ItemsRequest) -> list[str]:
 
 
 def _loading(notes: NoteQuerySet, fields: list[str]) -> NoteQuerySet:
-    return notes.only("uuid", *(field if field in FIELDS else "extra" for field in fields))
+    return notes.only(*KEY_FIELDS, *(field if field in FIELDS else "extra" for field in fields))
 
 
 def _item(note: FleetNote, fields: list[str]) -> JSON:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from searchapp.core import limits
 from searchapp.core.errors import InvalidInput
-from searchapp.models.note import LARGEST_ID, parse_key
+from searchapp.models.note import LARGEST_ID, FleetNote, NoteKey, key_named
 from searchapp.notes.directus.errors import invalid_query
 from searchapp.notes.records import parse_date
 from searchapp.query.query import require_text
@@ -53,9 +53,12 @@ def as_integer(value: Any) -> int:
     return int(text)
 
 
-def as_key(value: Any) -> int | UUID:
-    key = parse_key(value) if isinstance(value, str) else None
-    return key if isinstance(key, UUID) else as_integer(value)
+def as_key(value: Any) -> NoteKey:
+    """As in Directus, text is a mistake unless keys are text."""
+    key = key_named(as_text(value)) if isinstance(value, str) else None
+    if isinstance(key, UUID) or (isinstance(key, str) and FleetNote.objects.with_text_keys()[:1]):
+        return key
+    return as_integer(value)
 
 
 def as_date(value: Any) -> datetime:

@@ -10,6 +10,7 @@ from searchapp.core.answers import JSON
 from searchapp.models import FleetNote
 from searchapp.notes.files import csv_format, json_format
 from searchapp.notes.filters import in_order
+from searchapp.notes.incoming import TEXT_KEY_MARK
 from searchapp.notes.records import as_record
 
 WRITERS = {
@@ -31,7 +32,8 @@ def export_notes(file: IO[str], file_format: str) -> int:
         nonlocal exported
         for note in in_order(FleetNote.objects.without_derived(), []).iterator(chunk_size=100):
             exported += 1
-            yield as_record(note) | note.extra
+            mark = {TEXT_KEY_MARK: True} if note.text_key else {}
+            yield as_record(note) | note.extra | mark
 
     WRITERS[file_format](records(), file)
     return exported

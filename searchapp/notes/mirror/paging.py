@@ -1,25 +1,49 @@
 """Reading every upstream row that meets some conditions, while rows come and go."""
 
-from collections.abc import Iterator
-from uuid import UUID
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from urllib.parse import quote
 
 from searchapp.core.answers import JSON
-from searchapp.models.note import NoteKey
+from searchapp.models.note import NoteKey, row_id
 from searchapp.notes.incoming import BadValue, read_key
-from searchapp.notes.mirror.upstream import SyncFailed, Upstream
+from searchapp.notes.mirror.upstream import QueryRefused, SyncFailed, Upstream
 
+_BYTES_OF_KEYS = 2_500
 _OVERLAP_ROWS = 20
 _PAGES_WITHOUT_PROGRESS = 100
+
+
+class _NotByKey(Exception):
+    pass
 
 
 def pages(upstream: Upstream, fields: str, conditions: JSON) -> Iterator[list[JSON]]:
     first = upstream.page(fields, conditions)
     if not first:
         return
-    # Directus refuses `_gt` on a UUID, which leaves only offsets.
-    follow = _by_offset if isinstance(key_of(first[0]), UUID) else _by_key
     yield first
-    yield from follow(upstream, fields, conditions, first)
+    # Directus refuses `_gt` on a UUID or a text, which leaves only offsets. It sends large
+    # integers as text too, so only its refusal tells them from a text of digits.
+    if all(isinstance(key_of(row), int) for row in first):
+        with suppress(_NotByKey):
+            yield from _by_key(upstream, fields, conditions, first)
+            return
+    yield from _by_offset(upstream, fields, conditions, first)
+
+
+def conditions_for(keys: Iterable[NoteKey]) -> Iterator[JSON]:
+    """Ask for keys, no more at once than a URL can hold."""
+    batch: list[int | str] = []
+    room = _BYTES_OF_KEYS
+    for key in keys:
+        batch.append(key if isinstance(key, int) else str(key))
+        if (room := room - len(quote(json.dumps(batch[-1]) + ","))) < 0:
+            yield {"id": {"_in": batch}}
+            batch, room = [], _BYTES_OF_KEYS
+    if batch:
+        yield {"id": {"_in": batch}}
 
 
 def key_of(row: JSON) -> NoteKey:
@@ -32,13 +56,19 @@ def key_of(row: JSON) -> NoteKey:
 def _by_key(
     upstream: Upstream, fields: str, conditions: JSON, rows: list[JSON]
 ) -> Iterator[list[JSON]]:
+    first = rows
     while True:
         last = key_of(rows[-1])
         beyond = {"id": {"_gt": last}}
-        rows = upstream.page(fields, {"_and": [conditions, beyond]} if conditions else beyond)
+        try:
+            rows = upstream.page(fields, {"_and": [conditions, beyond]} if conditions else beyond)
+        except QueryRefused:
+            if rows is first and isinstance(rows[0]["id"], str):
+                raise _NotByKey from None
+            raise
         if not rows:
             return
-        if int(key_of(rows[0])) <= int(last):
+        if row_id(key_of(rows[0])) <= row_id(last):
             raise _not_paging()
         yield rows
 

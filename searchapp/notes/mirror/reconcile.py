@@ -1,29 +1,42 @@
 """Bringing the mirrored notes in line with upstream, for one run."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from itertools import islice
 
 from searchapp.core.answers import JSON
 from searchapp.models import Door, FleetNote, SyncRun
-from searchapp.models.note import NoteKey, row_id
+from searchapp.models.note import KEY_FIELDS, TEXT_FIELDS, NoteKey, row_id
 from searchapp.notes import store
 from searchapp.notes.incoming import from_upstream
-from searchapp.notes.mirror.paging import key_of, pages
+from searchapp.notes.mirror.paging import conditions_for, key_of, pages
+from searchapp.notes.mirror.tags import TagNames
 from searchapp.notes.mirror.upstream import SyncFailed, Upstream
 from searchapp.notes.records import DATE_FIELDS, Incoming, format_date
 
 _AUTHOR = store.Author("The Mind", Door.SYNC)
-_KEYS_IN_A_URL = 50
+# A note cannot do without these, whereas a collection may well have no tags.
+_NEEDED = ("subject", "body")
+_DISPENSABLE = ("tags", "status", "extra")
 
 
 class Reconciler:
     """Counts into `run`. Each page is stored as it comes; removals wait until all else worked."""
 
     def __init__(
-        self, upstream: Upstream, run: SyncRun, progress: Callable[[str], None], *, dry_run: bool
+        self,
+        upstream: Upstream,
+        run: SyncRun,
+        progress: Callable[[str], None],
+        *,
+        force: bool,
+        dry_run: bool,
     ) -> None:
         self._upstream, self._run, self._progress, self._dry_run = upstream, run, progress, dry_run
+        self._force = force
+        self._tags = TagNames(upstream)
+        # The notes of which upstream left out each field.
+        self._lacking: defaultdict[str, set[int]] = defaultdict(set)
         self._mirrored = _keys(FleetNote.Origin.MIRRORED)
         self._mirrored_before = len(self._mirrored)
         self._local = _keys(FleetNote.Origin.LOCAL)
@@ -37,7 +50,7 @@ class Reconciler:
     def fetch_changes(self, since: datetime) -> None:
         self._fetch({"_or": [{field: {"_gte": format_date(since)}} for field in DATE_FIELDS]})
 
-    def settle(self, fetched: set[NoteKey] | None, *, force: bool) -> None:
+    def settle(self, fetched: set[NoteKey] | None) -> None:
         """Find what dates cannot show: deletions, and rows that came with an old date."""
         upstream_keys = self._mirrored | self._clashing if fetched is None else fetched
         if self._upstream.count() != len(upstream_keys):
@@ -49,18 +62,37 @@ class Reconciler:
         absent = self._mirrored - upstream_keys
         # Asking for a key of another kind than upstream's would be a 400.
         kinds = set(map(type, upstream_keys))
-        present = self._fetch_keys(key for key in absent if type(key) in kinds)
-        self._remove(absent - present, force=force)
+        present = self._fetch_keys(key for key in absent if kinds & {type(key), str})
+        self._require_the_fields()
+        self._remove(absent - present)
         if not self._dates_are_usable:
             self._run.newest_date = None
+        remarks = [self._lack, self._tags.failure]
         if self._clashing:
-            self._run.error = (
+            remarks.append(
                 f"{len(self._clashing):,} upstream notes were not mirrored, because notes written "
                 f"here have their ids. One is {min(map(str, self._clashing))}."
             )
+        self._run.error = " ".join(filter(None, remarks))
 
-    def _remove(self, keys: set[NoteKey], *, force: bool) -> None:
-        if len(keys) * 2 > self._mirrored_before and not force:
+    def _require_the_fields(self) -> None:
+        """Directus leaves out, without a word, the fields that a token may not read."""
+        lost = [name for name, rows in self._lacking.items() if _any_holds(rows, name)]
+        unreadable = (n for n in TEXT_FIELDS if n in lost or (n in _NEEDED and n in self._lacking))
+        self._run.unreadable_fields = ", ".join(unreadable)
+        if lost:
+            message = f"{self._lack} What was mirrored of it is kept, and no note is removed."
+            if not set(lost) & set(_NEEDED):
+                message += " If the field really is deleted, run `hldsearch sync --force`."
+            raise SyncFailed(message)
+
+    @property
+    def _lack(self) -> str:
+        fields = self._run.unreadable_fields
+        return fields and f"The Mind's notes come without {fields}. Let MIND_API_TOKEN read that."
+
+    def _remove(self, keys: set[NoteKey]) -> None:
+        if len(keys) * 2 > self._mirrored_before and not self._force:
             raise SyncFailed(
                 f"This would remove {len(keys):,} of {self._mirrored_before:,} mirrored notes, "
                 "more than half, so none was removed. The token may have lost its permissions. "
@@ -71,18 +103,12 @@ class Reconciler:
         self._run.removed = len(keys)
 
     def _fetch_keys(self, keys: Iterable[NoteKey]) -> set[NoteKey]:
-        found: set[NoteKey] = set()
-        remaining = iter(keys)
-        while batch := [
-            k if isinstance(k, int) else str(k) for k in islice(remaining, _KEYS_IN_A_URL)
-        ]:
-            found |= self._fetch({"id": {"_in": batch}})
-        return found
+        return set().union(*map(self._fetch, conditions_for(keys)))
 
     def _fetch(self, conditions: JSON) -> set[NoteKey]:
         fetched: set[NoteKey] = set()
         for page in pages(self._upstream, "*", conditions):
-            rows = {key_of(row): row for row in page}
+            rows = {key_of(row): row for row in self._tags.put_into(page)}
             fetched |= rows.keys()
             self._clashing |= rows.keys() & self._local
             notes = [self._read(row) for key, row in rows.items() if key not in self._local]
@@ -96,14 +122,22 @@ class Reconciler:
         return fetched
 
     def _read(self, row: JSON) -> Incoming:
-        note = from_upstream(row)
-        if "date_updated" not in row or not note.values["date_created"]:
+        note = from_upstream(row, absent_is_null=_DISPENSABLE if self._force else ())
+        for name in TEXT_FIELDS:
+            if name not in note.values and f"{name}_upstream" not in row:
+                self._lacking[name].add(note.row)
+        if "date_updated" not in row or not note.values.get("date_created"):
             self._dates_are_usable = False
-        dates = (self._run.newest_date, *(note.values[field] for field in DATE_FIELDS))
+        dates = (self._run.newest_date, *map(note.values.get, DATE_FIELDS))
         self._run.newest_date = max(filter(None, dates), default=None)
         return note
 
 
+def _any_holds(rows: set[int], field: str) -> bool:
+    holding = FleetNote.objects.filter(**{f"{field}_folded__gt": ""})
+    return not rows.isdisjoint(holding.values_list("id", flat=True))
+
+
 def _keys(origin: str) -> set[NoteKey]:
-    rows = FleetNote.objects.filter(origin=origin).values_list("id", "uuid")
-    return {uuid or number for number, uuid in rows.iterator()}
+    rows = FleetNote.objects.filter(origin=origin).values_list("id", *KEY_FIELDS)
+    return {uuid or text or number for number, uuid, text in rows.iterator()}

@@ -54,7 +54,7 @@ def sync(
         if not dry_run:
             _begin(run)
         try:
-            _reconcile(Reconciler(upstream, run, progress, dry_run=dry_run), since, force=force)
+            _reconcile(Reconciler(upstream, run, progress, force=force, dry_run=dry_run), since)
             run.outcome = SyncRun.Outcome.DONE
         except BaseException as error:
             known = isinstance(error, SyncFailed)
@@ -70,14 +70,14 @@ def sync(
     return run
 
 
-def _reconcile(reconciler: Reconciler, since: datetime | None, *, force: bool) -> None:
+def _reconcile(reconciler: Reconciler, since: datetime | None) -> None:
     if since:
         try:
             reconciler.fetch_changes(since)
         except QueryRefused:
             # The date fields have been removed, or hidden from our token.
             since = None
-    reconciler.settle(None if since else reconciler.fetch_all(), force=force)
+    reconciler.settle(None if since else reconciler.fetch_all())
 
 
 def _changes_since(run: SyncRun) -> datetime | None:
@@ -86,7 +86,9 @@ def _changes_since(run: SyncRun) -> datetime | None:
     last_full = SyncRun.objects.filter(full=True).first()
     if not (last and last.newest_date and last_full and last_full.upstream == run.upstream):
         return None
-    unfinished = last_full.outcome != SyncRun.Outcome.DONE
+    # Only a full run shows that a field which was lost can be read again.
+    lost_a_field = SyncRun.objects.filter(id__gt=last.id).exclude(unreadable_fields="").exists()
+    unfinished = last_full.outcome != SyncRun.Outcome.DONE or lost_a_field
     if unfinished or run.started_at - last_full.started_at > _FULL_RUN_EVERY:
         return None
     run.newest_date = last.newest_date

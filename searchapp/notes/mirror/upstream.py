@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -35,8 +36,10 @@ class _TooLarge(SyncFailed):
 
 class Upstream:
     def __init__(self, waiting: Callable[[str], None]) -> None:
-        items = f"/items/{quote(settings.MIND_COLLECTION, safe='')}"
-        self._url = settings.MIND_API_URL.removesuffix(items) + items
+        self._collection = quote(settings.MIND_COLLECTION, safe="")
+        items = f"/items/{self._collection}"
+        self._server = settings.MIND_API_URL.removesuffix(items)
+        self._url = self._server + items
         self._page_rows = _PAGE_ROWS
         self._waiting = waiting
 
@@ -50,6 +53,13 @@ class Upstream:
         meta = self._get({"limit": 1, "fields": "id", "meta": "filter_count"}).get("meta")
         count = str(meta.get("filter_count")) if isinstance(meta, dict) else ""
         return int(count) if count.isdecimal() else None
+
+    def type_of(self, field: str) -> str | None:
+        """Give None if it will not say. A relation is an `alias`."""
+        with suppress(OutboundError, ValueError, RecursionError, LookupError, TypeError):
+            reply = self._send({}, f"{self._server}/fields/{self._collection}/{field}")
+            return str(json.loads(reply.body)["data"]["type"])
+        return None
 
     def page(self, fields: str, conditions: JSON, offset: int = 0) -> list[JSON]:
         """Give rows in key order. Only an empty page is the last, as a cap may be silent."""
@@ -76,7 +86,7 @@ class Upstream:
             tries += 1
             wait, most_tries = FIRST_WAIT_SECONDS * 2 ** min(tries - 1, 5), _TRIES
             try:
-                reply = self._send(parameters)
+                reply = self._send(parameters, self._url)
             except OutboundError as error:
                 trouble = f"The Mind {error}"
                 if error.reason in ("too_large", "bad_key"):
@@ -95,13 +105,13 @@ class Upstream:
             self._waiting(f"{trouble}. Trying again in {wait:g} s.")
             time.sleep(wait)
 
-    def _send(self, parameters: JSON) -> Reply:
+    def _send(self, parameters: JSON, url: str) -> Reply:
         # The second asks Directus to skip its response cache, which writes do not purge.
         headers = {"Accept": "application/json", "Cache-Control": "no-store"}
         if settings.MIND_API_TOKEN:
             headers["Authorization"] = f"Bearer {settings.MIND_API_TOKEN}"
         limits: dict[str, Any] = {"seconds": _REPLY_SECONDS, "max_bytes": _REPLY_BYTES}
-        return fetch("GET", self._url, params=parameters, headers=headers, **limits)
+        return fetch("GET", url, params=parameters, headers=headers, **limits)
 
 
 def _read(reply: Reply) -> JSON:

@@ -20,6 +20,7 @@ from searchapp.engine.interface import (
 )
 from searchapp.engine.memory import with_documents
 from searchapp.models import FleetNote
+from searchapp.models.note import KEY_FIELDS
 from searchapp.notes.coverage import notes_coverage
 from searchapp.notes.filters import NoteScope, notes_holding
 from searchapp.notes.hits import NoteHit
@@ -77,7 +78,7 @@ class NoteCorpus(Corpus):
         check_time(self._deadline)
 
     def prefetch(self, places: Sequence[Place]) -> None:
-        shown = self.visible.only("uuid", "subject", "body", "tags", "status")
+        shown = self.visible.only(*KEY_FIELDS, "subject", "body", "tags", "status")
         # The last batch may still be waiting for its turn.
         self.notes = dict(list(self.notes.items())[-2 * len(places) :])
         self.notes |= shown.in_bulk([row_at(place) for place in places])
