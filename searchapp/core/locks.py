@@ -8,7 +8,11 @@ from django.db import Error, connection
 from filelock import FileLock, Timeout
 
 # Every version that may run beside this one has to use the same numbers.
-_ADVISORY_KEYS = {"migrate": 0x484C4401, "sync": int.from_bytes(b"hld-sync")}
+_ADVISORY_KEYS = {
+    "migrate": 0x484C4401,
+    "sync": int.from_bytes(b"hld-sync"),
+    "import": int.from_bytes(b"hld-impo"),
+}
 
 
 @contextmanager

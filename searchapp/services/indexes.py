@@ -12,9 +12,11 @@ from django.db import Error, connection
 from filelock import Timeout
 
 from searchapp.core.children import Child
+from searchapp.core.locks import database_lock
 from searchapp.engine.interface import IndexNotWritten
 from searchapp.engine.writing import BackgroundWriter, Progress, write_lock
 from searchapp.models import SourceCollection
+from searchapp.notes import trigram_index
 from searchapp.notes.ranked import index as notes_index
 from searchapp.services.access import OPERATOR
 from searchapp.services.collections import collections_for
@@ -52,6 +54,7 @@ def follow_the_database(stopping: threading.Event) -> None:
                 known = collections
             if notes_index.is_worth_updating():
                 notes_writer.start(_write_notes)
+            _finish_a_killed_import()
             if time.monotonic() >= tidy_at:
                 tidy_at += _SECONDS_BETWEEN_TIDYING
                 remove_unused_texts(collections)
@@ -65,6 +68,12 @@ def follow_the_database(stopping: threading.Event) -> None:
                 connection.close()
         stopping.wait(SECONDS_BETWEEN_LOOKS)
     connection.close()
+
+
+def _finish_a_killed_import() -> None:
+    if trigram_index.is_behind():
+        with suppress(Timeout), database_lock("import", wait=False):
+            trigram_index.catch_up()
 
 
 def _write_notes(child: Child) -> None:

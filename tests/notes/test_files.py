@@ -100,6 +100,28 @@ def test_a_row_updates_only_the_fields_that_it_gives():
     assert (first["subject"], first["body"], first["Owner"]) == ("Renamed", "one,\ntwo", "dba")
 
 
+@pytest.mark.parametrize("name", ["list.json", "lines.jsonl", "clean.csv"])
+@pytest.mark.parametrize("fenced", ["```text\n{}\n```\n", "{}\r\n```\r\n\r\n", "\n~~~\n{}"])
+def test_a_markdown_fence_is_no_note(name, fenced):
+    assert load(fenced.format(FILES[name])).total() == 2
+    assert [{field: row[field] for field in ROWS[0]} for row in stored()] == ROWS
+
+
+def test_a_fence_inside_a_body_stays():
+    load('subject,body\nx,"```sh\nls\n```\n"\n')
+    assert stored()[0]["body"] == "```sh\nls\n```\n"
+
+
+def test_an_odd_status_is_named(on_sqlite):
+    rows = "id,subject,status\n,a,published.\n,b,in_review\n7,c,published.\n"
+    remarks = on_sqlite.run("notes", "import", "-", stdin=rows).stderr
+    assert "row 2: The status 'published.' was read as 'published'" in remarks
+    assert "row 3: The status 'in_review' was kept" in remarks
+    assert "row 4: The status 'published.' was kept" in remarks
+    notes = json.loads(on_sqlite.run("notes", "export").stdout)
+    assert [note["status"] for note in notes] == ["published.", "published", "in_review"]
+
+
 def test_a_row_without_an_id_never_takes_that_of_a_later_row():
     load("id,subject\n,new\n1000000001,kept\n")
     assert [(row["id"], row["subject"]) for row in stored()] == [
@@ -111,7 +133,9 @@ def test_a_row_without_an_id_never_takes_that_of_a_later_row():
 @pytest.mark.parametrize(
     ("content", "messages"),
     [
-        ("id,subject\n1,ok\nx,bad\n1,twice\n", ['row 3: id is "x"', "row 4: The id 1 is in row 2"]),
+        ("id,subject\n1,ok\n-2,bad\n1,twice\n", ['row 3: id is "-2"', "row 4: The id 1 is in row"]),
+        ("id,subject\n1,ok\n1.2E+09,bad\nTotal,\n", ["row 3: id is", "row 4: id is"]),
+        ("```csv\nsubject,body\na,b\n```\nThat is all!\n", ["row 5: It stands after"]),
         ("subject,Date Created\nok,01/02/2025\n", ["row 2: date_created", "like 2025-01-15"]),
         ("subject\nok\none,two\n", ["row 3: 'two' is in a column with no name"]),
         ('subject\nok\n"never closed\n', ["row 3: The CSV is not valid"]),

@@ -46,7 +46,7 @@ class Command(HLDCommand):
         user = os.environ.get("USER") or f"user {os.getuid()}"
         author = Author(f"{user} on the command line", Door.IMPORT)
         with sys.stdin.buffer if name == "-" else open(name, "rb") as source:
-            tally = import_notes(source, name, author, self.progress)
+            tally = import_notes(source, name, author, self.progress, self.remark)
         self.say(
             f"Imported {tally.total():,} notes: {tally['created']:,} created, "
             f"{tally['changed']:,} changed, {tally['unchanged']:,} unchanged."

@@ -17,12 +17,13 @@ from typing import IO, Any
 from searchapp.core import limits
 from searchapp.core.answers import JSON
 from searchapp.models import FleetNote
-from searchapp.notes.files.rows import BadFile, Row
+from searchapp.notes.files.rows import FENCE, BadFile, Row
 from searchapp.notes.records import FIELDS
 
 _DELIMITERS = ",;\t|"
 _ROWS_BEFORE_HEADER = 20
 _EXTRA = "extra"
+_AFTER_A_FENCE = "It stands after a Markdown fence, and does not look like a note. Delete it."
 _NEEDS_MARK = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠]|\Z)")
 
 
@@ -36,10 +37,16 @@ def read(file: IO[bytes]) -> Iterator[Row]:
         text.seek(0)
         reader = csv.reader(text, delimiter=delimiter, skipinitialspace=padded, strict=True)
         rows = islice(reader, number, None)
+        is_after_a_fence = False
         try:
             for cells in rows:
                 number += 1
-                if any(cell.strip() for cell in cells) and list(map(_name, cells)) != header:
+                is_lone = not any(cell.strip() for cell in cells[1:])
+                if cells and is_lone and re.fullmatch(FENCE, cells[0]):
+                    is_after_a_fence = True
+                elif is_after_a_fence and len(cells) == 1 < len(header) and cells[0].strip():
+                    yield Row(f"row {number}", BadFile(_AFTER_A_FENCE))
+                elif any(cell.strip() for cell in cells) and list(map(_name, cells)) != header:
                     yield Row(f"row {number}", _record(header, cells))
         except csv.Error as error:
             message = f"row {number + 1}: The CSV is not valid here ({error}). Check its quotes."

@@ -1,27 +1,34 @@
 """Importing a file of notes: all of it or nothing, in bounded memory."""
 
+import os
 import pickle
 import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
+from itertools import chain
 from typing import IO
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from searchapp.core.decoding import decode, without_mark
+from searchapp.core.locks import database_lock
 from searchapp.models import FleetNote
-from searchapp.models.note import TEXT_FIELDS, NoteKey, validate_body_size
+from searchapp.models.note import TEXT_FIELDS, NoteKey, key_named, number_notes, validate_body_size
 from searchapp.notes import store, trigram_index
 from searchapp.notes.files import csv_format, json_format
-from searchapp.notes.files.rows import BadFile, Row
+from searchapp.notes.files.rows import FENCE, BadFile, Row
+from searchapp.notes.files.staging import staged
+from searchapp.notes.files.statuses import OddStatuses
 from searchapp.notes.incoming import BadValue, from_file
 from searchapp.notes.records import Incoming
 
+_ORIGIN = FleetNote.Origin.IMPORTED
 _CHUNK = 1 << 20
+_FENCE_BYTES = 1_000
 _BATCH_NOTES = 500
 _BATCH_BYTES = 8_000_000
 _ERRORS_NAMED = 50
@@ -36,21 +43,58 @@ class ImportRefused(Exception):
 
 
 def import_notes(
-    source: IO[bytes], name: str, author: store.Author, progress: Callable[[str], None]
+    source: IO[bytes],
+    name: str,
+    author: store.Author,
+    progress: Callable[[str], None],
+    remark: Callable[[str], None] = lambda _: None,
 ) -> Counter[str]:
-    """Check the whole file first, so that the database is locked only for the writing."""
+    """Check the whole file and prepare its rows first, so that the database is locked briefly."""
     with ExitStack() as stack:
         text, keyed, unkeyed = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
         _copy_as_utf_8(source, text)
-        for place, note in _checked(_rows(text, name)):
-            pickle.dump((place, note), unkeyed if note.key is None else keyed)
-        tally: Counter[str] = Counter()
-        with transaction.atomic():
-            # Keyed notes go first, so that a new id is never one that a later row brings.
-            for batch in (batch for spool in (keyed, unkeyed) for batch in _batches(spool)):
-                tally += _put(author, batch)
-                progress(f"{tally.total():,} notes so far")
+        statuses, places = OddStatuses(), dict[NoteKey, str]()
+        for place, note in _checked(_rows(text, name), places):
+            statuses.look_at(place, note)
+            pickle.dump((note.key, note.values), unkeyed if note.key is None else keyed)
+        stack.enter_context(database_lock("import"))
+        try:
+            tally = _store(author, keyed, unkeyed, places, progress)
+        except store.ReadOnly as refusal:
+            place = places[key_named(str(refusal.key))]
+            raise ImportRefused([f"{place}: {refusal}"], 1) from None
+        finally:
+            trigram_index.catch_up()
     trigram_index.refresh_statistics()
+    for line in statuses.remarks():
+        remark(line)
+    return tally
+
+
+def _store(
+    author: store.Author,
+    keyed: IO[bytes],
+    unkeyed: IO[bytes],
+    keys: Collection[NoteKey],
+    progress: Callable[[str], None],
+) -> Counter[str]:
+    def redo(rows: Collection[int]) -> None:
+        for batch in _batches(keyed):
+            store.put_notes(author, [note for note in batch if note.row in rows], _ORIGIN)
+
+    tally: Counter[str] = Counter()
+    with staged() as stage:
+        with trigram_index.indexing_ahead() as index:
+            for batch in chain(_batches(keyed), _batches(unkeyed)):
+                plan = store.Plan(author, batch, _ORIGIN, FleetNote.objects.all())
+                if batch[0].key is None:
+                    with transaction.atomic():
+                        number_notes(plan.created, reserved=keys)
+                stage.add(plan)
+                index(plan.created)
+                tally += plan.tally
+                progress(f"{tally.total():,} notes so far")
+        stage.commit(redo)
     return tally
 
 
@@ -64,8 +108,9 @@ def _copy_as_utf_8(source: IO[bytes], target: IO[bytes]) -> None:
         lines, number = without_mark(raw), 0
         while block := lines.readlines(_CHUNK):
             whole = b"".join(block)
+            is_mixed = not whole.isascii() and _SURELY_UTF_8.search(whole)
             # Alone, a line of Windows-1252 can pass for UTF-8 by chance.
-            for piece in block if _SURELY_UTF_8.search(whole) else [whole]:
+            for piece in block if is_mixed else [whole]:
                 number += piece.count(b"\n") + (not piece.endswith(b"\n"))
                 if (text := decode(piece).encode()) != piece and _SURELY_UTF_8.search(piece):
                     message = "It mixes UTF-8 with another encoding. Type its odd character anew."
@@ -75,8 +120,7 @@ def _copy_as_utf_8(source: IO[bytes], target: IO[bytes]) -> None:
 
 
 def _rows(text: IO[bytes], name: str) -> Iterator[Row]:
-    start = text.read(_CHUNK).lstrip()[:1]
-    text.seek(0)
+    start = _unfenced(text).lstrip()[:1]
     if not start:
         raise BadFile("The file is empty.")
     is_json = start in b"[{" or name.lower().endswith((".json", ".jsonl", ".ndjson"))
@@ -84,10 +128,24 @@ def _rows(text: IO[bytes], name: str) -> Iterator[Row]:
     yield from (csv_format if is_csv else json_format).read(text)
 
 
-def _checked(rows: Iterator[Row]) -> Iterator[tuple[str, Incoming]]:
+def _unfenced(text: IO[bytes]) -> bytes:
+    """Blank out a Markdown fence around the whole, as chats give it. Give how the rest starts."""
+    tail_at = text.seek(max(text.seek(0, os.SEEK_END) - _FENCE_BYTES, 0))
+    if closing := re.search(rb"\n(%s)\s*\Z" % FENCE.encode(), text.read()):
+        text.truncate(tail_at + closing.start(1))
+    text.seek(0)
+    start = text.read(_CHUNK)
+    if opening := re.match(rb"\s*?(%s)\r?\n" % FENCE.encode(), start):
+        text.seek(opening.start(1))
+        text.write(b" " * len(opening[1]))
+    text.seek(0)
+    return start[opening.end() :] if opening else start
+
+
+def _checked(rows: Iterator[Row], places: dict[NoteKey, str]) -> Iterator[tuple[str, Incoming]]:
+    """This notes in `places` where each key stands."""
     errors: list[str] = []
     total = 0
-    places: dict[NoteKey, str] = {}
     try:
         for place, value in rows:
             try:
@@ -117,19 +175,11 @@ def _as_note(value: object) -> Incoming:
     return note
 
 
-def _batches(spool: IO[bytes]) -> Iterator[list[tuple[str, Incoming]]]:
-    end = spool.tell()
+def _batches(spool: IO[bytes]) -> Iterator[list[Incoming]]:
+    end = spool.seek(0, os.SEEK_END)
     spool.seek(0)
     while (start := spool.tell()) < end:
-        batch: list[tuple[str, Incoming]] = []
+        batch: list[Incoming] = []
         while len(batch) < _BATCH_NOTES and spool.tell() < min(end, start + _BATCH_BYTES):
-            batch.append(pickle.load(spool))
+            batch.append(Incoming(*pickle.load(spool)))
         yield batch
-
-
-def _put(author: store.Author, batch: list[tuple[str, Incoming]]) -> Counter[str]:
-    try:
-        return store.put_notes(author, [note for _, note in batch], FleetNote.Origin.IMPORTED)
-    except store.ReadOnly as refusal:
-        place = next(place for place, note in batch if str(note.key) == str(refusal.key))
-        raise ImportRefused([f"{place}: {refusal}"], 1) from None

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
@@ -9,7 +10,7 @@ import ijson
 from ijson.common import JSONError
 
 from searchapp.core.answers import JSON
-from searchapp.notes.files.rows import BadFile, Row
+from searchapp.notes.files.rows import FENCE, BadFile, Row
 from searchapp.notes.records import FIELDS
 
 
@@ -46,7 +47,7 @@ def _list_prefix(file: IO[bytes]) -> str | None:
 def _lines(file: IO[bytes]) -> Iterator[Row]:
     with io.TextIOWrapper(file, "utf-8") as lines:
         for number, line in enumerate(lines, 1):
-            if line.strip():
+            if line.strip() and not re.fullmatch(FENCE, line.rstrip()):
                 yield Row(f"line {number}", _parsed(line))
 
 

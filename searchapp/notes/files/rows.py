@@ -2,6 +2,9 @@
 
 from typing import Any, NamedTuple
 
+# A line that opens or closes a block of code in Markdown.
+FENCE = r" {0,3}(?:`{3,}|~{3,})[\w -]{0,20}"
+
 
 class Row(NamedTuple):
     """`place` is where a person would look for it, such as "line 3"."""
