@@ -57,13 +57,15 @@ class Place:
 
 
 class Lines(Protocol):
-    """Moves forward only. `number` is that of the line which `take` gives next."""
+    """Only `seek` moves back. `number` is that of the line which `take` gives next."""
 
     number: int
 
     def at_end(self) -> bool: ...
 
     def skip_to(self, number: int) -> None: ...
+
+    def seek(self, number: int) -> None: ...
 
     def take(self, width: int, offset: int = 0, digest: Digest | None = None) -> tuple[str, int]:
         """Give `width` characters of the next line from `offset`, and its whole length."""
@@ -80,7 +82,10 @@ class HeldLines:
         return self.number >= len(self._lines)
 
     def skip_to(self, number: int) -> None:
-        self.number = min(max(number, self.number), len(self._lines))
+        self.seek(max(number, self.number))
+
+    def seek(self, number: int) -> None:
+        self.number = min(number, len(self._lines))
 
     def take(self, width: int, offset: int = 0, digest: Digest | None = None) -> tuple[str, int]:
         line = self._lines[self.number]

@@ -30,6 +30,8 @@ class Markup(Enum):
     HTML = auto()
 
 
+# In their raw lines, that is.
+WITHOUT_HEADINGS = (Markup.NONE, Markup.PAGES, Markup.HTML)
 _BY_SUFFIX = {
     **dict.fromkeys(("md", "markdown", "mdx", "mdown", "mkd", "docx"), Markup.MARKDOWN),
     **dict.fromkeys(("rst", "txt"), Markup.UNDERLINED),
@@ -74,7 +76,7 @@ def outline(lines: Iterable[str], markup: Markup) -> Iterator[tuple[Cut, Heading
 
 
 def headings_of(lines: Iterable[str], markup: Markup) -> Iterator[Heading]:
-    if markup not in (Markup.NONE, Markup.PAGES, Markup.HTML):
+    if markup not in WITHOUT_HEADINGS:
         yield from (heading for _, heading in outline(lines, markup) if heading)
 
 

@@ -235,8 +235,8 @@ def web_search(caller: Caller, asked: Values) -> JSON:
 def verify_citations(caller: Caller, asked: Values) -> JSON:
     """Check that cited lines still stand, before you act on them or report them. States:
     unchanged; moved (use `new_citation`); ambiguous (see `candidates`); changed (`current` is what
-    stands there now, so read it again); gone; misquoted (your quote is not in the lines); invalid.
-    Give the quote too: it is checked, and it finds a renamed Source."""
+    stands there now, so read it again); gone; misquoted (your quote is not in the lines); invalid;
+    unchecked (ask again). Give the quote too: it is checked, and it finds a renamed Source."""
     listed = asked.get("citations")
     claims = parse_claims({"citations": [listed] if isinstance(listed, str) else listed})
     answer = verify(caller, claims, limits.TOOL_ANSWER_BYTES // 2)

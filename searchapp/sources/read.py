@@ -11,7 +11,14 @@ from searchapp.core import limits
 from searchapp.core.citation import cite_source
 from searchapp.core.errors import NotFound
 from searchapp.core.reading import Place, past_the_end, take_lines
-from searchapp.formats.outline import Heading, heading_paths, headings_of, markup_of, outline
+from searchapp.formats.outline import (
+    WITHOUT_HEADINGS,
+    Heading,
+    heading_paths,
+    headings_of,
+    markup_of,
+    outline,
+)
 from searchapp.formats.registry import Kind, kind_of
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
@@ -28,6 +35,8 @@ _SECONDS_FOR_A_DOCUMENT = 4
 _LINES_WITHOUT_HEADING = 50
 # Every line above a hit has to be read, which is not worth it deep in a huge file.
 _LINES_READ = 10_000
+# For the same reason, the ends of a section are looked for no further from its line than this.
+_LINES_OF_A_SECTION = 50_000
 
 
 @contextmanager
@@ -63,20 +72,23 @@ def is_source(collection: Collection, source_path: str) -> bool:
 
 
 def read_source(collection: Collection, source_path: str, place: Place) -> Reading:
+    with open_source(collection, source_path) as (path, reader):
+        return read_from(collection, path, reader, place)
+
+
+def read_from(collection: Collection, path: bytes, reader: LineReader, place: Place) -> Reading:
     if place.unit == "section":
-        with open_source(collection, source_path) as (path, reader):
-            section = section_around(place.first, reader, paths.comparable(path))
+        section = section_around(place.first, reader, paths.comparable(path))
         whole = Place(start=section.first, end=section.last, max_bytes=place.max_bytes)
-        reading = read_source(collection, source_path, whole)
+        reading = read_from(collection, path, reader, whole)
         return replace(reading, heading=section.heading, outer_line=section.outer_line)
     context = place.context_lines
-    with open_source(collection, source_path) as (path, reader):
-        reader.skip_to(place.first - context)
-        before = reader.take_contexts(place.first - reader.number, limits.READ_BYTES)
-        if reader.at_end() and (place.line or place.first > 1):
-            raise past_the_end("line" if place.line else "start", reader)
-        lines, digest, go_on = take_lines(reader, place)
-        after = reader.take_contexts(context, limits.READ_BYTES)
+    reader.seek(place.first - context)
+    before = reader.take_contexts(place.first - reader.number, limits.READ_BYTES)
+    if reader.at_end() and (place.line or place.first > 1):
+        raise past_the_end("line" if place.line else "start", reader)
+    lines, digest, go_on = take_lines(reader, place)
+    after = reader.take_contexts(context, limits.READ_BYTES)
     text = "\n".join(lines)
     last = place.first + len(lines) - 1
     context_cut = _shrink_context(before, after, place.max_bytes - len(text.encode()))
@@ -128,12 +140,15 @@ class Section(NamedTuple):
 def section_around(line: int, reader: LineReader, name: str) -> Section:
     """A section runs from the nearest heading to the next one that is not beneath it."""
     above: list[Heading] = []
-    last = 0
-    texts, for_outline = tee(reader.rest(limits.HIT_CHARACTERS))
-    judged = zip(texts, outline(for_outline, markup_of(name)), strict=True)
-    for number, (text, (_, heading)) in enumerate(judged, 1):
+    markup, last = markup_of(name), 0
+    reach = _LINES_WITHOUT_HEADING if markup in WITHOUT_HEADINGS else _LINES_OF_A_SECTION
+    reader.seek(line - reach)
+    top = reader.number
+    texts, for_outline = tee(islice(reader.rest(limits.HIT_CHARACTERS), line + reach - top + 1))
+    judged = zip(texts, outline(for_outline, markup), strict=True)
+    for number, (text, (_, heading)) in enumerate(judged, top):
         if number <= line:
-            above += [heading] if heading else []
+            above += [heading._replace(line=number)] if heading else []
         elif (heading and (not above or heading.level <= above[-1].level)) or (
             not above and number > line + _LINES_WITHOUT_HEADING
         ):

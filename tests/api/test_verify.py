@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from django.contrib.auth.models import Group
 from django.test import Client
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from searchapp.core import limits
 from searchapp.core.citation import citations_in
 from searchapp.models import FleetNote, SourceCollection
+from searchapp.services.verification import targets, verdicts
 
 TEXT = "# Café\n\nStop the écrivain.\nThen restart.\n\nDone.\n"
 
@@ -104,7 +107,9 @@ def test_a_missing_root_and_the_deadline_make_the_coverage_partial(
     verify, runbooks, cited, monkeypatch
 ):
     runbooks.write({"d/a #1.md": "new\n" + TEXT})
-    monkeypatch.setattr(limits, "SEARCH_SECONDS", 0)
+    clock, looks = time.monotonic, []
+    monkeypatch.setattr(verdicts, "in_place", lambda *_: looks.append(1))
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + len(looks) * limits.SEARCH_SECONDS)
     verdict = verify(cited)
     assert (verdict["state"], verdict["coverage"]["status"]) == ("changed", "partial")
     runbooks.root.rename(runbooks.root.with_name("away"))
@@ -142,7 +147,7 @@ def test_a_line_too_long_for_one_read_is_judged_whole(verify, runbooks):
 
 @pytest.mark.parametrize(
     "citation",
-    ["", "a.md:14", "r/a#L1", "r/a#L1@abc", "note:x#L1@0123456789ab"]
+    ["", "a.md:14", "r/a#L1", "r/a#L1@abc", "note:#L1@0123456789ab"]
     + [
         f"runbooks/{place}@0123456789ab"
         for place in ("a#L0", "a#L3-L2", "a#L1-L9999", "../a#L1", "%2E%2E/a#L1", "/a#L1", "%00#L1")
@@ -196,3 +201,19 @@ def test_citations_are_found_in_prose_and_markdown():
     escaped = one.replace("_", "\\_")
     document = f"See `{one}`, ({two}). _{one}_ **{two}** Source:{one} ref:{two} [{escaped}](/x#L1)"
     assert citations_in(f"{document} and r/cut.md#L3@012.") == [one, two, "r/cut.md#L3@012"]
+
+
+def test_many_citations_in_one_file_open_it_once_and_keep_their_order(api, runbooks, monkeypatch):
+    runbooks.write({"a.log": "".join(f"line {n}\n" for n in range(1, 50_001))})
+    cited = [runbooks.read("a.log", line=n).citation for n in (49_000, 7, 30_000, 7)]
+    opened, open_source = [], targets.open_source
+    monkeypatch.setattr(targets, "open_source", lambda *a: opened.append(a) or open_source(*a))
+    results = post(api, {"citations": cited}).json()["results"]
+    assert [(r["citation"], r["state"]) for r in results] == [(c, "unchanged") for c in cited]
+    assert len(opened) == 1
+
+
+def test_a_citation_that_got_no_turn_is_unchecked(verify, cited, monkeypatch):
+    monkeypatch.setattr(limits, "SEARCH_SECONDS", 0)
+    verdict = verify(cited)
+    assert (verdict["state"], verdict["coverage"]["status"]) == ("unchecked", "partial")

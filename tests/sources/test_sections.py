@@ -1,6 +1,12 @@
+import io
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from searchapp.core.errors import InvalidInput
+from searchapp.sources import read
+from searchapp.sources.files.lines import LineReader
 
 GUIDE = """\
 Preamble.
@@ -65,3 +71,30 @@ def test_a_long_section_says_where_to_go_on(runbooks, api):
 def test_a_bad_place_is_refused(folder, place):
     with pytest.raises(InvalidInput):
         folder.write({"a.md": GUIDE}).read("a.md", unit="section", **place)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@given(st.lists(st.integers(1, 30_001), min_size=2, max_size=6))
+@settings(max_examples=10)
+def test_a_reader_goes_to_any_line_in_any_order(encoding, numbers):
+    text = "".join(f"{number} {'é' * (number % 90)}\n" for number in range(1, 30_001))
+    reader = LineReader(io.BytesIO(text.encode(encoding)))
+    for number in numbers:
+        reader.seek(number)
+        assert reader.number == number
+        assert reader.at_end() if number > 30_000 else reader.take(99)[0].startswith(f"{number} ")
+
+
+def test_a_section_late_in_a_long_file_is_read_from_nearby(folder, monkeypatch):
+    folder.write(
+        {"a.md": "filler\n" * 200_000 + "# Late\ntext\n# Next\n", "a.log": "x\n" * 200_000}
+    )
+    outlined, outline = [], read.outline
+    monkeypatch.setattr(
+        read,
+        "outline",
+        lambda lines, markup: outline((outlined.append(1) or line for line in lines), markup),
+    )
+    assert folder.read("a.md", line=200_002, unit="section").text == "# Late\ntext"
+    assert "x" in folder.read("a.log", line=199_000, unit="section").text
+    assert len(outlined) < 51_000

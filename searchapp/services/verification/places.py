@@ -18,7 +18,7 @@ class Standing(NamedTuple):
 
 
 def in_place(citation: Citation, reader: Lines) -> Standing | None:
-    reader.skip_to(citation.first)
+    reader.seek(citation.first)
     digest = Digest()
     lines: list[str] = []
     while len(lines) < citation.length and not reader.at_end():
@@ -31,6 +31,7 @@ def in_place(citation: Citation, reader: Lines) -> Standing | None:
 
 def anywhere(citation: Citation, reader: Lines, deadline: float) -> Iterator[Standing]:
     """Only a digest is known, so every run of as many lines has to be hashed."""
+    reader.seek(0)
     window: deque[str] = deque(maxlen=citation.length)
     clipped_at = -citation.length - 1
     while not reader.at_end():

@@ -1,7 +1,7 @@
 """What a Citation points at: a Source or a note, as its caller may see it."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Protocol
 
@@ -17,9 +17,10 @@ from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
 from searchapp.sources.files import paths
 from searchapp.sources.files.globs import Globs
+from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.skips import Skip
 from searchapp.sources.files.source_files import NotASource
-from searchapp.sources.read import open_source, read_source
+from searchapp.sources.read import open_source, read_from
 from searchapp.sources.results import Reading
 from searchapp.sources.scope import missing_root
 from searchapp.sources.search import search_sources
@@ -28,7 +29,7 @@ from searchapp.sources.search import search_sources
 class Target(Protocol):
     """Making or opening one raises NotFound, alike for the missing and the forbidden."""
 
-    def opened(self, citation: Citation) -> AbstractContextManager[Lines]: ...
+    def lines(self, citation: Citation) -> Lines: ...
 
     def read(self, citation: Citation, max_bytes: int) -> Reading | NoteReading: ...
 
@@ -36,18 +37,32 @@ class Target(Protocol):
         """Give the Citation as it would be in each other place that holds the quote."""
 
 
-def target_of(caller: Caller, citation: Citation, coverage: Coverage) -> Target:
-    if citation.collection is None:
-        return _Note(caller, citation)
-    return _Source(caller, citation.collection, coverage)
+class Targets:
+    """Keeps the last Source open, so that the lines before those cited are counted only once."""
+
+    def __init__(self, caller: Caller, coverage: Coverage) -> None:
+        self._caller, self._coverage = caller, coverage
+        self._source: _Source | None = None
+
+    def of(self, citation: Citation) -> Target:
+        if citation.collection is None:
+            return _Note(self._caller, citation)
+        if not self._source or self._source.name != citation.collection:
+            self.close()
+            self._source = _Source(self._caller, citation.collection, self._coverage)
+        return self._source
+
+    def close(self) -> None:
+        if self._source:
+            self._source.close()
 
 
 class _Note:
     def __init__(self, caller: Caller, citation: Citation) -> None:
-        self._note = find_note(caller.notes(), citation.path.decode())
+        self._note = find_note(caller.notes(), citation.note_key)
 
-    def opened(self, citation: Citation) -> AbstractContextManager[Lines]:
-        return nullcontext(HeldLines(self._note.lines()))
+    def lines(self, citation: Citation) -> Lines:
+        return HeldLines(self._note.lines())
 
     def read(self, citation: Citation, max_bytes: int) -> NoteReading:
         return read_note(self._note, citation.first, citation.last, max_bytes=max_bytes)
@@ -58,27 +73,40 @@ class _Note:
 
 class _Source:
     def __init__(self, caller: Caller, name: str, coverage: Coverage) -> None:
+        self.name = name
         self._collection = collection_for(caller, name)
+        self._files = ExitStack()
+        self._opened: dict[bytes, tuple[bytes, LineReader]] = {}
         self._coverage = coverage
         if fault := self._collection.root_fault():
             self._missed(missing_root(self._collection, fault))
 
-    @contextmanager
-    def opened(self, citation: Citation) -> Iterator[Lines]:
+    def lines(self, citation: Citation) -> Lines:
+        return self._open(citation)[1]
+
+    def close(self) -> None:
+        self._opened = {}
+        self._files.close()
+
+    def _open(self, citation: Citation) -> tuple[bytes, LineReader]:
+        if known := self._opened.get(citation.path):
+            return known
+        self.close()
         source_path = paths.to_source_path(citation.path)
         try:
-            with open_source(self._collection, source_path) as (_, reader):
-                yield reader
+            opened = self._files.enter_context(open_source(self._collection, source_path))
         except NotASource as refusal:
             if refusal.skip in (Skip.UNREADABLE, Skip.NOT_EXTRACTED):
                 self._missed(
                     Problem(refusal.skip, str(refusal), self._collection.name, source_path)
                 )
             raise
+        self._opened = {citation.path: opened}
+        return opened
 
     def read(self, citation: Citation, max_bytes: int) -> Reading:
         place = Place(start=citation.first, end=citation.last, max_bytes=max_bytes)
-        return read_source(self._collection, paths.to_source_path(citation.path), place)
+        return read_from(self._collection, *self._open(citation), place)
 
     def renamed(self, citation: Citation, quote: str) -> Iterator[Citation]:
         pieces = quote.replace("\r", "\n").replace("\0", "\n").split("\n")

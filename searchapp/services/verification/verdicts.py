@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
@@ -18,12 +18,15 @@ from searchapp.notes.read import NoteReading
 from searchapp.services.access import Caller
 from searchapp.services.verification.claims import Claim
 from searchapp.services.verification.places import Standing, anywhere, in_place
-from searchapp.services.verification.targets import Target, target_of
+from searchapp.services.verification.targets import Target, Targets
 from searchapp.sources.results import Reading
 
-State = Literal["unchanged", "moved", "ambiguous", "changed", "gone", "misquoted", "invalid"]
+State = Literal[
+    "unchanged", "moved", "ambiguous", "changed", "gone", "misquoted", "invalid", "unchecked"
+]
 
 _CANDIDATES = 10
+_SECONDS_KEPT = 0.25
 _DETAILS: dict[State, str] = {
     "unchanged": "These lines stand where they did.",
     "moved": "The same lines now stand elsewhere. Use the new Citation.",
@@ -31,6 +34,7 @@ _DETAILS: dict[State, str] = {
     "changed": "These lines are no longer there as they were written.",
     "gone": "There is no such Source or note, or you may not see it.",
     "misquoted": "The lines stand, but the quote is not in them.",
+    "unchecked": "Time ran out before its turn came. Send it again, with fewer others.",
 }
 _NOT_FINISHED = "These lines are not where they were, and time ran out while looking elsewhere."
 
@@ -65,43 +69,57 @@ def verify(
     if len(claims) > limits.CITATIONS:
         raise InvalidInput("citations", f"At most {limits.CITATIONS} can be verified at once.")
     judge = _Judge(caller, min(max_bytes // max(len(claims), 1), limits.READ_BYTES))
-    return Answer([judge.verdict(claim) for claim in claims], judge.coverage, count=len(claims))
+    verdicts: dict[Claim, Verdict] = {}
+    cited: dict[Claim, Citation] = {}
+    for claim in claims:
+        try:
+            cited[claim] = Citation.parse(claim.citation)
+        except ValueError as error:
+            verdicts[claim] = Verdict(claim.citation, "invalid", None, str(error))
+    ordered = sorted(cited.items(), key=lambda item: (item[1].path, item[1].first))
+    with closing(judge.targets):
+        # Looking elsewhere is slow, so every Citation first gets its turn where it points.
+        verdicts |= {claim: judge.where_it_points(claim, citation) for claim, citation in ordered}
+        for claim, citation in ordered:
+            if verdicts[claim].state in ("changed", "gone"):
+                verdicts[claim] = judge.elsewhere(claim, citation, verdicts[claim])
+    return Answer([verdicts[claim] for claim in claims], judge.coverage, count=len(claims))
 
 
 class _Judge:
     def __init__(self, caller: Caller, bytes_each: int) -> None:
         self.coverage = Coverage(None)
-        self._caller = caller
+        self.targets = Targets(caller, self.coverage)
         self._bytes_each = bytes_each
-        self._deadline = search_deadline()
+        self._deadline = search_deadline() - _SECONDS_KEPT
 
-    def verdict(self, claim: Claim) -> Verdict:
-        try:
-            citation = Citation.parse(claim.citation)
-        except ValueError as error:
-            return Verdict(claim.citation, "invalid", None, str(error))
+    def where_it_points(self, claim: Claim, citation: Citation) -> Verdict:
+        if time.monotonic() >= self._deadline:
+            self.coverage.missed_deadline("Time ran out, so some Citations are `unchecked`.")
+            return Verdict(claim.citation, "unchecked", None)
         with suppress(NotFound):
-            target = target_of(self._caller, citation, self.coverage)
-            with suppress(NotFound):
-                return self._in_its_source(claim, citation, target)
-            # Only when the Source is gone: an old copy must not vouch for lines that were edited.
-            with suppress(OutOfTime):
-                if found := list(islice(self._renamed(claim, citation, target), _CANDIDATES)):
-                    return self._standing(claim, target, found, "moved")
+            target = self.targets.of(citation)
+            if standing := in_place(citation, target.lines(citation)):
+                return self._standing(claim, target, [standing], "unchanged")
+            return Verdict(claim.citation, "changed", self._current(target, citation))
         return Verdict(claim.citation, "gone", None)
 
-    def _in_its_source(self, claim: Claim, citation: Citation, target: Target) -> Verdict:
-        with target.opened(citation) as reader:
-            if standing := in_place(citation, reader):
-                return self._standing(claim, target, [standing], "unchanged")
+    def elsewhere(self, claim: Claim, citation: Citation, so_far: Verdict) -> Verdict:
         try:
-            found = list(islice(self._anywhere(citation, target), _CANDIDATES))
+            target = self.targets.of(citation)
+            # Other Sources only when it is gone: an old copy must not vouch for edited lines.
+            is_gone = so_far.state == "gone"
+            places = (
+                self._renamed(claim, citation, target)
+                if is_gone
+                else self._anywhere(citation, target)
+            )
+            found = list(islice(places, _CANDIDATES))
+        except NotFound:
+            return so_far
         except OutOfTime:
-            current = self._current(target, citation)
-            return Verdict(claim.citation, "changed", current, _NOT_FINISHED)
-        if found:
-            return self._standing(claim, target, found, "moved")
-        return Verdict(claim.citation, "changed", self._current(target, citation))
+            return so_far if so_far.state == "gone" else replace(so_far, detail=_NOT_FINISHED)
+        return self._standing(claim, target, found, "moved") if found else so_far
 
     def _renamed(self, claim: Claim, citation: Citation, target: Target) -> Iterator[Standing]:
         if not claim.quote.strip():
@@ -112,11 +130,10 @@ class _Judge:
                 yield from self._anywhere(elsewhere, target)
 
     def _anywhere(self, citation: Citation, target: Target) -> Iterator[Standing]:
-        with target.opened(citation) as reader:
-            try:
-                yield from anywhere(citation, reader, self._deadline)
-            except OutOfTime:
-                self._check_the_time()
+        try:
+            yield from anywhere(citation, target.lines(citation), self._deadline)
+        except OutOfTime:
+            self._check_the_time()
 
     def _check_the_time(self) -> None:
         if time.monotonic() < self._deadline:

@@ -3,6 +3,7 @@
 import io
 import re
 import sys
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, BinaryIO
@@ -24,12 +25,30 @@ def shortened(line: str, width: int) -> str:
 
 
 class LineReader:
-    """Moves forward only. `number` is that of the line which `take` gives next."""
+    """`number` is that of the line which `take` gives next. Only `seek` moves back."""
 
     def __init__(self, file: BinaryIO) -> None:
-        raw: Any = without_mark(file)
+        self._file = file
+        # Offsets that have been passed, each after the number of the line that it lies in.
+        self._landmarks: list[tuple[int, int]] = []
+        self._start()
+
+    def _start(self) -> None:
+        raw: Any = without_mark(self._file)
         self._stream = io.BufferedReader(raw, _CHUNK)
         self.number = 1
+
+    def seek(self, number: int) -> None:
+        """Go to any line, without counting again the lines that have been skipped before."""
+        number, before = max(number, 1), bisect_left(self._landmarks, (number,))
+        if before and not self._landmarks[before - 1][0] <= self.number <= number:
+            self.number, offset = self._landmarks[before - 1]
+            self._stream.seek(offset)
+        elif number < self.number:
+            self._stream.detach()
+            self._file.seek(0)
+            self._start()
+        self.skip_to(number)
 
     def at_end(self) -> bool:
         return not self._stream.peek(1)
@@ -38,6 +57,9 @@ class LineReader:
         """Go to a line, or to just past the last one, without decoding what lies between."""
         inside_line = False
         while self.number < number and (chunk := self._stream.peek(_CHUNK)):
+            is_further = not self._landmarks or self.number > self._landmarks[-1][0]
+            if is_further and self._stream.seekable():
+                self._landmarks.append((self.number, self._stream.tell()))
             line_ends = chunk.count(b"\n")
             if self.number + line_ends < number:
                 self._stream.read(len(chunk))
