@@ -8,6 +8,7 @@ from django.db import connection
 
 from searchapp.models import SourceCollection
 from searchapp.services.collections import as_collection
+from searchapp.services.nesting import restricted_inside
 from searchapp.sources.grep import ripgrep
 
 
@@ -32,6 +33,37 @@ def check_roots(**_: Any) -> list[checks.CheckMessage]:
     ]
 
 
+def check_shared_roots(**_: Any) -> list[checks.CheckMessage]:
+    return [
+        checks.Warning(
+            f"The open collection {outer.name} has the same root as the restricted {inner.name}, "
+            + (
+                "so it has no Sources." if nested.is_withheld else "and opens all but its excludes."
+            ),
+            hint=f"Give {outer.name} a folder of its own, restrict it too, or remove it.",
+            id="searchapp.W002",
+        )
+        for nested in restricted_inside(list(SourceCollection.objects.all()))
+        for outer, inner, folder in [nested]
+        if not folder
+    ]
+
+
+def check_encoding(**_: Any) -> list[checks.CheckMessage]:
+    if connection.vendor != "postgresql":
+        return []
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW server_encoding")
+        (encoding,) = cursor.fetchone()
+    error = checks.Error(
+        f"The database's encoding is {encoding}, so some searches and texts fail. It must be UTF8.",
+        hint="Run `hldsearch backup`, make a database with `createdb --encoding=UTF8 "
+        "--template=template0`, and run `hldsearch restore` on that.",
+        id="searchapp.E003",
+    )
+    return [] if encoding == "UTF8" else [error]
+
+
 def check_secret_key(**_: Any) -> list[checks.CheckMessage]:
     if connection.vendor != "postgresql" or os.environ.get("HLD_SECRET_KEY"):
         return []
@@ -42,3 +74,6 @@ def check_secret_key(**_: Any) -> list[checks.CheckMessage]:
             id="searchapp.W001",
         )
     ]
+
+
+CHECKS = (check_ripgrep, check_roots, check_shared_roots, check_encoding, check_secret_key)

@@ -1,7 +1,8 @@
 """Source Collections in the database: using those that a caller may see, and adding them."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -18,6 +19,7 @@ from searchapp.core.text import split_lines
 from searchapp.models import SourceCollection
 from searchapp.query.query import Paging, Values, paging_of, require_text
 from searchapp.services.access import Caller
+from searchapp.services.nesting import restricted_inside
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.listing import list_files
@@ -39,16 +41,33 @@ class ListedCollection(Record):
 
 
 def list_collections(caller: Caller) -> Answer[ListedCollection]:
+    visible = caller.collections()
     listed = [
-        ListedCollection(stored.name, stored.description, not as_collection(stored).root_fault())
-        for stored in caller.collections()
+        ListedCollection(stored.name, stored.description, not collection.root_fault())
+        for stored, collection in zip(visible, as_collections(visible), strict=True)
     ]
     return Answer(listed, Coverage(None), count=len(listed))
 
 
 def as_collection(stored: SourceCollection) -> Collection:
-    own = stored.name, stored.root, stored.exclude, stored.include_hidden, stored.use_gitignore
-    return _collection(*own, settings.HLD_DATA_DIR, settings.HLD_INDEX)
+    return as_collections([stored])[0]
+
+
+def as_collections(
+    stored: Sequence[SourceCollection], but: Container[SourceCollection] = ()
+) -> list[Collection]:
+    """Each comes without the restricted collections inside it, `but` for those named."""
+    withheld: dict[str, frozenset[bytes]] = defaultdict(frozenset)
+    for nested in restricted_inside(stored):
+        if nested.is_withheld and nested.inner not in but:
+            withheld[nested.outer.name] |= {nested.folder}
+    shared = settings.HLD_DATA_DIR, settings.HLD_INDEX
+    return [
+        _collection(
+            c.name, c.root, c.exclude, c.include_hidden, c.use_gitignore, *shared, withheld[c.name]
+        )
+        for c in stored
+    ]
 
 
 @lru_cache(maxsize=2_000)
@@ -59,7 +78,7 @@ def _collection(name: str, root: str, exclude: str, *options: Any) -> Collection
 
 def collections_for(caller: Caller, names: Sequence[str] = ()) -> list[Collection]:
     """Give the named collections, or all that the caller may see."""
-    return named_among(map(as_collection, caller.collections()), names)
+    return named_among(as_collections(caller.collections()), names)
 
 
 def named_among(collections: Iterable[Collection], names: Sequence[str]) -> list[Collection]:
@@ -74,8 +93,10 @@ def named_among(collections: Iterable[Collection], names: Sequence[str]) -> list
 
 
 def collection_for(caller: Caller, name: str) -> Collection:
+    """For reading. Its searches are the same for all, but a Citation works for all who may."""
+    visible = caller.collections()
     try:
-        return collections_for(caller, [name])[0]
+        return named_among(as_collections(visible, but=set(visible)), [name])[0]
     except InvalidInput as error:
         raise NotFound(str(error)) from None
 

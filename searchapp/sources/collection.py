@@ -18,6 +18,8 @@ class Collection:
     data_folder: Path | None = None
     # Without it, nothing is watched and exact search scans.
     use_index: bool = True
+    # Folders inside the root that belong to restricted collections. b"" is the root itself.
+    withheld: frozenset[bytes] = frozenset()
 
     def root_fault(self) -> str | None:
         """Say why the root cannot be searched, in words that follow "the folder"."""

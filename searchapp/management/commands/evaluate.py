@@ -9,7 +9,7 @@ from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
 from searchapp.management.indexing import extract_with_progress, index_for_ranking
 from searchapp.query.query import Mode
 from searchapp.services.access import OPERATOR
-from searchapp.services.collections import collection_for
+from searchapp.services.collections import collections_for
 from searchapp.services.evaluation import Outcome, evaluate, metrics, metrics_by_kind, read_cases
 from searchapp.sources.index import freshness
 
@@ -40,7 +40,7 @@ class Command(HLDCommand):
             cases = read_cases(Path(options["set"]).read_bytes())
         except OSError as error:
             raise fail(f"Cannot read {options['set']}: {error.strerror}.") from None
-        collection = collection_for(OPERATOR, options["collection"])
+        (collection,) = collections_for(OPERATOR, [options["collection"]])
         if fault := collection.root_fault():
             raise fail(f"The folder of {collection.name} {fault}.")
         indexed = [collection] if options["mode"] == "ranked" else []

@@ -11,7 +11,7 @@ from django.core.management.base import CommandParser
 from searchapp import demo
 from searchapp.core.locks import database_lock
 from searchapp.management.base import HLDCommand, fail
-from searchapp.management.checks import check_ripgrep, check_roots, check_secret_key
+from searchapp.management.checks import CHECKS
 from searchapp.management.server import Listener, Server
 from searchapp.models import SourceCollection
 from searchapp.services.collections import register_folder
@@ -55,7 +55,7 @@ class Command(HLDCommand):
         settings.ALLOWED_HOSTS.append(listener.host)
         if listener.address.is_unspecified:
             settings.ALLOWED_HOSTS.append(socket.gethostname())
-        for problem in (*check_ripgrep(), *check_roots(), *check_secret_key()):
+        for problem in (problem for check in CHECKS for problem in check()):
             self.remark(f"Warning: {problem.msg} {problem.hint or ''}")
         mirroring = settings.MIND_API_URL and settings.MIND_SYNC_SECONDS
         sync = ["sync", f"--every={settings.MIND_SYNC_SECONDS}", "--verbosity=0"]

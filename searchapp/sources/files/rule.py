@@ -33,6 +33,8 @@ class SourceRule:
     def skip_by_path(self, path: bytes, *, is_folder: bool = False) -> Skip | None:
         parent_path, _, name = path.rpartition(b"/")
         parent = self._folder(parent_path)
+        if self.is_withheld(path):
+            return Skip.WITHHELD
         if parent.skip:
             return parent.skip
         if path == self._data_folder:
@@ -47,6 +49,12 @@ class SourceRule:
             if ignored is not None:
                 return Skip.GITIGNORED if ignored else None
         return None
+
+    def is_withheld(self, path: bytes) -> bool:
+        folders = self.collection.withheld
+        return bool(folders) and any(
+            not folder or path == folder or path.startswith(folder + b"/") for folder in folders
+        )
 
     def _folder(self, path: bytes) -> _Folder:
         unjudged = [path]

@@ -25,6 +25,8 @@ class Skip(StrEnum):
     EXCLUDED = "excluded"
     GITIGNORED = "gitignored"
     DATA_FOLDER = "data_folder"
+    # This is never shown: what is withheld looks as if it were not there.
+    WITHHELD = "withheld"
     SYMLINK = "symlink"
     SPECIAL = "special"
     BINARY = "binary"

@@ -80,7 +80,7 @@ class SourceFiles:
 
     def _text(self, path: bytes, patience: float) -> BinaryIO | Path:
         if skip := self.rule.skip_by_path(path):
-            raise NotASource(path, skip)
+            raise NotASource(path, None if skip is Skip.WITHHELD else skip)
         file = None
         try:
             file = open_inside(self.collection.root, path)
@@ -100,7 +100,10 @@ class SourceFiles:
     def why_skipped(self, path: bytes) -> Skip | None:
         """Give None for a Source, and where nothing stands."""
         if skip := self.rule.skip_by_path(path):
-            return skip if os.path.lexists(self.collection.full_path(path)) else None
+            is_there = skip is not Skip.WITHHELD and os.path.lexists(
+                self.collection.full_path(path)
+            )
+            return skip if is_there else None
         try:
             self.open(path).close()
         except NotASource as refusal:

@@ -46,5 +46,6 @@ def entries_in(rule: SourceRule, folder: bytes) -> list[Entry]:
             skip = rule.skip_by_path(path, is_folder=is_folder)
             if not (skip or is_folder or item.is_file(follow_symlinks=False)):
                 skip = Skip.SYMLINK if item.is_symlink() else Skip.SPECIAL
-            entries.append(Entry(path, is_folder, skip))
+            if skip is not Skip.WITHHELD:
+                entries.append(Entry(path, is_folder, skip))
     return entries

@@ -172,6 +172,8 @@ class Manifest:
                 return
             is_folder = stat.S_ISDIR(mode)
             skip = rule.skip_by_path(start, is_folder=is_folder)
+            if skip is Skip.WITHHELD:
+                return
             if skip or not is_folder:
                 yield Entry(start, is_folder, skip)
                 return
