@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from typing import BinaryIO
 
 import pypdfium2
 from pypdfium2 import raw
@@ -15,9 +16,9 @@ _BREAK = "\ufffe"
 _BROKEN_WORD = re.compile(rf"(?<!\w)(\w*){_BREAK}(\w*)")
 
 
-def lines_of(name: str) -> Iterator[str]:
+def lines_of(file: BinaryIO) -> Iterator[str]:
     try:
-        document = pypdfium2.PdfDocument(name)
+        document = pypdfium2.PdfDocument(file)
     except pypdfium2.PdfiumError as error:
         is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         raise NotExtracted(Outcome.ENCRYPTED if is_locked else Outcome.DAMAGED) from None

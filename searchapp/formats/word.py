@@ -4,7 +4,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 import docx
 from docx.oxml import parse_xml
@@ -24,12 +24,12 @@ _OTHER_PARTS = ("footnotes", "endnotes", "comments", "header", "footer")
 _STYLES_FOLLOWED = 10
 
 
-def lines_of(name: str, unpacked: int) -> Iterator[str]:
-    with zipfile.ZipFile(name) as archive:
+def lines_of(file: BinaryIO, unpacked: int) -> Iterator[str]:
+    with zipfile.ZipFile(file) as archive:
         # Reading stops at each member's stated size, so these cannot be understated.
         if sum(member.file_size for member in archive.infolist()) > unpacked:
             raise NotExtracted(Outcome.TOO_LARGE)
-    document = docx.Document(name)
+    document = docx.Document(file)
     parts = [link for link in document.part.rels.values() if not link.is_external]
     numbering = (link.target_part.blob for link in parts if link.reltype.endswith("/numbering"))
     reader = _Reader(document.styles.element, [*map(parse_xml, numbering)])

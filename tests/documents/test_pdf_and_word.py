@@ -12,7 +12,8 @@ from searchapp.formats.pdf import _BROKEN_WORD, _mender
 from searchapp.formats.typography import plain
 from searchapp.models import SourceCollection
 from searchapp.sources import glob_sources, grep_sources, read_source_window
-from searchapp.sources.documents import upkeep
+from searchapp.sources.documents import extracting, upkeep
+from searchapp.sources.documents.texts import Texts
 from searchapp.sources.files import stamps
 from searchapp.sources.index import freshness
 from tests.documents.conftest import sample
@@ -162,6 +163,16 @@ def test_the_texts_of_deleted_documents_are_removed(holding, monkeypatch):
     upkeep.remove_unused_texts([folder.collection])
     assert len(list(folder.options["data_folder"].glob("extracted/*/*.txt"))) == 2
     assert len(folder.lines("fan stalled")) == 2
+
+
+def test_a_killed_extraction_leaves_nothing_behind(holding, monkeypatch):
+    folder = holding({"a.docx": word_file(["first"])})
+    (extracted := Texts(folder.collection).folder).joinpath("tmpofanolderversion").touch()
+    upkeep.remove_unused_texts([folder.collection])
+    run, seen = extracting._run, []
+    monkeypatch.setattr(extracting, "_run", lambda *a: seen.extend(extracted.iterdir()) or run(*a))
+    upkeep.extract_all(folder.write({"b.docx": word_file(["second"])}).collection)
+    assert {path.suffix for path in seen if path.is_file()} == {".txt", ".lock"}
 
 
 def test_the_python_functions_extract_what_they_need(folder):

@@ -52,29 +52,34 @@ def extract(collection: Collection, path: bytes) -> bool:
             digest = texts.known_digest(file) or texts.digest(file)
             # This spares two workers the same work.
             with FileLock(texts.folder / f"{digest}.lock"):
-                return texts.under(digest) is Skip.NOT_EXTRACTED and _extract(texts, file, kind)
+                is_new = texts.under(digest) is Skip.NOT_EXTRACTED
+                return is_new and _extract(texts, file, kind, digest)
     except OSError as error:
         raise ExtractionFailed(error.strerror) from error
 
 
-def _extract(texts: Texts, file: BinaryIO, kind: Kind) -> bool:
+def _extract(texts: Texts, file: BinaryIO, kind: Kind, locked: str) -> bool:
+    # These have no names, so a killed process leaves nothing behind.
     with (
-        tempfile.NamedTemporaryFile(dir=texts.folder) as copy,
-        tempfile.NamedTemporaryFile(dir=texts.folder) as text,
+        tempfile.TemporaryFile(dir=texts.folder) as copy,
+        tempfile.TemporaryFile(dir=texts.folder) as text,
     ):
         # The text is named after the very bytes that were read, whatever happens to the file.
         digest = _copy(file, copy)
-        status = _run(kind, copy.name, text)
-        with suppress(FileExistsError):
-            if status in _FAILURES:
+        status = _run(kind, copy, text)
+        if status in _FAILURES:
+            with suppress(FileExistsError):
                 (texts.folder / f"{digest}.failed").symlink_to(_FAILURES[status])
-            else:
-                os.fsync(text.fileno())
-                os.link(text.name, texts.folder / f"{digest}.txt")
+        else:
+            # The next try at this document takes over a draft that is left.
+            with (draft := texts.folder / f"{locked}.draft").open("wb") as written:
+                _copy(text, written)
+                os.fsync(written.fileno())
+            draft.replace(texts.folder / f"{digest}.txt")
     return True
 
 
-def _copy(file: BinaryIO, copy: IO[bytes]) -> str:
+def _copy(file: IO[bytes], copy: IO[bytes]) -> str:
     digest = hashlib.sha256()
     file.seek(0)
     while chunk := file.read(_COPIED_BYTES):
@@ -84,10 +89,11 @@ def _copy(file: BinaryIO, copy: IO[bytes]) -> str:
     return digest.hexdigest()
 
 
-def _run(kind: Kind, name: str, text: IO[bytes]) -> int:
+def _run(kind: Kind, copy: IO[bytes], text: IO[bytes]) -> int:
     bounds = limits.EXTRACTION_SECONDS, limits.EXTRACTION_MEMORY_BYTES, limits.UNPACKED_BYTES
-    command = [sys.executable, "-P", "-m", "searchapp.formats", kind, *map(str, bounds), name]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=text, stderr=subprocess.PIPE)
+    command = [sys.executable, "-P", "-m", "searchapp.formats", kind, *map(str, bounds)]
+    copy.seek(0)
+    done = subprocess.run(command, stdin=copy, stdout=text, stderr=subprocess.PIPE)
     if done.returncode != Outcome.DONE and done.returncode not in _FAILURES:
         last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise ExtractionFailed(last_words or f"its process ended with status {done.returncode}")

@@ -42,9 +42,14 @@ def forget_failures(collection: Collection) -> None:
 
 def remove_unused_texts(collections: Sequence[Collection]) -> None:
     """`collections` are all that share a data folder."""
-    if not collections or any(collection.root_fault() for collection in collections):
+    if not collections:
         return
     texts = Texts(collections[0])
+    # An older version may have left these when it was killed.
+    for draft in texts.folder.glob("tmp*"):
+        draft.unlink(missing_ok=True)
+    if any(collection.root_fault() for collection in collections):
+        return
     used: set[str] = set()
     for collection in collections if texts.folder.exists() else ():
         for path in _documents(collection):
