@@ -14,6 +14,7 @@ from django.core.management import (
 )
 
 from searchapp.core.defaults import data_folder
+from searchapp.core.storage import storage_fault
 
 # These manage the schema themselves, or must work while the database does not.
 _WITHOUT_SET_UP = {"check", "help", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
@@ -34,13 +35,24 @@ def run() -> None:
     else:
         if get_commands().get(command) != "searchapp" and command not in _WITHOUT_SET_UP:
             _prepare_schema()
-        execute_from_command_line(["hldsearch", *sys.argv[1:]])
+        _execute(["hldsearch", *sys.argv[1:]])
 
 
 def manage() -> None:
     """Run as `manage.py`, which leaves the schema to `migrate` as in any Django project."""
     _start_django()
-    execute_from_command_line()
+    _execute(sys.argv)
+
+
+def _execute(arguments: list[str]) -> None:
+    try:
+        execute_from_command_line(arguments)
+    except Exception as error:
+        if not (cause := storage_fault(error)):
+            raise
+        print(f"hldsearch: {cause} ({error})", file=sys.stderr)
+        # Python would try again on exit to write what is left, and end with a status of its own.
+        os._exit(_ERROR)
 
 
 def _start_django() -> None:

@@ -94,7 +94,7 @@ def database(folder: Path) -> dict[str, Any]:
         "init_command": "PRAGMA journal_mode=WAL",
         # A transaction that starts as a reader cannot wait its turn to become a writer.
         "transaction_mode": "IMMEDIATE",
-        # Long enough to wait out a large import, which is one transaction.
+        # For commands. A server gives up much sooner.
         "timeout": 900,
     }
     name = folder / "db.sqlite3"

@@ -15,3 +15,4 @@ urlpatterns = [
 handler400 = "searchapp.pages.errors.bad_request"
 handler403 = "searchapp.pages.errors.forbidden"
 handler404 = "searchapp.pages.errors.not_found"
+handler500 = "searchapp.pages.errors.server_error"

@@ -6,7 +6,9 @@ from django.core.wsgi import get_wsgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hldsearch.settings")
 application = get_wsgi_application()
 
+from searchapp.core.storage import limit_waiting_for_locks  # noqa: E402
 from searchapp.services.indexes import keep_indexes  # noqa: E402
 
+limit_waiting_for_locks()
 # At the first request, since a server may fork after it has imported this.
 request_started.connect(keep_indexes)

@@ -8,10 +8,12 @@ class SearchAppConfig(AppConfig):
     verbose_name = "HLD Search"
 
     def ready(self) -> None:
+        from searchapp.core.storage import guard_the_files
         from searchapp.notes.conditions import add_sqlite_functions
         from searchapp.notes.ranked.versions import ensure_versions
         from searchapp.notes.trigram_index import ensure_index  # These need the models.
 
         connection_created.connect(add_sqlite_functions)
+        connection_created.connect(guard_the_files)
         post_migrate.connect(ensure_index, sender=self)
         post_migrate.connect(ensure_versions, sender=self)

@@ -20,6 +20,7 @@ from searchapp.api.openapi import BUSY, documented
 from searchapp.core import limits
 from searchapp.core.answers import OVERLOADED, Answer
 from searchapp.core.errors import InvalidInput, NotFound
+from searchapp.core.storage import storage_fault
 from searchapp.models import SourceCollection
 from searchapp.notes.store import Outdated, Refused
 from searchapp.query import parameters
@@ -29,6 +30,7 @@ from searchapp.services.access import Caller
 from searchapp.services.collections import files_for, list_collections, read_for
 from searchapp.services.payloads import Asked, answer_json, reading_json, search_json, verdicts_json
 from searchapp.services.search import run_search, search_of, search_the_web, web_query_of
+from searchapp.services.submissions import KeyReused
 from searchapp.services.verification.claims import parse_claims
 from searchapp.services.verification.verdicts import verify
 from searchapp.web.state import Throttled
@@ -85,6 +87,8 @@ def handle_error(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response({"detail": str(error)}, 429, headers={"Retry-After": str(error.seconds)})
     if isinstance(error, Refused):
         return Response({"detail": str(error)}, 412 if isinstance(error, Outdated) else 403)
+    if isinstance(error, KeyReused):
+        return Response({"detail": str(error)}, 422)
     if isinstance(error, InvalidInput):
         error = exceptions.ValidationError({error.parameter: [str(error)]})
     elif isinstance(error, NotFound):
@@ -236,6 +240,7 @@ class VerifyView(Endpoint):
 def health(request: HttpRequest) -> JsonResponse:
     try:
         SourceCollection.objects.exists()
-    except Error:
-        return JsonResponse({"status": "the database does not answer"}, status=503)
+    except Error as error:
+        fault = {"status": "the database does not answer", "detail": storage_fault(error)}
+        return JsonResponse(fault, status=503)
     return JsonResponse({"status": "ok"})

@@ -9,6 +9,7 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from searchapp.core.locks import database_lock
+from searchapp.core.storage import storage_fault
 from searchapp.services.backups import unknown_migrations, write_backup
 
 
@@ -27,7 +28,8 @@ def prepare_schema() -> None:
                     _back_up()
                 call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     except (DatabaseError, OSError) as error:
-        raise CommandError(f"The database cannot be used: {error}", returncode=2) from error
+        cause = storage_fault(error) or "The database cannot be used."
+        raise CommandError(f"{cause} ({error})", returncode=2) from error
 
 
 def _back_up() -> None:

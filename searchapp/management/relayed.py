@@ -15,6 +15,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 from typing import Any, NoReturn
 
 from django.conf import settings
@@ -23,6 +24,7 @@ from django.db import close_old_connections
 from filelock import FileLock
 
 from searchapp.core.settings_file import settings_in
+from searchapp.core.storage import DatabaseGone
 from searchapp.management import relay
 from searchapp.management.base import Declined, HLDCommand
 
@@ -99,6 +101,16 @@ class CommandSocket:
             relay.send(peer, _run(request))
 
 
+def is_served(data_folder: Path) -> bool:
+    with suppress(OSError), relay.short_path(data_folder / relay.SOCKETS) as folder:
+        for name in os.listdir(folder):
+            with socket.socket(socket.AF_UNIX) as probe:
+                probe.setblocking(False)
+                if probe.connect_ex(f"{folder}/{name}") == 0:
+                    return True
+    return False
+
+
 def _remove_if_stale(path: str) -> None:
     with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
         probe.setblocking(False)
@@ -157,6 +169,8 @@ def _run(request: dict[str, Any]) -> tuple[object, list[tuple[str, str]]]:
     status: object = 0
     try:
         command.execute(**options, **streams)
+    except DatabaseGone:
+        raise Declined from None
     except SystemExit as ended:
         status = ended.code
     runs = groupby(written, key=lambda piece: piece[0])

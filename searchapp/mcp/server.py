@@ -13,10 +13,12 @@ from typing import Any
 
 from mcp import types
 from mcp.server.lowlevel import Server
+from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
 
 from searchapp.core.answers import JSON
 from searchapp.core.errors import InvalidInput, NotFound
+from searchapp.core.storage import storage_fault
 from searchapp.mcp.tools import TOOLS, Tool
 from searchapp.services.access import Caller
 from searchapp.web.state import Throttled
@@ -41,6 +43,9 @@ def make_server(run: Runner) -> Server[Any]:
         return types.ListToolsResult(tools=_described())
 
     async def call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
+        if call.name not in TOOLS:
+            message = f"There is no tool {call.name!r}. There are: {', '.join(TOOLS)}."
+            raise MCPError(types.INVALID_PARAMS, message)
         return await run(partial(_call, call.name, call.arguments or {}))
 
     return Server(
@@ -83,8 +88,6 @@ def _arguments(tool: Tool) -> JSON:
 
 
 def _call(name: str, arguments: JSON, caller: Caller) -> types.CallToolResult:
-    if name not in TOOLS:
-        return refusal(f"There is no tool {name!r}. There are: {', '.join(TOOLS)}.")
     tool = TOOLS[name]
     try:
         answer = tool.run(caller, tool.asked(arguments))
@@ -96,7 +99,9 @@ def _call(name: str, arguments: JSON, caller: Caller) -> types.CallToolResult:
         return refusal(f"{error} {_WHERE_TO_LOOK}")
     except Throttled as error:
         return refusal(str(error))
-    except Exception:
+    except Exception as error:
+        if cause := storage_fault(error):
+            return refusal(cause)
         logger.exception("The tool %s failed.", name)
         return refusal(f"{name} failed. The server's log has the cause.")
     text = json.dumps(answer, ensure_ascii=False, separators=(",", ":"))

@@ -1,25 +1,85 @@
-from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent
-from django.http import HttpRequest, HttpResponse, JsonResponse
+"""What a request gets that cannot be served: a page for people, and JSON for programs."""
+
+import logging
+import sys
+from collections.abc import Callable
+
+from django.core.exceptions import DisallowedHost, TooManyFieldsSent
+from django.http import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    JsonResponse,
+    UnreadablePostError,
+)
 from django.shortcuts import render
+from django.template.defaultfilters import pluralize
 
 from searchapp.core import limits
+from searchapp.core.storage import storage_fault
+from searchapp.services.lockouts import seconds_locked_out
+
+logger = logging.getLogger(__name__)
 
 _CAUSES: dict[type, str] = {
     DisallowedHost: "This server does not answer to that host name. Add it to HLD_ALLOWED_HOSTS.",
-    RequestDataTooBig: "The request is too large. A note's body may be at most 1 MB.",
     TooManyFieldsSent: "The request has too many parameters.",
 }
+_TOO_LARGE = (
+    f"A request may be at most {limits.REQUEST_BYTES >> 20} MB, "
+    f"and a note's body {limits.NOTE_BODY_BYTES >> 20} MB."
+)
 
 
-def error_page(request: HttpRequest, status: int, title: str, detail: str) -> HttpResponse:
-    if request.path.startswith(("/api/", "/items/")):
+def error_page(
+    request: HttpRequest, status: int, title: str, detail: str, *, with_the_user: bool = True
+) -> HttpResponse:
+    """Showing who is signed in needs the database, which may be what has failed."""
+    if request.path.startswith(("/api/", "/items/", "/mcp")):
         return JsonResponse({"detail": detail}, status=status)
-    return render(request, "error.html", {"title": title, "detail": detail}, status=status)
+    context = {"title": title, "detail": detail, "without_links": not with_the_user}
+    return render(request if with_the_user else None, "error.html", context, status=status)
+
+
+class Refusals:
+    """Refuses a request that is too large unread, and names trouble with the database or disk."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self._get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        length = str(request.META.get("CONTENT_LENGTH"))
+        if length.isdecimal() and int(length) > limits.REQUEST_BYTES:
+            return error_page(request, 413, "Too large", _TOO_LARGE, with_the_user=False)
+        return self._get_response(request)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, UnreadablePostError):
+            detail = "The request's body did not arrive, so nothing was saved."
+            return error_page(request, 408, "Not sent", detail, with_the_user=False)
+        return _unavailable(request, error)
+
+
+def _unavailable(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
+    if not (cause := storage_fault(error)):
+        return None
+    logger.error("%s (%s)", cause, error)
+    response = error_page(request, 503, "Not available", cause, with_the_user=False)
+    response["Retry-After"] = limits.RETRY_AFTER_SECONDS
+    return response
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    title, detail = "Something went wrong on the server", "The server's log has the cause."
+    return _unavailable(request, sys.exception()) or error_page(
+        request, 500, title, detail, with_the_user=False
+    )
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Django also comes here when it cannot save a session."""
     detail = _CAUSES.get(type(exception), "The request could not be understood.")
-    return error_page(request, 400, "Bad request", detail)
+    return _unavailable(request, exception) or error_page(request, 400, "Bad request", detail)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -39,8 +99,12 @@ def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def locked_out(request: HttpRequest, *_: object) -> HttpResponse:
-    minutes = limits.SIGN_IN_PAUSE_MINUTES
-    detail = f"That was too many wrong passwords. Try again in {minutes} minutes."
+    seconds = seconds_locked_out(request.POST.get("username", ""), request.META["REMOTE_ADDR"])
+    minutes = -(-seconds // 60)
+    detail = (
+        f"That was too many wrong passwords. Try again in {minutes} minute{pluralize(minutes)}, "
+        "or ask an administrator to lift the lockout."
+    )
     response = error_page(request, 429, "Not signed in", detail)
-    response["Retry-After"] = minutes * 60
+    response["Retry-After"] = seconds
     return response

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import psycopg
 
-from tests.support.process import Installation, wait_until
+from tests.support.process import Installation, new_database, wait_until
 from tests.support.stand_in import Reply, StandIn
 
 
@@ -54,6 +54,15 @@ def test_two_hosts_start_together_and_share_everything(hldsearch, folder, tmp_pa
 
         other.run("token", "revoke", "1")
         assert one.http.get(asked, headers=headers).status_code == 401
+
+
+def test_a_database_that_is_not_utf_8_is_named(tmp_path):
+    latin = new_database("ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
+    with latin as url, Installation(tmp_path / "data", url) as site:
+        assert "encoding is LATIN1" in site.run("check", status=1).stderr
+        asked = "/items/fleet_notes?filter[body][_contains]=漢"
+        refusal = site.serve("--workers=1").http.get(asked, headers=site.bearer())
+        assert (refusal.status_code, "not UTF8" in refusal.text) == (503, True)
 
 
 def test_healthz_fails_while_the_database_does(hldsearch):

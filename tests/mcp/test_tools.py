@@ -116,12 +116,17 @@ def test_the_collection_of_a_path_is_found(call, runbooks):
         ("read_source", {"source_path": "nope.md"}, "glob_sources"),
         ("read_source", {"source_path": "a.md", "unit": "section"}, "needs `line_number`"),
         ("verify_citations", {"citations": [1]}, "Item 1 must have a `citation`"),
-        ("write", {}, "There is no tool 'write'"),
     ],
 )
 def test_an_error_says_what_to_do(call, runbooks, name, arguments, lesson):
     runbooks.write({"a.md": "x"})
     assert lesson in call(name, **arguments)
+
+
+def test_an_unknown_tool_is_a_protocol_error(api):
+    error = post(api, "write", {}).json()["error"]
+    assert error["code"] == -32602
+    assert "There is no tool 'write'" in error["message"]
 
 
 def test_web_text_is_marked_as_untrusted(brave, call):

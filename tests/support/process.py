@@ -15,7 +15,7 @@ from tests.support import forks
 
 
 @contextmanager
-def new_database():
+def new_database(options=""):
     """Give the URL of an empty PostgreSQL database, or "" when the tests run on SQLite."""
     server = os.environ.get("TEST_DATABASE_URL")
     if not server:
@@ -23,7 +23,7 @@ def new_database():
         return
     name = f"test_{uuid4().hex}"
     with psycopg.connect(server, autocommit=True) as database:
-        database.execute(f"CREATE DATABASE {name}")
+        database.execute(f"CREATE DATABASE {name} {options}")
         try:
             yield urlsplit(server)._replace(path=name).geturl()
         finally:

@@ -1,0 +1,140 @@
+"""Trouble with the database or the disk: noticing it in time, and naming it for every door."""
+
+import errno
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
+from django.db.utils import DEFAULT_DB_ALIAS
+
+from searchapp.core import limits
+from searchapp.core.waiting import must_give_up, waiting
+
+_FULL = "The disk is full, so nothing was saved. Free some space, and try again."
+_BUSY = "Another process is writing, as in a large import, so nothing was saved. Try again."
+_GONE = (
+    "The database in the data folder was deleted or replaced while this process was running, so "
+    "nothing can be read or saved. Restore it, and restart."
+)
+_NOT_UTF_8 = "PostgreSQL's database is not UTF8. `hldsearch check` says what to do."
+_BY_ERRNO = {errno.ENOSPC: _FULL, errno.EDQUOT: _FULL, errno.EFBIG: _FULL}
+_BY_SQLSTATE = {"53100": _FULL, "55P03": _BUSY, "22P05": _NOT_UTF_8}
+_NEARLY_FULL_BYTES = 1_000_000
+_MILLISECONDS_BETWEEN_TRIES = 10
+
+# The file that this process first opened under each name.
+_opened: dict[str, int | None] = {}
+
+
+class DatabaseGone(OperationalError):
+    pass
+
+
+def storage_fault(error: BaseException | None) -> str | None:
+    """Name the cause of an error, if it or one that led to it is the database's or the disk's."""
+    general = None
+    while error:
+        if cause := _cause_of(error):
+            return cause
+        if isinstance(error, OperationalError | InterfaceError):
+            general = "The database cannot be used."
+        error = error.__cause__ or error.__context__
+    return general
+
+
+def _cause_of(error: BaseException) -> str | None:
+    if isinstance(error, DatabaseGone):
+        return _GONE
+    if isinstance(error, OSError):
+        return _BY_ERRNO.get(error.errno or 0)
+    if code := _sqlite_code(error):
+        if any(_inode(name) != inode for name, inode in _opened.items()):
+            return _GONE
+        # Where SQLite cannot make its journal, it does not say why.
+        is_vague = code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+        if code == sqlite3.SQLITE_FULL or (is_vague and _is_nearly_full()):
+            return _FULL
+        if is_vague or code == sqlite3.SQLITE_READONLY:
+            return f"The database cannot be written ({error}). Its disk may be full or read-only."
+        return _BUSY if code == sqlite3.SQLITE_BUSY else None
+    if state := getattr(error, "sqlstate", None):
+        return _NOT_UTF_8 if "server encoding" in str(error) else _BY_SQLSTATE.get(state)
+    return None
+
+
+def _sqlite_code(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _is_nearly_full() -> bool:
+    with suppress(OSError):
+        return shutil.disk_usage(settings.HLD_DATA_DIR).free < _NEARLY_FULL_BYTES
+    return False
+
+
+def guard_the_files(connection: BaseDatabaseWrapper, **_: Any) -> None:
+    """SQLite goes on using files that have been deleted, and all that it then stores is lost."""
+    if connection.vendor != "sqlite" or connection.alias != DEFAULT_DB_ALIAS:
+        return
+    name = str(connection.settings_dict["NAME"])
+    # The journal lasts as long as any connection does, from its first read on.
+    connection.connection.execute("PRAGMA schema_version").fetchall()
+    files = {name: _opened.setdefault(name, _inode(name)), f"{name}-wal": _inode(f"{name}-wal")}
+    others = [own for own in connection.execute_wrappers if not isinstance(own, _Guard)]
+    connection.execute_wrappers[:] = [_Guard(files), *others]
+
+
+def _inode(path: str) -> int | None:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return os.stat(path).st_ino
+    return None
+
+
+class _Guard:
+    def __init__(self, files: dict[str, int | None]) -> None:
+        self._files = files
+
+    def __call__(self, execute: Callable[..., Any], *arguments: Any) -> Any:
+        if any(_inode(path) != inode for path, inode in self._files.items()):
+            raise DatabaseGone(_GONE)
+        return execute(*arguments)
+
+
+def limit_waiting_for_locks() -> None:
+    """Call this in a server. A command waits out another writer, but a request must not."""
+    connection_created.connect(_limit_waiting)
+
+
+def _limit_waiting(connection: BaseDatabaseWrapper, **_: Any) -> None:
+    if connection.vendor == "postgresql":
+        connection.connection.execute(f"SET lock_timeout = '{limits.LOCK_SECONDS}s'")
+        return
+    connection.connection.execute(f"PRAGMA busy_timeout = {_MILLISECONDS_BETWEEN_TRIES}")
+    if _try_while_locked not in connection.execute_wrappers:
+        connection.execute_wrappers.append(_try_while_locked)
+
+
+def _try_while_locked(execute: Callable[..., Any], *arguments: Any) -> Any:
+    """A transaction takes the lock with its first statement, so that alone is ever repeated."""
+    started = time.monotonic()
+    try:
+        return execute(*arguments)
+    except OperationalError as error:
+        if _sqlite_code(error.__cause__) != sqlite3.SQLITE_BUSY:
+            raise
+    with waiting():
+        while True:
+            try:
+                return execute(*arguments)
+            except OperationalError as error:
+                is_locked = _sqlite_code(error.__cause__) == sqlite3.SQLITE_BUSY
+                if not is_locked or must_give_up(time.monotonic() - started, limits.LOCK_SECONDS):
+                    raise

@@ -1,0 +1,44 @@
+"""Carrying out a request once, however often a client, a double click or a reload sends it."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from searchapp.core import limits
+from searchapp.models.submission import Submission
+
+
+class KeyReused(Exception):
+    def __init__(self) -> None:
+        super().__init__(
+            "This Idempotency-Key was used for a request with other values, so nothing was saved. "
+            "Give each new note a key of its own."
+        )
+
+
+@transaction.atomic
+def once(key: object, content: object, work: Callable[[], Any]) -> tuple[Any, bool]:
+    """Give the work's outcome, which must be JSON, and tell whether it was done just now.
+
+    A twin that arrives meanwhile waits for this transaction, at the key's unique index.
+    """
+    expired = timezone.now() - timedelta(hours=limits.SUBMISSION_HOURS)
+    Submission.objects.filter(at__lt=expired).delete()
+    submission, is_new = Submission.objects.get_or_create(
+        key=_digest(key), defaults={"content": _digest(content)}
+    )
+    if is_new:
+        submission.outcome = work()
+        submission.save()
+    elif submission.content != _digest(content):
+        raise KeyReused
+    return submission.outcome, is_new
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
