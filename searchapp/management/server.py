@@ -16,12 +16,15 @@ from searchapp.core.memory import share_one_heap
 from searchapp.management.background import keep_running
 from searchapp.management.base import fail
 from searchapp.management.relayed import CommandSocket
+from searchapp.management.worker import Worker
 from searchapp.services.indexes import keep_indexes
 
-# Far more than may search at once, so that those who queue leave threads for other requests.
-_THREADS = 32
+# Far more than may search at once, so that those who wait leave threads for other requests.
+_THREADS = 64
 # About as many as one search makes and drops again.
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
+_LEAST_THREADS = 8
+_HEADER_BYTES = 32_768
 _IN_MEMORY = "/dev/shm"
 # Each thread keeps a connection, and PostgreSQL allows 100 unless it is told otherwise.
 _THREADS_OF_A_HOST_ON_POSTGRESQL = 64
@@ -61,11 +64,15 @@ class Server(BaseApplication):
         self._options = {
             "bind": f"fd://{listener.socket.detach()}",
             "workers": workers,
-            "worker_class": "gthread",
+            "worker_class": Worker,
+            # It would go round the time limits on clients.
+            "sendfile": False,
             "threads": _threads(workers),
             "preload_app": True,
             # A Query of the greatest length is far over gunicorn's highest limit once encoded.
             "limit_request_line": 0,
+            # A Referer may hold one too.
+            "limit_request_field_size": _HEADER_BYTES,
             "control_socket_disable": True,
             "post_worker_init": lambda worker: _start_background_work(beside, commands),
             "on_exit": lambda arbiter: commands.remove(),
@@ -102,4 +109,4 @@ def _start_background_work(beside: list[list[str]], commands: CommandSocket) -> 
 def _threads(workers: int) -> int:
     if connection.vendor != "postgresql":
         return _THREADS
-    return min(_THREADS, max(_THREADS_OF_A_HOST_ON_POSTGRESQL // workers, _THREADS // 4))
+    return min(_THREADS // 2, max(_THREADS_OF_A_HOST_ON_POSTGRESQL // workers, _LEAST_THREADS))
