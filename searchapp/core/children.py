@@ -52,6 +52,11 @@ class Child:
             raise error
         return result
 
+    @property
+    def status(self) -> int | None:
+        """None while it runs."""
+        return self._process.poll()
+
     def kill(self) -> None:
         self._process.kill()
 

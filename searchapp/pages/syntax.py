@@ -36,7 +36,11 @@ _CLASSES = (
 CLASS_NAMES = {name for _, name in _CLASSES}
 
 
-def lexer_for_file(name: str, first_line: str) -> Lexer | None:
+def coloured_file(lines: Sequence[str], name: str) -> list[SafeString | None]:
+    return coloured(lines, _lexer_for_file(name, lines[0] if lines else ""))
+
+
+def _lexer_for_file(name: str, first_line: str) -> Lexer | None:
     if found := find_lexer_class_for_filename(name.rpartition("/")[2]):
         return found()
     words = first_line[:200].replace("/", " ").split() if first_line.startswith("#!") else []

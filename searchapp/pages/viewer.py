@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 from django.http import FileResponse, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 
-from searchapp.core.reading import Place, past_the_end
+from searchapp.core.reading import Place
 from searchapp.formats.html import is_html
 from searchapp.formats.outline import Markup, markup_of
 from searchapp.formats.registry import may_be_document
-from searchapp.pages import markdown, syntax
+from searchapp.pages import markdown
 from searchapp.pages.auth import page
+from searchapp.pages.bounded import within_limits
 from searchapp.pages.citing import cited
 from searchapp.pages.folders import crumbs, folder_page
+from searchapp.pages.lines import page_of_lines, place_asked_for
 from searchapp.pages.rows import Row
-from searchapp.query.parameters import ViewerParameters
 from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
 from searchapp.sources.collection import Collection
@@ -24,11 +25,8 @@ from searchapp.sources.files.folders import is_folder
 from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.source_files import SourceFiles
 from searchapp.sources.read import open_original, open_source, read_source
-from searchapp.sources.results import VIEWER_PAGE_LINES, viewer_url
+from searchapp.sources.results import viewer_url
 
-_LINE_CHARACTERS = 20_000
-_PAGE_CHARACTERS = 1_000_000
-_LINE_CHARACTERS_ON_A_FULL_PAGE = 1_000
 _TYPES = {
     "pdf": "application/pdf",
     "word": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
@@ -50,8 +48,7 @@ def source(
         return cited(
             request, lambda a, b: read_source(collection, source_path, Place(start=a, end=b))
         )
-    asked = {n: request.GET[n] for n in ("line", "column") if n in request.GET}
-    place = Place(**ViewerParameters.parse(asked))
+    place = place_asked_for(request)
     is_page = is_html(source_path)
     is_document = may_be_document(source_path.encode(errors="replace"))
     # A Word file's lines only borrow Markdown's marks, so its asterisks are not emphasis.
@@ -64,13 +61,15 @@ def source(
     }
     if can_render and request.GET.get("view") == "rendered":
         with open_source(collection, source_path) as (_, reader):
-            if (lines := _whole(reader)) is not None:
-                rendering = markdown.render_html if is_page else markdown.render
-                context |= {"blocks": rendering(lines, root=f"/sources/{name}"), "rendered": True}
-                return render(request, "source.html", context)
+            lines = _whole(reader)
+        rendering = partial(
+            markdown.render_html if is_page else markdown.render, root=f"/sources/{name}"
+        )
+        if lines is not None and (blocks := within_limits(rendering, lines)) is not None:
+            return render(request, "source.html", context | {"blocks": blocks, "rendered": True})
         context["too_large_to_render"] = True
     with open_source(collection, source_path) as (path, reader):
-        shown = _page_of_lines(reader, source_path, place)
+        shown = page_of_lines(reader, source_path, place)
     if first_page := SourceFiles(collection).page_of(path, shown["first"]):
         shown["rows"] = list(_with_pages(shown["rows"], first_page))
     return render(request, "source.html", context | shown)
@@ -91,35 +90,6 @@ def _whole(reader: LineReader) -> list[str] | None:
         if (room := room - len(line) - 1) < 0 or len(lines) > markdown.RENDERED_LINES:
             return None
     return lines
-
-
-def _page_of_lines(reader: LineReader, source_path: str, place: Place) -> dict[str, Any]:
-    first = (place.first - 1) // VIEWER_PAGE_LINES * VIEWER_PAGE_LINES + 1
-    rows: list[Row] = []
-    room = _PAGE_CHARACTERS
-    reader.skip_to(first)
-    while len(rows) < VIEWER_PAGE_LINES and not reader.at_end():
-        number = reader.number
-        offset = place.column - 1 if number == place.line else 0
-        roomy = room > 0 or number == place.line
-        text, length = reader.take(
-            _LINE_CHARACTERS if roomy else _LINE_CHARACTERS_ON_A_FULL_PAGE, offset
-        )
-        room -= len(text)
-        end = offset + len(text)
-        rest = f"?line={number}&column={end + 1}#L{number}" if end < length else None
-        rows.append(Row(number, text, url=f"#L{number}", cut_before=offset > 0, rest_url=rest))
-    if place.first > max(reader.number - 1, 1):
-        raise past_the_end("line", reader)
-    texts = [row.text for row in rows]
-    colours = syntax.coloured(texts, syntax.lexer_for_file(source_path, texts[0] if texts else ""))
-    return {
-        "rows": [replace(row, coloured=html) for row, html in zip(rows, colours, strict=True)],
-        "first": first,
-        "last": reader.number - 1,
-        "earlier": first - 1,
-        "later": None if reader.at_end() else reader.number,
-    }
 
 
 def original(collection: Collection, source_path: str) -> FileResponse:

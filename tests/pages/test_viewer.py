@@ -23,6 +23,13 @@ Run kubectl delete <pod-name> <b onclick="x()">now</b>. [x](javascript:alert(1))
 
 <script>alert(1)</script>
 """
+BOMBS = {
+    "cells left out": (
+        "a.md",
+        ("|a" * 250 + "|\n" + "|-" * 250 + "|\n" + "|x\n" * 250 + "\n") * 70,
+    ),
+    "nested": ("a.html", "<div>" * 90_000),
+}
 
 
 def test_a_script_is_coloured(visit, runbooks):
@@ -67,6 +74,28 @@ def test_a_note_is_rendered_with_its_facts(visit, admin_client):
     assert (
         f"/admin/searchapp/fleetnote/{note.id}/change/"
         in admin_client.get(note.get_absolute_url()).text
+    )
+
+
+@pytest.mark.parametrize("bomb", BOMBS)
+def test_what_is_too_costly_to_render_is_shown_as_lines(visit, runbooks, bomb):
+    name, text = BOMBS[bomb]
+    runbooks.write({name: text, "fine.md": "**fine**"})
+    urls = [f"/sources/runbooks/{name}?view=rendered"]
+    if name.endswith(".md"):
+        urls += [FleetNote.objects.create(subject="S", body=text).get_absolute_url()]
+    for url in urls:
+        page = visit(url)
+        assert "too intricate to render" in page.css_first("article").text()
+        assert text[:6] in page.css_first("#L1").text()
+    assert texts(visit("/sources/runbooks/fine.md?view=rendered"), ".rendered strong") == ["fine"]
+
+
+@pytest.mark.parametrize("body", [None, "", "one"])
+def test_a_short_note_has_a_page_of_lines(visit, body):
+    note = FleetNote.objects.create(subject="S", body=body)
+    assert texts(visit(f"{note.get_absolute_url()}?view=lines"), "#L1 .number") == ["1"] * bool(
+        body
     )
 
 

@@ -1,0 +1,52 @@
+"""A Source or a note as its numbered lines, a page at a time."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.http import HttpRequest
+
+from searchapp.core.reading import Lines, Place, past_the_end
+from searchapp.pages import syntax
+from searchapp.pages.bounded import within_limits
+from searchapp.pages.rows import Row
+from searchapp.query.parameters import ViewerParameters
+from searchapp.sources.results import VIEWER_PAGE_LINES
+
+_LINE_CHARACTERS = 20_000
+_PAGE_CHARACTERS = 1_000_000
+_LINE_CHARACTERS_ON_A_FULL_PAGE = 1_000
+
+
+def place_asked_for(request: HttpRequest) -> Place:
+    asked = {name: request.GET[name] for name in ("line", "column") if name in request.GET}
+    return Place(**ViewerParameters.parse(asked))
+
+
+def page_of_lines(reader: Lines, name: str, place: Place, of: str = "Source") -> dict[str, Any]:
+    """The ending of `name` chooses the colours."""
+    first = (place.first - 1) // VIEWER_PAGE_LINES * VIEWER_PAGE_LINES + 1
+    rows: list[Row] = []
+    room = _PAGE_CHARACTERS
+    reader.skip_to(first)
+    while len(rows) < VIEWER_PAGE_LINES and not reader.at_end():
+        number = reader.number
+        offset = place.column - 1 if number == place.line else 0
+        roomy = room > 0 or number == place.line
+        text, length = reader.take(
+            _LINE_CHARACTERS if roomy else _LINE_CHARACTERS_ON_A_FULL_PAGE, offset
+        )
+        room -= len(text)
+        end = offset + len(text)
+        rest = f"?line={number}&column={end + 1}#L{number}" if end < length else None
+        rows.append(Row(number, text, url=f"#L{number}", cut_before=offset > 0, rest_url=rest))
+    if place.first > max(reader.number - 1, 1):
+        raise past_the_end("line", reader, of)
+    texts = [row.text for row in rows]
+    colours = within_limits(syntax.coloured_file, texts, name) or [None] * len(rows)
+    return {
+        "rows": [replace(row, coloured=html) for row, html in zip(rows, colours, strict=True)],
+        "first": first,
+        "last": reader.number - 1,
+        "earlier": first - 1,
+        "later": None if reader.at_end() else reader.number,
+    }
