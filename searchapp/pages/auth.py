@@ -2,13 +2,13 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_safe
 
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.pages.errors import error_page
+from searchapp.pages.sign_in import ask_to_sign_in
 from searchapp.services.access import BadToken, Caller, bearer_secret
 
 View = Callable[..., HttpResponseBase]
@@ -30,7 +30,7 @@ def _with_its_caller(view: View) -> View:
         try:
             caller = Caller.signed_in(request, bearer_secret(request))
             if not caller.may_read:
-                return redirect_to_login(request.get_full_path())
+                return ask_to_sign_in(request)
             response = view(request, caller, **arguments)
         except BadToken as error:
             response = error_page(request, 401, "Not signed in", str(error))

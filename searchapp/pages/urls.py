@@ -1,8 +1,8 @@
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import path, register_converter
 from django.urls.converters import PathConverter
 
-from searchapp.pages import browser, lists, notes, search, verify, viewer
+from searchapp.pages import browser, lists, notes, search, sign_in, verify, viewer
 
 
 class SourcePathConverter(PathConverter):
@@ -19,10 +19,10 @@ urlpatterns = [
     path("files/", lists.files, name="files"),
     path("sources/<slug:name>/", viewer.source, name="collection"),
     path("sources/<slug:name>/<source_path:source_path>", viewer.source, name="source"),
-    path("notes/<str:key>/", notes.note, name="note"),
+    path("notes/<path:key>/", notes.note, name="note"),
     path("verify/", verify.verify_page, name="verify"),
     path("api/docs/", browser.api_docs, name="api_docs"),
-    path("login/", LoginView.as_view(template_name="login.html"), name="login"),
+    path("login/", sign_in.SignIn.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("opensearch.xml", browser.opensearch, name="opensearch"),
     path("favicon.ico", browser.favicon),

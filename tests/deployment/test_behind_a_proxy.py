@@ -6,9 +6,11 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_network
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 from django.test import Client
+from selectolax.lexbor import LexborHTMLParser
 
 from searchapp.sources.grep.ripgrep import executable
 from tests.support.process import wait_until
@@ -60,6 +62,27 @@ def test_sign_in_attempts_are_limited_for_a_user_at_one_address(client, alice, f
     assert [attempt("wrong") for _ in range(5)] == [200, 200, 200, 200, 429]
     assert attempt("alice's password") == 429
     assert attempt("alice's password", REMOTE_ADDR="192.0.2.7") == 302
+
+
+@pytest.mark.parametrize("query", ["漢" * 1_100, '{"at": "03:00", "msg": "a/b"} ' * 50, "short"])
+def test_a_link_of_any_length_leads_through_the_sign_in(client, alice, query):
+    def passed_by_nginx(response):
+        assert len(response.serialize_headers()) < 4_000
+        return client.get(response.url) if response.status_code == 302 else response
+
+    link = f"/?{urlencode({'q': query})}"
+    form = LexborHTMLParser(passed_by_nginx(client.get(link)).text).css_first(".sign-in")
+    sent = {"username": "alice", "password": "alice's password"}
+    sent["next"] = form.css_first("[name=next]").attrs["value"]
+    page = LexborHTMLParser(passed_by_nginx(client.post("/login/", sent)).text)
+    if refresh := page.css_first("[http-equiv=refresh]"):
+        page = LexborHTMLParser(client.get(refresh.attrs["content"].partition("url=")[2]).text)
+    assert page.css_first("textarea[name=q]").text() == query
+
+
+def test_a_long_link_to_another_site_is_not_followed(client, alice):
+    sent = {"username": "alice", "password": "alice's password"}
+    assert client.post("/login/", sent | {"next": "//a.example/?" + "x" * 4_000}).url == "/"
 
 
 def test_sigterm_finishes_requests_in_flight_and_leaves_no_ripgrep(hldsearch, folder, tmp_path):
