@@ -17,9 +17,9 @@ _COOKIE = "layers"
 _COOKIE_SECONDS = 365 * 24 * 3600
 _CONTEXT_LINES = "1"
 _MOST_ROWS = 4
-# The page's own parameters. `once` keeps `layers` out of the cookie, and `more` names the layer
-# that is being paged through.
-_OWN = ("once", "more")
+# The page's own parameters. `once` keeps `layers` out of the cookie, `more` names the layer that is
+# being paged through, and `typed` marks a Query that nobody has submitted.
+_OWN = ("once", "more", "typed")
 _KNOWN = {*SearchParameters.declared(), *_OWN}
 
 
@@ -74,7 +74,7 @@ class Form:
 
     def url(self, **changes: Any) -> str:
         """Link to this search with some changes, from its first page unless they hold a cursor."""
-        once = {"once": "1"} if "layers" in changes else {}
+        once = {"once": "1", "typed": None} if "layers" in changes else {}
         parameters = dict(self.sent.lists()) | {"cursor": None, "more": None} | changes | once
         kept = {name: value for name, value in parameters.items() if value is not None}
         return f"{'/web/' if self._has_own_layers else '/'}?{urlencode(kept, doseq=True)}"

@@ -11,6 +11,7 @@ from django.template.loader import render_to_string
 from searchapp.core.answers import Answer
 from searchapp.core.errors import InvalidInput
 from searchapp.core.text import Phrase
+from searchapp.models.note import KEY_FIELDS
 from searchapp.pages.auth import search_page
 from searchapp.pages.form import Form
 from searchapp.pages.lists import filtered_lists
@@ -47,7 +48,8 @@ def live(request: HttpRequest, caller: Caller) -> HttpResponseBase:
 def _respond(
     request: HttpRequest, caller: Caller, form: Form, template: str, *, with_web: bool = True
 ) -> HttpResponseBase:
-    status = 200
+    # History, a reload and a restored tab all ask for what was only typed.
+    status, with_web = 200, with_web and "typed" not in form.sent
     try:
         require_utf_8(request)
         results = _results(form, caller, with_web)
@@ -71,7 +73,7 @@ def _results(form: Form, caller: Caller, with_web: bool) -> Results:
             return results_of(form, caller, search, with_web=with_web)
         return Results(filtered_lists(form, caller, search))
     newest = caller.notes().order_by("-id").values("id")[:_NEWEST_NOTES_LOOKED_AT]
-    recent = caller.notes().filter(id__in=newest).only("uuid", "subject", "status", "tags")
+    recent = caller.notes().filter(id__in=newest).only(*KEY_FIELDS, "subject", "status", "tags")
     by_date = Coalesce("date_updated", "date_created").desc(nulls_last=True)
     return Results(
         {"is_home": True, "recent_notes": recent.order_by(by_date, "-id")[:_RECENT_NOTES]}

@@ -27,6 +27,8 @@ _LANGUAGE_NAMES = {
     "zh-hk": "zh-hant",
     "zh-tw": "zh-hant",
 }
+_MEANT_AS_OPERATOR = re.compile(r"(?<!\S)(?:site|filetype|intitle):\w")
+_FLAG = re.compile(r"(?<!\S)-(?!site:)\S")
 _QUOTA_PAUSE = timedelta(hours=6)
 _BAD_KEY_PAUSE = timedelta(minutes=5)
 # Its window slides, and requests do not all take equally long to arrive.
@@ -71,6 +73,9 @@ class Brave(Provider):
             "count": min(query.limit, _MOST_RESULTS),
             "safesearch": query.safesearch,
         }
+        # Otherwise `find -mtime` leaves out every page that has "mtime".
+        if not _MEANT_AS_OPERATOR.search(query.text) or _FLAG.search(query.text):
+            parameters["operators"] = "false"
         remarks = []
         if query.freshness:
             parameters["freshness"] = f"p{query.freshness[0]}"

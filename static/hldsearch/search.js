@@ -22,6 +22,9 @@ function parameters() {
 
 const isLong = (asked) => String(asked).length > LONGEST_ADDRESS;
 
+// Whatever loads this address again, as Forward does, must not send the Query to the web.
+const onlyTyped = (asked) => (asked.getAll("layers").includes("web") ? new URLSearchParams([...asked, ["typed", "1"]]) : asked);
+
 function address(asked) {
   if (!isLong(asked)) return `?${asked}`;
   const rest = new URLSearchParams([...asked].filter(([name]) => name !== "q"));
@@ -33,7 +36,7 @@ function cancel() {
   request?.abort();
 }
 
-async function refresh(asked = parameters()) {
+async function refresh(asked = onlyTyped(parameters())) {
   const { signal } = (request = new AbortController());
   history[hasOwnStep ? "replaceState" : "pushState"](null, "", address(asked));
   hasOwnStep = true;

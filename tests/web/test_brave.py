@@ -31,6 +31,10 @@ TOO_SOON = brave_error(429, "RATE_LIMITED", rate_limit=1, quota_limit=2000)
             ["option_not_applied"],
         ),
         ({"language": "tlh"}, {"search_lang": None}, ["option_not_applied"]),
+        ({"q": "find -mtime +7"}, {"q": "find -mtime +7", "operators": "false"}, []),
+        ({"q": "NOT NULL AND DEFAULT"}, {"operators": "false"}, []),
+        ({"q": "etcd site:etcd.io -site:x.example"}, {"operators": None}, []),
+        ({"q": "ls -l site:gnu.org"}, {"operators": "false"}, []),
     ],
 )
 def test_parameters_are_encoded_and_kept_inside_its_lists(ask, brave, asked, sent, problems):
