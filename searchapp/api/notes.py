@@ -9,6 +9,8 @@ from rest_framework.response import Response
 
 from searchapp.api.openapi import documented
 from searchapp.api.views import Endpoint
+from searchapp.core import limits
+from searchapp.core.answers import JSON
 from searchapp.core.errors import InvalidInput
 from searchapp.models import Door, FleetNote
 from searchapp.models.note import validate_body_size
@@ -18,11 +20,19 @@ from searchapp.notes.listing import WholeNote, list_notes
 from searchapp.query import parameters
 from searchapp.query.query import paging_of
 from searchapp.services.payloads import with_public_url
+from searchapp.services.submissions import once
 
 # What a client reads it may send back, so these are passed over rather than refused.
 _READ_ONLY = {"id", "date_created", "date_updated", "extra", "origin", "version", "url"}
 _IF_MATCH = OpenApiParameter(
     "If-Match", str, OpenApiParameter.HEADER, description="The ETag of the version that was read."
+)
+_IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key",
+    str,
+    OpenApiParameter.HEADER,
+    description="Any text of your own, such as a UUID. Sending it again within "
+    f"{limits.SUBMISSION_HOURS} hours makes no second note, and gives the first answer.",
 )
 
 
@@ -50,6 +60,10 @@ class NoteSerializer(serializers.Serializer[FleetNote]):
         return super().to_internal_value(data)
 
 
+def _answer(note: JSON, status: int = 200) -> Response:
+    return Response(with_public_url(note), status, headers={"ETag": f'"{note["version"]}"'})
+
+
 class _NoteEndpoint(Endpoint):
     @property
     def author(self) -> store.Author:
@@ -62,9 +76,8 @@ class _NoteEndpoint(Endpoint):
         serializer.is_valid(raise_exception=True)
         return dict(serializer.validated_data)
 
-    def whole(self, note: FleetNote, status: int = 200) -> Response:
-        headers = {"ETag": f'"{note.version}"'}
-        return Response(with_public_url(WholeNote.of(note).as_json()), status, headers=headers)
+    def whole(self, note: FleetNote) -> Response:
+        return _answer(WholeNote.of(note).as_json())
 
 
 class NotesView(_NoteEndpoint):
@@ -77,12 +90,24 @@ class NotesView(_NoteEndpoint):
         notes = filter_notes(self.caller.notes(), **conditions)
         return self.answer(list_notes(notes, values["ordering"], paging_of(values)))
 
-    @documented("create_note", "Note", body="NoteValues", status=201)
+    @documented(
+        "create_note", "Note", [_IDEMPOTENCY_KEY], body="NoteValues", status=201, refusals=[422]
+    )
     def post(self, request: Request) -> Response:
         self.parse()
-        note = store.add_note(self.author, FleetNote(**self.values()))
-        response = self.whole(note, 201)
-        response["Location"] = f"{request.path}{note.key}/"
+        values, key = self.values(), request.headers.get(_IDEMPOTENCY_KEY.name)
+
+        def add() -> JSON:
+            return WholeNote.of(store.add_note(self.author, FleetNote(**values))).as_json()
+
+        if key is not None and not 0 < len(key) <= limits.IDEMPOTENCY_KEY_CHARACTERS:
+            why = f"It must have 1 to {limits.IDEMPOTENCY_KEY_CHARACTERS} characters."
+            raise InvalidInput(_IDEMPOTENCY_KEY.name, why)
+        note, is_new = once([request.user.pk, key], values, add) if key else (add(), True)
+        response = _answer(note, 201)
+        response["Location"] = f"{request.path}{note['id']}/"
+        if not is_new:
+            response["Idempotent-Replayed"] = "true"
         return response
 
 

@@ -30,6 +30,7 @@ _REFUSALS = {
     404: "It is missing, forbidden, or not a Source.",
     412: "The note has changed since the version in If-Match.",
     415: "The body is not JSON.",
+    422: "The Idempotency-Key was used before, with other values.",
     429: "Too many web searches. Retry-After says how long to wait.",
 }
 
@@ -132,7 +133,7 @@ def _items(name: str, parameters: list[JSON]) -> JSON:
         "description": "Read notes as from a Directus server.",
         "tags": ["items"],
         "parameters": [parameter | {"schema": {"type": "string"}} for parameter in parameters],
-        "security": [{"token": []}, {"cookieAuth": []}],
+        "security": [{"token": []}],
         "responses": {
             code: {
                 "description": text,

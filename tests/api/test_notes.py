@@ -1,8 +1,14 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 
 from searchapp.models import FleetNote
+from searchapp.models.submission import Submission
 
 JSON = "application/json"
+KEY = "Idempotency-Key"
 
 
 def test_a_note_is_created_read_changed_and_deleted(writer):
@@ -19,6 +25,42 @@ def test_a_note_is_created_read_changed_and_deleted(writer):
 
     assert writer.delete(url).status_code == 204
     assert writer.get(url).status_code == 404
+
+
+def test_an_idempotency_key_makes_one_note_for_each_user(writer, admin_client):
+    def post(client, subject="one", key="k1"):
+        return client.post("/api/notes/", {"subject": subject}, JSON, headers={KEY: key})
+
+    first = post(writer)
+    writer.patch(first["Location"], {"subject": "edited"}, JSON)
+    again = post(writer)
+    assert (again.status_code, again.json()) == (201, first.json())
+    assert [r.get("Idempotent-Replayed") for r in (first, again)] == [None, "true"]
+    assert (again["Location"], again["ETag"]) == (first["Location"], first["ETag"])
+    assert post(writer, "other").status_code == 422
+    assert KEY in post(writer, key="k" * 256).json()
+    assert FleetNote.objects.count() == 1
+
+    assert post(admin_client).json()["id"] != first.json()["id"]
+    Submission.objects.update(at=timezone.now() - timedelta(hours=25))
+    assert post(writer, "other").status_code == 201
+
+
+def test_a_refused_request_does_not_use_up_its_key(writer):
+    assert writer.post("/api/notes/", {}, JSON, headers={KEY: "k"}).status_code == 400
+    assert writer.post("/api/notes/", {"subject": "x"}, JSON, headers={KEY: "k"}).status_code == 201
+
+
+def test_twins_that_arrive_together_make_one_note(hldsearch):
+    headers, server = hldsearch.bearer("--write") | {KEY: "k"}, hldsearch.serve("--workers=2")
+
+    def post(_):
+        return server.http.post("/api/notes/", json={"subject": "x"}, headers=headers)
+
+    with ThreadPoolExecutor(8) as pool:
+        answers = {(each.status_code, each.text) for each in pool.map(post, range(8))}
+    assert [status for status, _ in answers] == [201]
+    assert server.http.get("/api/notes/", headers=headers).json()["count"] == 1
 
 
 def test_a_write_based_on_an_old_version_is_refused(writer):
