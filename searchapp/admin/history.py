@@ -1,22 +1,30 @@
-import json
+"""The history of notes. An undo is shown first, and done only if its notes are still as shown."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
+from django.core import signing
+from django.core.exceptions import BadRequest, PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
-from django.utils.html import format_html, format_html_join
 from django.views.decorators.http import require_POST
 
-from searchapp.admin.notes import author_of
+from searchapp.admin.differences import difference
 from searchapp.admin.read_only import RecordAdmin
+from searchapp.admin.writing import author_of, once_a_form
 from searchapp.models import FleetNote, NoteChange
 from searchapp.notes.records import snapshot
-from searchapp.notes.store import Refused
-from searchapp.notes.undo import undo
+from searchapp.notes.undo import Undo, carry_out, planned, version_of
 
+_UNDOS_SHOWN = 20
+_ROWS_OF_SEVERAL = 200
+_NOTES_A_QUERY = 200
 _NEEDED_TO_UNDO = {"created": "delete", "changed": "change", "deleted": "add"}
 
 
@@ -28,7 +36,7 @@ class HistoryAdmin(RecordAdmin[NoteChange]):
     list_display_links = ["at", "subject"]
     list_filter = ["action", "door"]
     search_fields = ["=note_key", "subject", "author"]
-    fields = ["note_key", "action", "at", "author", "door", "difference"]
+    fields = ["note_key", "action", "at", "author", "door"]
     actions = ["undo_selected"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[NoteChange]:
@@ -37,49 +45,94 @@ class HistoryAdmin(RecordAdmin[NoteChange]):
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return _may(request, "view") or _may(request, "change")
 
-    @admin.display(description="what changed")
-    def difference(self, change: NoteChange) -> str:
-        before = change.before or {}
-        after = change.after or ({} if before else _as_created(change))
-        names = [name for name in after or before if name not in ("id", "version")]
-        cells = ((name, _shown(before, name), _shown(after, name)) for name in names)
-        rows = format_html_join(
-            "", "<tr><th>{}</th><td><pre>{}</pre></td><td><pre>{}</pre></td></tr>", cells
-        )
-        return format_html("<table><tr><td></td><th>Before</th><th>After</th></tr>{}</table>", rows)
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        before, after = (change := kwargs["obj"]).before, change.after
+        after = after and before | after if before else _as_created(change)
+        context["difference"] = difference(before, after)
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(require_POST(self._undo_view))
-        return [path("<int:pk>/undo/", view, name="searchapp_notechange_undo"), *super().get_urls()]
+        ask = self.admin_site.admin_view(self._ask_view)
+        undo = self.admin_site.admin_view(require_POST(self._undo_view))
+        return [
+            path("<int:pk>/undo/", ask, name="searchapp_notechange_undo"),
+            path("undo/", undo, name="searchapp_notechange_undo_confirmed"),
+            *super().get_urls(),
+        ]
 
-    def _undo_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        self.undo_selected(request, [get_object_or_404(NoteChange, pk=pk)])
-        return redirect("admin:searchapp_notechange_changelist")
+    def _ask_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        get_object_or_404(NoteChange, pk=pk)
+        return self.undo_selected(request, NoteChange.objects.filter(pk=pk))
 
     @admin.action(description="Undo selected changes")
-    def undo_selected(self, request: HttpRequest, changes: Any) -> None:
-        # Newest first, so that each undo finds the note as its change left it.
-        ordered = sorted(changes, key=lambda change: -change.id)
-        if not all(_may(request, _NEEDED_TO_UNDO[change.action]) for change in ordered):
-            raise PermissionDenied
-        refusals, copies = [], []
-        for change in ordered:
-            try:
-                note = undo(author_of(request), change)
-            except Refused as refusal:
-                refusals.append(str(refusal))
-            else:
-                copies += [note.key] if note and note.id != change.note_row else []
-        if undone := len(ordered) - len(refusals) - len(copies):
-            self.message_user(request, f"Undid {undone:,} of the selected changes.")
-        if copies:
-            copied = f"A mirrored note is read-only, so its old text is now note {copies[0]}"
-            self.message_user(
-                request, copied + (f" and {len(copies) - 1:,} more." if copies[1:] else ".")
+    def undo_selected(self, request: HttpRequest, changes: QuerySet[NoteChange]) -> HttpResponse:
+        by_note = defaultdict(list)
+        for row, change in changes.values_list("note_row", "id"):
+            by_note[row].append(change)
+        seen, shown, tally = [], list[Undo](), Counter[str]()
+        for note, of_it in _notes_with_changes(request, by_note.values()):
+            seen.append([version_of(note), [change.id for change in of_it]])
+            for undo in planned(note, of_it):
+                shown += [undo] if len(shown) < _UNDOS_SHOWN else []
+                tally.update(total=1, possible=not undo.refusal, losses=bool(undo.lost))
+                tally.update(deletions=not (undo.refusal or undo.then))
+        most = {"most_rows": _ROWS_OF_SEVERAL} if shown[1:] else {}
+        context = {
+            "title": "Undo these changes?" if shown[1:] else "Undo this change?",
+            "shown": [(undo, difference(undo.now, undo.then, **most)) for undo in shown],
+            "seen": signing.dumps(seen, salt="undo", compress=True),
+            **{name: int(tally[name]) for name in ("total", "possible", "losses", "deletions")},
+        }
+        template = "admin/searchapp/notechange/undo.html"
+        return TemplateResponse(request, template, self.admin_site.each_context(request) | context)
+
+    def _undo_view(self, request: HttpRequest) -> HttpResponse:
+        try:
+            seen = signing.loads(request.POST.get("seen", ""), salt="undo")
+        except signing.BadSignature:
+            raise BadRequest from None
+        # Each note has a transaction of its own, so that other writers are not kept waiting.
+        _, is_first = once_a_form(request, lambda: None)
+        if is_first:
+            loaded = _notes_with_changes(request, (changes for _, changes in seen))
+            undone = (
+                undo
+                for (version, _), (_, changes) in zip(seen, loaded, strict=True)
+                for undo in carry_out(author_of(request), changes, version)
             )
+            self._report(request, undone)
+        else:
+            self.message_user(request, "This undo was sent before. The history has its outcome.")
+        return redirect("admin:searchapp_notechange_changelist")
+
+    def _report(self, request: HttpRequest, undone: Iterable[Undo]) -> None:
+        outcomes = [(undo.refusal, undo.is_a_copy) for undo in undone]
+        refusals = [refusal for refusal, _ in outcomes if refusal]
+        copies = sum(is_a_copy for _, is_a_copy in outcomes)
+        if done := len(outcomes) - len(refusals) - copies:
+            self.message_user(request, f"Undid {done:,} of the selected changes.")
+        if copies:
+            copied = f"Mirrored notes are read-only. Old texts kept as local notes: {copies:,}."
+            self.message_user(request, copied)
         if refusals:
             others = f" {len(refusals) - 1:,} more were refused too." if refusals[1:] else ""
             self.message_user(request, refusals[0] + others, messages.ERROR)
+
+
+def _notes_with_changes(
+    request: HttpRequest, ids_by_note: Iterable[list[int]]
+) -> Iterator[tuple[FleetNote | None, list[NoteChange]]]:
+    remaining = iter(ids_by_note)
+    while batch := list(islice(remaining, _NOTES_A_QUERY)):
+        changes = NoteChange.objects.in_bulk([change for ids in batch for change in ids])
+        needed = {_NEEDED_TO_UNDO[change.action] for change in changes.values()}
+        if not all(_may(request, action) for action in needed):
+            raise PermissionDenied
+        notes = FleetNote.objects.without_derived().in_bulk({c.note_row for c in changes.values()})
+        for ids in batch:
+            yield notes.get(changes[ids[0]].note_row), [changes[change] for change in ids]
 
 
 def _may(request: HttpRequest, action: str) -> bool:
@@ -93,8 +146,3 @@ def _as_created(change: NoteChange) -> dict[str, Any]:
         return following.before or {}
     note = FleetNote.objects.filter(id=change.note_row).first()
     return snapshot(note) if note else {}
-
-
-def _shown(values: dict[str, Any], name: str) -> str:
-    value = values.get(name, "")
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

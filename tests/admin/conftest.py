@@ -1,5 +1,11 @@
 import pytest
 from django.contrib.auth.models import Permission
+from selectolax.lexbor import LexborHTMLParser
+
+from searchapp.models import NoteChange
+
+NOTES = "/admin/searchapp/fleetnote/"
+HISTORY = "/admin/searchapp/notechange/"
 
 
 @pytest.fixture
@@ -10,3 +16,34 @@ def staff(client, alice):
     alice.user_permissions.set(Permission.objects.filter(content_type__app_label="searchapp"))
     client.force_login(alice)
     return client
+
+
+def fields_of(response):
+    """Give what a browser would send from the page's own form, with no box ticked."""
+    form = LexborHTMLParser(response.text).css_first("#content form")
+    typed = form.css("input[type=hidden], input[type=text]")
+    return {
+        **{node.attrs["name"]: node.attrs.get("value") or "" for node in typed},
+        **{node.attrs["name"]: node.text() for node in form.css("textarea")},
+        **{node.parent.attrs["name"]: node.attrs["value"] for node in form.css("[selected]")},
+    }
+
+
+def difference_in(response):
+    """Give the lines that a page shows as removed and as added."""
+    page = LexborHTMLParser(response.text)
+    return [[node.text() for node in page.css(f".difference {tag}")] for tag in ("del", "ins")]
+
+
+def ask_to_undo(client, **which):
+    change = NoteChange.objects.filter(**which).first()
+    assert "/undo/" in client.get(f"{HISTORY}{change.id}/change/").text
+    return client.post(f"{HISTORY}{change.id}/undo/")
+
+
+def confirm(client, asked):
+    return client.post(f"{HISTORY}undo/", fields_of(asked), follow=True)
+
+
+def undo(client, **which):
+    return confirm(client, ask_to_undo(client, **which))

@@ -1,19 +1,10 @@
-from django.contrib.auth.models import Permission
-
 from searchapp.models import FleetNote, NoteChange, Token
 from searchapp.notes.mirror.sync import sync
+from tests.admin.conftest import HISTORY, NOTES, undo
 from tests.support.mind import note, refusal
 
-NOTES = "/admin/searchapp/fleetnote/"
-HISTORY = "/admin/searchapp/notechange/"
 RUNS = "/admin/searchapp/syncrun/"
 JSON = "application/json"
-
-
-def undo(client, **which):
-    change = NoteChange.objects.filter(**which).first()
-    assert "/undo/" in client.get(f"{HISTORY}{change.id}/change/").text
-    return client.post(f"{HISTORY}{change.id}/undo/", follow=True)
 
 
 def test_every_write_is_recorded_with_its_author_and_door(staff, writer):
@@ -31,39 +22,6 @@ def test_every_write_is_recorded_with_its_author_and_door(staff, writer):
     ]
     for change in NoteChange.objects.reverse()[:2]:
         assert "&lt;b&gt;first" in staff.get(f"{HISTORY}{change.id}/change/").text
-
-
-def test_each_kind_of_change_can_be_undone(staff, writer):
-    url = writer.post("/api/notes/", {"subject": "one", "body": "first"}, JSON)["Location"]
-    writer.patch(url, {"body": "mistake"}, JSON)
-    whole = writer.patch(url, {"subject": "two"}, JSON).json()
-    writer.delete(url)
-    assert "Undo its deletion first" in undo(staff, action="changed").text
-    undo(staff, action="deleted")
-    assert writer.get(url).json() == whole | {"version": 4}
-    assert "exists again" in undo(staff, action="deleted").text
-    undo(staff, after__body="mistake")
-    assert FleetNote.objects.values_list("subject", "body").get() == ("two", "first")
-    undo(staff, action="created")
-    assert not FleetNote.objects.exists()
-
-
-def test_seeing_the_history_gives_no_right_to_undo(staff, alice, writer):
-    writer.post("/api/notes/", {"subject": "one"}, JSON)
-    alice.user_permissions.set(Permission.objects.filter(codename="view_fleetnote"))
-    assert undo(staff).status_code == 403
-
-
-def test_a_stale_form_is_refused_and_keeps_what_was_typed(staff, writer):
-    key = writer.post("/api/notes/", {"subject": "one"}, JSON).json()["id"]
-    assert 'name="based_on" value="1"' in staff.get(f"{NOTES}{key}/change/").text
-    writer.patch(f"/api/notes/{key}/", {"subject": "theirs"}, JSON)
-    page = staff.post(
-        f"{NOTES}{key}/change/", {"subject": "mine", "status": "draft", "based_on": 1}
-    )
-    assert "has changed since" in page.text
-    assert 'value="mine"' in page.text
-    assert FleetNote.objects.get().subject == "theirs"
 
 
 def test_a_mirrored_note_cannot_be_changed_but_can_be_copied(staff, mind):

@@ -1,8 +1,7 @@
 import pytest
 
 from searchapp.models import FleetNote
-
-NOTES = "/admin/searchapp/fleetnote/"
+from tests.admin.conftest import NOTES
 
 
 @pytest.fixture(autouse=True)
