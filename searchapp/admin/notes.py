@@ -1,8 +1,8 @@
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -12,18 +12,16 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_POST
 
-from searchapp.core.errors import NotFound
-from searchapp.models import Door, FleetNote
+from searchapp.admin import drafts
+from searchapp.admin.note_form import NoteForm
+from searchapp.admin.writing import author_of, once_a_form
+from searchapp.models import FleetNote
 from searchapp.models.note import TEXT_FIELDS
-from searchapp.notes import rules, store
+from searchapp.notes import store
 from searchapp.notes.conditions import has_tag
 from searchapp.notes.filters import notes_holding
 
 _TAGS_OFFERED = 40
-
-
-def author_of(request: HttpRequest) -> store.Author:
-    return store.Author(request.user.get_username(), Door.ADMIN)
 
 
 class TagFilter(admin.SimpleListFilter):
@@ -39,63 +37,6 @@ class TagFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         tag = self.value()
         return queryset.filter(has_tag(tag.replace("\0", ""))) if tag else queryset
-
-
-class TagsField(forms.CharField):
-    def prepare_value(self, value: Any) -> Any:
-        return ", ".join(value) if isinstance(value, list) else value
-
-    def to_python(self, value: Any) -> Any:
-        tags = (tag.strip() for tag in (super().to_python(value) or "").split(","))
-        return list(dict.fromkeys(filter(None, tags)))
-
-    def has_changed(self, initial: Any, data: Any) -> bool:
-        return bool(self.to_python(self.prepare_value(initial)) != self.to_python(data))
-
-
-class BodyField(forms.CharField):
-    """Browsers send every line end as CRLF, which is no edit."""
-
-    def to_python(self, value: Any) -> str:
-        return (super().to_python(value) or "").replace("\r\n", "\n")
-
-    def has_changed(self, initial: Any, data: Any) -> bool:
-        return self.to_python(initial) != self.to_python(data)
-
-
-class NoteForm(forms.ModelForm[FleetNote]):
-    subject = forms.CharField(
-        max_length=rules.SUBJECT_CHARACTERS, widget=forms.TextInput({"class": "vLargeTextField"})
-    )
-    body = BodyField(
-        required=False, strip=False, widget=forms.Textarea({"class": "vLargeTextField", "rows": 20})
-    )
-    tags = TagsField(
-        required=False,
-        validators=[rules.validate_tags],
-        help_text="Separated by commas.",
-        widget=forms.TextInput({"class": "vLargeTextField"}),
-    )
-    status = forms.ChoiceField(choices=FleetNote.Status.choices, initial=FleetNote.Status.DRAFT)
-    based_on = forms.IntegerField(required=False, widget=forms.HiddenInput)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.initial["based_on"] = self.instance.version
-        status, field = self.instance.status, self.fields.get("status")
-        if isinstance(field, forms.ChoiceField) and status not in (None, *FleetNote.Status.values):
-            field.choices = [*FleetNote.Status.choices, (status, status)]
-
-    def clean(self) -> dict[str, Any]:
-        """The admin saves in this same transaction, so the lock holds until then."""
-        super().clean()
-        if self.instance.pk is not None:
-            version = self.cleaned_data.get("based_on")
-            try:
-                store.lock_for_writing(self.instance, None if version is None else [version])
-            except (store.Refused, NotFound) as refusal:
-                raise forms.ValidationError(str(refusal)) from None
-        return self.cleaned_data
 
 
 @admin.register(FleetNote)
@@ -131,9 +72,9 @@ class NoteAdmin(admin.ModelAdmin[FleetNote]):
 
     def get_fields(self, request: HttpRequest, obj: FleetNote | None = None) -> Any:
         if obj is None:
-            return TEXT_FIELDS
+            return [*TEXT_FIELDS, "opened"]
         if self.has_change_permission(request, obj):
-            return [*TEXT_FIELDS, "based_on", *self.readonly_fields]
+            return [*TEXT_FIELDS, "based_on", "opened", *self.readonly_fields]
         return ["subject", "body", "tag_list", "status", *self.readonly_fields]
 
     def has_change_permission(self, request: HttpRequest, obj: FleetNote | None = None) -> bool:
@@ -142,12 +83,27 @@ class NoteAdmin(admin.ModelAdmin[FleetNote]):
     def has_delete_permission(self, request: HttpRequest, obj: FleetNote | None = None) -> bool:
         return super().has_delete_permission(request) and not (obj and store.is_read_only(obj))
 
+    def change_view(
+        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        is_typed = "opened" in request.POST or drafts.draft_of(request)
+        if not is_typed or self.get_object(request, object_id):
+            return super().change_view(request, object_id, *args, **kwargs)
+        if request.method == "GET":
+            why = "The note has been deleted. Save your text as a new note."
+            self.message_user(request, why, messages.WARNING)
+        return redirect(f"{reverse('admin:searchapp_fleetnote_add')}?{request.GET.urlencode()}")
+
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
         note = kwargs.get("obj")
         if note and store.is_read_only(note):
             context["why_read_only"] = str(store.ReadOnly(note.key))
+        if request.method == "GET" and (draft := drafts.draft_of(request)):
+            context["adminform"].form.initial |= draft
+            is_editable = not note or self.has_change_permission(request, note)
+            context |= {"draft": draft, "is_editable": is_editable}
         return super().render_change_form(request, context, *args, **kwargs)
 
     def history_view(
@@ -158,17 +114,19 @@ class NoteAdmin(admin.ModelAdmin[FleetNote]):
 
     def get_urls(self) -> list[URLPattern]:
         copy = self.admin_site.admin_view(require_POST(self._copy_view))
-        return [
-            path("<object_id>/copy/", copy, name="searchapp_fleetnote_copy"),
-            *super().get_urls(),
-        ]
+        urls = super().get_urls()
+        for url in urls:
+            if url.name in ("searchapp_fleetnote_add", "searchapp_fleetnote_change"):
+                url.callback = drafts.keeping_drafts(url.callback)
+        return [path("<object_id>/copy/", copy, name="searchapp_fleetnote_copy"), *urls]
 
     def _copy_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        copy = store.copy_as_local(author_of(request), self._note(request, object_id))
-        self.message_user(request, f"This is the new local copy, note {copy.key}.")
-        return redirect("admin:searchapp_fleetnote_change", copy.id)
+        note = self._note(request, object_id)
+        copy, _ = once_a_form(request, lambda: store.copy_as_local(author_of(request), note).id)
+        self.message_user(request, f"This is the new local copy, note {copy}.")
+        return redirect("admin:searchapp_fleetnote_change", copy)
 
     def _note(self, request: HttpRequest, object_id: str) -> FleetNote:
         note = self.get_object(request, object_id)
@@ -178,10 +136,10 @@ class NoteAdmin(admin.ModelAdmin[FleetNote]):
 
     def save_model(self, request: HttpRequest, obj: FleetNote, form: Any, change: bool) -> None:
         if change:
-            edited = {n: form.cleaned_data[n] for n in form.changed_data if n in TEXT_FIELDS}
-            store.update_note(author_of(request), obj, edited)
+            store.update_note(author_of(request), obj, form.edited)
         else:
-            store.add_note(author_of(request), obj)
+            obj.id, _ = once_a_form(request, lambda: store.add_note(author_of(request), obj).id)
+        drafts.saved(request)
 
     def delete_model(self, request: HttpRequest, obj: FleetNote) -> None:
         store.delete_note(author_of(request), obj)
@@ -199,7 +157,8 @@ class NoteAdmin(admin.ModelAdmin[FleetNote]):
 
     @admin.action(description="Copy as a local note", permissions=["add"])
     def copy_as_local(self, request: HttpRequest, notes: QuerySet[FleetNote]) -> None:
-        done = self._for_each(request, notes, lambda n: store.copy_as_local(author_of(request), n))
+        copy = partial(store.copy_as_local, author_of(request))
+        done, _ = once_a_form(request, partial(self._for_each, request, notes, copy))
         self.message_user(request, f"Copied {done:,} of the selected notes.")
 
     def _set_status(self, request: HttpRequest, notes: QuerySet[FleetNote], status: str) -> None:

@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
+from searchapp.admin.writing import once_a_form
 from searchapp.models import Token
 
 
@@ -35,13 +36,19 @@ class TokenAdmin(admin.ModelAdmin[Token]):
             obj.save(update_fields=["label"])
             return
         obj.user_id = obj.user_id or request.user.pk  # type: ignore[assignment]
-        obj.issue()
+
+        def issue() -> list[Any]:
+            obj.issue()
+            return [obj.pk, obj.prefix]
+
+        (obj.pk, obj.prefix), _ = once_a_form(request, issue)
 
     def response_add(
         self, request: HttpRequest, obj: Token, post_url_continue: str | None = None
     ) -> HttpResponse:
         # A page of its own, since a message would put the secret in a cookie or the session.
-        context = {"title": "Copy the new token", "token": obj, "opts": self.opts}
+        title = "Copy the new token" if obj.secret else "This token was already made"
+        context = {"title": title, "token": obj, "opts": self.opts}
         return TemplateResponse(
             request, "admin/token_issued.html", self.admin_site.each_context(request) | context
         )

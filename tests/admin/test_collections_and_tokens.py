@@ -5,6 +5,7 @@ from django.contrib.auth.models import Group
 from django.test import Client
 
 from searchapp.models import SourceCollection, Token
+from tests.admin.conftest import fields_of
 
 COLLECTIONS = "/admin/searchapp/sourcecollection/"
 TOKENS = "/admin/searchapp/token/"
@@ -51,6 +52,18 @@ def test_a_token_is_shown_once_works_and_can_be_revoked(admin_client, alice):
     assert secret not in admin_client.get(f"{TOKENS}{token.id}/change/").text
     admin_client.post(TOKENS, {"action": "revoke", "_selected_action": [token.id]})
     assert agent.get("/api/notes/").status_code == 401
+
+
+def test_reloading_the_new_tokens_page_makes_no_second_token(admin_client, alice):
+    form = fields_of(admin_client.get(f"{TOKENS}add/")) | {"user": alice.id}
+    first, again = (admin_client.post(f"{TOKENS}add/", form).text for _ in range(2))
+    assert re.search(r"hld_\w{48}", first)[0] not in again
+    assert "no second one was made" in again
+    assert Token.objects.count() == 1
+    admin_client.post(
+        f"{TOKENS}add/", form | fields_of(admin_client.get(f"{TOKENS}add/")) | {"user": alice.id}
+    )
+    assert Token.objects.count() == 2
 
 
 def test_staff_cannot_gain_rights_through_a_token(staff, alice, admin_user):

@@ -1,0 +1,116 @@
+"""A note's form, which never saves over an edit that its user has not seen."""
+
+from typing import Any, NamedTuple
+
+from django import forms
+
+from searchapp.admin import drafts
+from searchapp.admin.differences import difference
+from searchapp.core.errors import NotFound
+from searchapp.models import FleetNote, NoteChange
+from searchapp.models.note import TEXT_FIELDS
+from searchapp.notes import rules, store
+from searchapp.notes.records import snapshot
+
+# static/hldsearch/admin.js says why the browser must not fill these in after Back.
+_TYPED = {"autocomplete": "off"}
+_WIDE = _TYPED | {"class": "vLargeTextField"}
+
+
+class TagsField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        tags = (tag.strip() for tag in (super().to_python(value) or "").split(","))
+        return list(dict.fromkeys(filter(None, tags)))
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return bool(self.to_python(self.prepare_value(initial)) != self.to_python(data))
+
+
+class BodyField(forms.CharField):
+    """Browsers send every line end as CRLF, which is no edit."""
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self.to_python(initial) != self.to_python(data)
+
+
+class Conflict(NamedTuple):
+    title: str
+    difference: str
+    version: int
+
+
+class NoteForm(forms.ModelForm[FleetNote]):
+    subject = forms.CharField(max_length=rules.SUBJECT_CHARACTERS, widget=forms.TextInput(_WIDE))
+    body = BodyField(required=False, strip=False, widget=forms.Textarea(_WIDE | {"rows": "20"}))
+    tags = TagsField(
+        required=False,
+        validators=[rules.validate_tags],
+        help_text="Separated by commas.",
+        widget=forms.TextInput(_WIDE),
+    )
+    status = forms.ChoiceField(
+        choices=FleetNote.Status.choices,
+        initial=FleetNote.Status.DRAFT,
+        widget=forms.Select(_TYPED),
+    )
+    based_on = forms.IntegerField(required=False, widget=forms.HiddenInput(_TYPED))
+    opened = forms.CharField(required=False, widget=forms.HiddenInput(_TYPED))
+
+    conflict: Conflict | None = None
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial.update(based_on=self.instance.version, opened=drafts.opened())
+        status, field = self.instance.status, self.fields.get("status")
+        if isinstance(field, forms.ChoiceField) and status not in (None, *FleetNote.Status.values):
+            field.choices = [*FleetNote.Status.choices, (status, status)]
+
+    @property
+    def edited(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in self.changed_data if name in TEXT_FIELDS}
+
+    def clean(self) -> dict[str, Any]:
+        """The admin saves in this same transaction, so the lock holds until then."""
+        super().clean()
+        if self.instance.pk is None:
+            return self.cleaned_data
+        try:
+            current = store.lock_for_writing(self.instance)
+        except (store.Refused, NotFound) as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+        based_on = self.cleaned_data.get("based_on")
+        is_seen = based_on in (None, current.version) or self.data.get("replaces") == str(
+            current.version
+        )
+        # A form that is sent twice finds its own edit.
+        if not is_seen and self._changed_from(snapshot(current)):
+            self._confront(current, based_on)
+            raise forms.ValidationError(
+                f"Note {current.key} has changed since you opened it, so nothing was saved. "
+                "Your text is kept below. Work the other edit into it, tick the box and save."
+            )
+        return self.cleaned_data
+
+    def _changed_from(self, version: dict[str, Any]) -> set[str]:
+        return {n for n in TEXT_FIELDS if self.fields[n].has_changed(version[n], self[n].data)}
+
+    def _confront(self, current: FleetNote, based_on: int | None) -> None:
+        """Show the other edit, and take over its values where this user changed nothing."""
+        history, now = NoteChange.objects.filter(note_row=current.id), snapshot(current)
+        first = history.filter(before__version=based_on).first()
+        if not first or not first.before:
+            mine = now | {name: self.cleaned_data.get(name) for name in TEXT_FIELDS}
+            title = "What your text would change in the note as it is now"
+            self.conflict = Conflict(title, difference(now, mine), current.version)
+            return
+        authors = history.filter(id__gte=first.id).order_by("author").values_list("author")
+        title = f"Changed meanwhile by {', '.join(name for (name,) in authors.distinct())}"
+        self.conflict = Conflict(title, difference(first.before, now), current.version)
+        untouched = set(TEXT_FIELDS) - self._changed_from(first.before)
+        self.data = {**dict(self.data.items()), **{name: now[name] for name in untouched}}
