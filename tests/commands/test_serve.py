@@ -28,6 +28,12 @@ def test_the_demo_runs_from_a_data_folder_of_its_own(hldsearch):
     assert [path.name for path in hldsearch.data.iterdir()] == ["demo"]
 
 
+def test_adding_a_collection_beside_the_demo_says_that_it_will_not_show(on_sqlite, folder):
+    assert not on_sqlite.run("collection", "add", "one", folder.root).stderr
+    on_sqlite.serve("--demo", "--workers=1").http.get("/healthz")
+    assert "will not show it" in on_sqlite.run("collection", "add", "two", folder.root).stderr
+
+
 def test_the_demo_stays_on_loopback_and_away_from_real_folders(hldsearch, folder):
     assert "loopback" in hldsearch.run("serve", "--demo", "--bind=0.0.0.0:0", status=2).stderr
     refusal = hldsearch.run("serve", folder.root, "--demo", "--bind=127.0.0.1:0", status=2)

@@ -1,8 +1,10 @@
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandParser
 
 from searchapp.management.base import HLDCommand
+from searchapp.management.relayed import is_served
 from searchapp.models import SourceCollection
 from searchapp.services.access import OPERATOR
 from searchapp.services.collections import add_collection, as_collection, collection_for
@@ -25,6 +27,7 @@ class Command(HLDCommand):
         if options["action"] == "add":
             added = add_collection(options["name"], options["folder"])
             self.say(f"Added {added.name} for {added.root}")
+            self._say_if_only_the_demo_runs()
         elif options["action"] == "remove":
             removed = collection_for(OPERATOR, options["name"])
             SourceCollection.objects.filter(name=removed.name).delete()
@@ -34,3 +37,10 @@ class Command(HLDCommand):
             for stored in SourceCollection.objects.all():
                 fault = as_collection(stored).root_fault()
                 self.say(f"{stored.name}\t{stored.root}" + (f"\t{fault}" if fault else ""))
+
+    def _say_if_only_the_demo_runs(self) -> None:
+        if is_served(settings.HLD_DATA_DIR / "demo") and not is_served(settings.HLD_DATA_DIR):
+            self.remark(
+                "The demo that is running will not show it, since it has a data folder of its own. "
+                f"Stop it, and run `hldsearch serve`, which uses {settings.HLD_DATA_DIR}."
+            )
