@@ -29,7 +29,7 @@ class Server:
     def url(self) -> str:
         return f"http://127.0.0.1:{self.connection.port}"
 
-    def get(self, path: str, **parameters: Any) -> Any:
+    def get(self, path: str, /, **parameters: Any) -> Any:
         headers = {"Authorization": f"Bearer {self.token}"}
         self.connection.request("GET", f"{path}?{urlencode(parameters)}", headers=headers)
         response = self.connection.getresponse()

@@ -20,6 +20,7 @@ from urllib.parse import urlencode
 
 from benchmarks.harness import Server, installation
 from benchmarks.sources import QUERIES, QUESTIONS, wait_for_every_worker
+from benchmarks.strains import Strains, report_strains
 from searchapp.sources import glob_sources
 
 _SLOW_REGEX = r"(\w+\W+){30}\w{25}\d"
@@ -103,6 +104,17 @@ def resources(server: Server) -> str:
     return f"{pages * os.sysconf('SC_PAGESIZE') >> 20} MB, {files} descriptors"
 
 
+def run_together(server: Server, clients: list[Client], seconds: int) -> None:
+    until = time.monotonic() + seconds
+    with ThreadPoolExecutor(len(clients)) as pool:
+        running = [pool.submit(client.run, until) for client in clients]
+        for quarter in range(1, 5):
+            time.sleep(seconds / 4)
+            print(f"Workers after {quarter}/4 of the time: {resources(server)}")
+    for client in running:
+        client.result()
+
+
 def report(server: Server, clients: list[Client], seconds: int) -> None:
     print(f"{'':<16}{'requests':>9}{'refused':>9}{'p50 ms':>9}{'p99 ms':>9}")
     total = 0
@@ -128,7 +140,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="it is copied, not changed")
     parser.add_argument("--clients", type=int, default=32)
-    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--seconds", type=int, default=60, help="0 leaves only the strains")
+    parser.add_argument("--notes", type=int, default=100_000, help="how many to import")
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory(prefix="hldsearch-corpus-") as folder,
@@ -143,16 +156,11 @@ def main() -> None:
         hanging = {"HLD_BRAVE_URL": f"http://127.0.0.1:{web.getsockname()[1]}/", "NO_PROXY": "*"}
         with site.serve(**hanging, BRAVE_SEARCH_API_KEY="key") as server:
             wait_for_every_worker(server)
-            clients = [Client(server, corpus, sources, n) for n in range(options.clients)]
-            until = time.monotonic() + options.seconds
-            with ThreadPoolExecutor(options.clients) as pool:
-                running = [pool.submit(client.run, until) for client in clients]
-                for quarter in range(1, 5):
-                    time.sleep(options.seconds / 4)
-                    print(f"Workers after {quarter}/4 of the time: {resources(server)}")
-            for client in running:
-                client.result()
-            report(server, clients, options.seconds)
+            if options.seconds:
+                clients = [Client(server, corpus, sources, n) for n in range(options.clients)]
+                run_together(server, clients, options.seconds)
+                report(server, clients, options.seconds)
+            report_strains(Strains(site, server, corpus, options.notes), server)
 
 
 if __name__ == "__main__":
