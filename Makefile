@@ -4,15 +4,15 @@ BIN := .venv/bin
 IN_PARALLEL := --numprocesses=2 --dist=worksteal
 PYTEST := $(BIN)/pytest $(IN_PARALLEL)
 
-.PHONY: run test lint format bench bench-collections bench-documents bench-load bench-notes test-browser test-lowest test-newest test-postgres pins ripgrep
+.PHONY: run test lint format bench bench-collections bench-documents bench-git bench-load bench-notes test-browser test-lowest test-newest test-postgres pins programs ripgrep
 
-run: .venv/installed ripgrep
+run: .venv/installed programs
 	$(BIN)/hldsearch serve --demo --bind 127.0.0.1:$(PORT)
 
-test: .venv/installed-dev ripgrep
+test: .venv/installed-dev programs
 	$(PYTEST) $(ARGS)
 
-test-postgres: .venv/installed-dev ripgrep
+test-postgres: .venv/installed-dev programs
 	scripts/with-postgres $(PYTEST) -m database $(ARGS)
 
 # These repeat at length, for races or for every command, the calls that their neighbours make.
@@ -30,12 +30,12 @@ test-lowest: .tools/lowest/installed
 	scripts/with-postgres env $(call pytest_in,lowest) -m database tests/mcp tests/notes \
 		tests/commands/test_commands.py tests/commands/test_serve.py
 
-test-browser: .venv/installed-dev ripgrep
+test-browser: .venv/installed-dev programs
 	$(PYTEST) tests/browser/test_*.py $(ARGS)
 
 # In one process, since the tests share what each release has stored.
 .PHONY: test-compatibility
-test-compatibility: .venv/installed-dev ripgrep
+test-compatibility: .venv/installed-dev programs
 	$(BIN)/pytest tests/compatibility/test_*.py $(ARGS)
 
 lint: .venv/installed-dev
@@ -49,19 +49,23 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-bench: .venv/installed ripgrep
+bench: .venv/installed programs
 	@test -n "$(CORPUS)" || { echo "Name a folder of documents: make bench CORPUS=folder" >&2; exit 2; }
 	$(BIN)/python -m benchmarks.sources "$(CORPUS)" $(ARGS)
 
-bench-collections: .venv/installed ripgrep
+bench-collections: .venv/installed programs
 	@test -n "$(CORPUS)" || { echo "Name a folder of Markdown: make bench-collections CORPUS=folder" >&2; exit 2; }
 	$(BIN)/python -m benchmarks.many_collections "$(CORPUS)" $(ARGS)
 
-bench-documents: .venv/installed ripgrep
+bench-documents: .venv/installed programs
 	@test -n "$(CORPUS)" || { echo "Name a folder of PDFs: make bench-documents CORPUS=folder" >&2; exit 2; }
 	$(BIN)/python -m benchmarks.documents "$(CORPUS)"
 
-bench-load: .venv/installed-dev ripgrep
+bench-git: .venv/installed programs
+	@test -n "$(CORPUS)" || { echo "Name a folder of Markdown: make bench-git CORPUS=folder" >&2; exit 2; }
+	$(BIN)/python -m benchmarks.repositories "$(CORPUS)" $(ARGS)
+
+bench-load: .venv/installed-dev programs
 	@test -n "$(CORPUS)" || { echo "Name a folder of documents: make bench-load CORPUS=folder" >&2; exit 2; }
 	$(BIN)/python -m benchmarks.load "$(CORPUS)" $(ARGS)
 
@@ -75,8 +79,8 @@ pins:
 	$(PIN) $(ARGS) pyproject.toml -o requirements.txt
 	$(PIN) $(ARGS) pyproject.toml --all-extras -c requirements.txt -o requirements-dev.txt
 
-ripgrep: $(BIN)/pip
-	@scripts/ensure-ripgrep
+programs ripgrep: $(BIN)/pip
+	@scripts/ensure-programs
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "HLD Search needs Python 3.11 or later. Name one with PYTHON=python3.12.")'
