@@ -1,7 +1,8 @@
 """Work that runs beside a request."""
 
+import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import TypeVar
 
 from django.db import connections
@@ -9,8 +10,12 @@ from django.db import connections
 T = TypeVar("T")
 
 
-def in_thread(job: Callable[[], T]) -> Future[T]:
-    """Start a job on a thread of its own, so that slow jobs never queue up behind one another."""
+def in_thread(job: Callable[[], T], *, daemon: bool = False) -> Future[T]:
+    """Start a job on a thread of its own, so that slow jobs never queue up behind one another.
+
+    The process does not wait for a `daemon` when it ends.
+    """
+    future = Future[T]()
 
     def run() -> T:
         try:
@@ -18,7 +23,11 @@ def in_thread(job: Callable[[], T]) -> Future[T]:
         finally:
             connections.close_all()
 
-    thread = ThreadPoolExecutor(1)
-    future = thread.submit(run)
-    thread.shutdown(wait=False)
+    def report() -> None:
+        try:
+            future.set_result(run())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=report, daemon=daemon).start()
     return future
