@@ -1,11 +1,12 @@
 """A Source Collection, as this layer needs to know it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from searchapp.core.defaults import DEFAULT_EXCLUDE
+from searchapp.sources.git.clones import Clone
 
 
 @dataclass(frozen=True)
@@ -20,20 +21,28 @@ class Collection:
     use_index: bool = True
     # Folders inside the root that belong to restricted collections. b"" is the root itself.
     withheld: frozenset[bytes] = frozenset()
+    # Set if the root is ours to keep. Its submodules are empty folders.
+    clone: Clone | None = None
+    submodules: tuple[str, ...] = ()
+    use_history: bool = field(default=True, compare=False)
+    forge: str = field(default="", compare=False)
 
     def root_fault(self) -> str | None:
         """Say why the root cannot be searched, in words that follow "the folder"."""
         try:
             os.scandir(self.root).close()
         except FileNotFoundError:
-            return "does not exist"
+            error = self.clone and self.clone.state().error.rstrip(".")
+            why = f" ({error})" if error else ""
+            return f"has not been cloned yet{why}" if self.clone else "does not exist"
         except NotADirectoryError:
             return "is not a folder"
-        except OSError as error:
-            return f"cannot be read ({error.strerror})"
+        except OSError as failure:
+            return f"cannot be read ({failure.strerror})"
         if not os.access(self.root, os.X_OK):
             return "cannot be entered (Permission denied)"
-        if self.data_folder and real_folder(self.root).startswith(real_folder(self.data_folder)):
+        ours = None if self.clone else self.data_folder
+        if ours and real_folder(self.root).startswith(real_folder(ours)):
             return "is inside the data folder, which is never searched"
         return None
 

@@ -12,6 +12,7 @@ from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.files.walk import Entry, walk
+from searchapp.sources.git.steadiness import Steadiness
 from searchapp.sources.grep.ripgrep import DeadlineReached
 from searchapp.sources.index.freshness import snapshots_for_exact
 from searchapp.sources.index.snapshot import Snapshot
@@ -25,7 +26,8 @@ _CURSOR_KIND = "files"
 def list_files(
     collections: Sequence[Collection], globs: Globs, paging: Paging, *, skipped: bool = False
 ) -> Answer[ListedFile]:
-    return slots.answer(partial(_list, collections, globs, paging, skipped))
+    job = partial(_list, collections, globs, paging, skipped)
+    return Steadiness.around(collections, partial(slots.answer, job))
 
 
 def _list(

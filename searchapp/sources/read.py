@@ -27,6 +27,7 @@ from searchapp.sources.files.opening import open_inside
 from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.skips import HEAD_BYTES
 from searchapp.sources.files.source_files import SourceFiles
+from searchapp.sources.git.steadiness import settled
 from searchapp.sources.index import freshness
 from searchapp.sources.results import Reading
 
@@ -42,6 +43,8 @@ _LINES_OF_A_SECTION = 50_000
 @contextmanager
 def open_source(collection: Collection, source_path: str) -> Iterator[tuple[bytes, LineReader]]:
     """Give a Source's path on disk and its lines, or raise NotFound with the reason."""
+    if collection.clone:
+        settled(collection.clone)
     if fault := collection.root_fault():
         raise NotFound(f"The folder of {collection.name} {fault}.")
     path = paths.from_source_path(collection.root, source_path)

@@ -28,6 +28,7 @@ class SourceRule:
         self.collection = collection
         self.exclude = ignore_list(collection.exclude)
         self._data_folder = collection.data_folder_path()
+        self._submodules = set(map(os.fsencode, collection.submodules))
         self._folders: dict[bytes, _Folder] = {}
 
     def skip_by_path(self, path: bytes, *, is_folder: bool = False) -> Skip | None:
@@ -39,6 +40,8 @@ class SourceRule:
             return parent.skip
         if path == self._data_folder:
             return Skip.DATA_FOLDER
+        if path in self._submodules:
+            return Skip.SUBMODULE
         if name.startswith(b".") and not self.collection.include_hidden:
             return Skip.HIDDEN
         names = (*parent.names, paths.comparable(name))

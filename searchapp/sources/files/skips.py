@@ -17,6 +17,10 @@ _BINARY_SIGNATURE = re.compile(
     | SQLite\ format\ 3\0 | OggS\0 | ID3[\x02-\x04]\0 | \0\0..ftyp | %PDF- | \xd0\xcf\x11\xe0""",
     re.VERBOSE | re.DOTALL,
 )
+_LFS_POINTER = re.compile(
+    rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-\S+ \S+\r?\n)*"
+    rb"oid sha256:\w{64}\r?\nsize \d+\s*"
+)
 _TEXT_BYTES = bytes([*b"\t\n\v\f\r\x1b", *range(0x20, 0x7F), *range(0x80, 0x100)])
 
 
@@ -29,6 +33,8 @@ class Skip(StrEnum):
     WITHHELD = "withheld"
     SYMLINK = "symlink"
     SPECIAL = "special"
+    SUBMODULE = "submodule"
+    LFS_POINTER = "lfs_pointer"
     BINARY = "binary"
     NOT_EXTRACTED = "not_extracted"
     NO_TEXT = "no_text"
@@ -54,6 +60,8 @@ _DETAILS = {
     Skip.DATA_FOLDER: "The data folder of HLD Search is never searched.",
     Skip.SYMLINK: "Symbolic links are never followed.",
     Skip.SPECIAL: "It is not a regular file.",
+    Skip.SUBMODULE: "It is a git submodule. Add its repository as a collection of its own.",
+    Skip.LFS_POINTER: "Its content is in Git LFS, and only a pointer to it is here.",
     Skip.BINARY: "It is a binary file.",
     Skip.NOT_EXTRACTED: "Its text has not been extracted yet. Try again in a moment.",
     Skip.NO_TEXT: "It holds no text, as a scan does not. Run it through OCR.",
@@ -80,6 +88,8 @@ def why_not_text(name: bytes, head: bytes) -> Skip | None:
         return Skip.UNSUPPORTED_ENCODING
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return None
+    if _LFS_POINTER.fullmatch(head):
+        return Skip.LFS_POINTER
     if _BINARY_SIGNATURE.match(head):
         return _why_binary(name, head)
     # The first NUL does not count, so that a stray one never hides even a short file.
