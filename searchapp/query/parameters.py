@@ -195,11 +195,19 @@ class ReadParameters(Parameters):
     unit = Choice(
         get_args(Unit), required=False, help_text="`section` gives all of it around `line`."
     )
+    about = serializers.BooleanField(
+        default=False, help_text="Add the Source's last change, its owner and what links to it."
+    )
 
 
 class ViewerParameters(Parameters):
     line = _number()
     column = _number()
+
+
+class HistoryParameters(Parameters):
+    skip = _number(min_value=0, max_value=1_000_000, default=0)
+    alone = serializers.BooleanField(default=False)
 
 
 class NoteListParameters(_NoteOptions, _Paging):

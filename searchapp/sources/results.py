@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Literal, NamedTuple, Self
 from urllib.parse import quote
@@ -70,8 +71,41 @@ class SourceHit(Rank, Evidence):
         return self.raw_lines or range(self.line_number, self.end_line_number + 1)
 
 
+@dataclass(frozen=True)
+class Commit(Record):
+    """For a file that is not as git has it, `at` is the file's own time and the rest is null."""
+
+    at: str
+    by: str | None
+    revision: str | None
+    subject: str | None
+
+
+@dataclass(frozen=True)
+class Link(Record):
+    collection: str
+    source_path: str
+    line_number: int
+    url: str
+
+
 @dataclass(kw_only=True)
-class Reading(Evidence):
+class About(Record):
+    """Each is left out unless it was asked for, and null where it is not known."""
+
+    last_changed: Commit | Absent | None = ABSENT
+    edit_url: str | Absent | None = ABSENT
+    owner: str | Absent | None = ABSENT
+    review_by: str | Absent | None = ABSENT
+    linked_from: list[Link] | Absent | None = ABSENT
+
+    @property
+    def is_overdue(self) -> bool:
+        return bool(self.review_by and self.review_by < datetime.now(UTC).date().isoformat())
+
+
+@dataclass(kw_only=True)
+class Reading(About, Evidence):
     """`go_on` holds the parameters of the read that continues one which reached a limit."""
 
     heading: str | None = None

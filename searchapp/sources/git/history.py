@@ -1,0 +1,88 @@
+"""The commits that made a Source what it is, back through its renames."""
+
+from collections.abc import Generator
+from contextlib import closing, suppress
+from itertools import islice
+from typing import NamedTuple
+
+from searchapp.core.errors import OutOfTime
+from searchapp.core.paging import search_deadline
+from searchapp.sources.collection import Collection
+from searchapp.sources.files import paths
+from searchapp.sources.files.rule import SourceRule
+from searchapp.sources.git.repository import Blobs, Change, Repository, repository_of
+from searchapp.sources.git.running import GitError
+from searchapp.sources.results import Commit
+
+
+class Revision(NamedTuple):
+    """A text is None where it is too large or not text. A merge is set against its first parent."""
+
+    commit: Commit
+    before: list[str] | None
+    after: list[str] | None
+    renamed_from: str | None
+
+
+class History(NamedTuple):
+    """`problem` says why there may be more than this."""
+
+    revisions: list[Revision]
+    has_more: bool = False
+    problem: str | None = None
+
+
+def has_history(collection: Collection, source_path: str) -> bool:
+    """Tell without asking git, so the history may still be empty."""
+    return bool(repository_of(collection, paths.from_source_path(collection.root, source_path)))
+
+
+def history_of(collection: Collection, path: bytes, offset: int, limit: int) -> History:
+    """Give a page of it, newest first. The caller has made sure that the path is a Source."""
+    deadline, revisions = search_deadline(), list[Revision]()
+    repository = repository_of(collection, path)
+    try:
+        if not repository or not _has_commits(repository, deadline):
+            return History([])
+        changes = _changes(repository, SourceRule(collection), path, deadline)
+        with closing(changes), Blobs(repository, deadline) as blobs:
+            for change, old_path in islice(changes, offset, offset + limit):
+                before = blobs.lines(change.before[0]) if change.before else []
+                renamed_from = paths.to_source_path(old_path) if old_path else None
+                after = blobs.lines(str(change.after))
+                revisions.append(Revision(change.commit, before, after, renamed_from))
+            with suppress(OutOfTime):
+                return History(revisions, next(changes, None) is not None)
+            return History(revisions, True)
+    except OutOfTime:
+        return History(revisions, problem="Time ran out, so older commits are not shown.")
+    except GitError:
+        return History(revisions, problem="git could not read this file's repository.")
+
+
+def _has_commits(repository: Repository, deadline: float) -> bool:
+    return bool(repository.ask("rev-parse", "--verify", repository.head, deadline=deadline))
+
+
+def _changes(
+    repository: Repository, rule: SourceRule, path: bytes, deadline: float
+) -> Generator[tuple[Change, bytes | None], None, None]:
+    """It ends where the file came from a place that the reader may not see."""
+    start = repository.head
+    while True:
+        with closing(repository.changes([path], start, deadline=deadline)) as changes:
+            for change in changes:
+                if not (change.before and change.after):
+                    break
+                yield change, None
+            else:
+                return
+        if not change.after:
+            return
+        renames = repository.renames(change.commit, deadline)
+        origins = [(old, own) for old, own in renames if own.path == path]
+        if not origins or rule.skip_by_path(origins[0][0]):
+            yield change, None
+            return
+        (path, change), start = origins[0], f"{change.commit.revision}^@"
+        yield change, path
