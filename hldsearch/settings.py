@@ -27,6 +27,9 @@ HLD_CONCURRENT_SEARCHES = env.number("HLD_CONCURRENT_SEARCHES", limits.CONCURREN
 if not HLD_CONCURRENT_SEARCHES:
     raise ImproperlyConfigured("HLD_CONCURRENT_SEARCHES must be at least 1.")
 
+HLD_PULL_SECONDS = env.number("HLD_PULL_SECONDS", 60)
+HLD_WEBHOOK_SECRET = env.text("HLD_WEBHOOK_SECRET")
+
 BRAVE_SEARCH_API_KEY = env.text("BRAVE_SEARCH_API_KEY")
 HLD_BRAVE_URL = env.url("HLD_BRAVE_URL", "https://api.search.brave.com/res/v1/web/search")
 HLD_DUCKDUCKGO_URL = env.url("HLD_DUCKDUCKGO_URL", "https://html.duckduckgo.com/html/")

@@ -13,7 +13,41 @@ class SourceCollection(models.Model):
         max_length=64, unique=True, help_text="Citations hold the name, so it never changes."
     )
     root = models.CharField(
-        max_length=4096, help_text="The absolute path of a folder on the server."
+        max_length=4096, blank=True, help_text="The absolute path of a folder on the server."
+    )
+    url = models.CharField(
+        "URL",
+        max_length=4096,
+        blank=True,
+        help_text="Instead of a root: https://, ssh://, git@host:path, file:// or a bare "
+        "repository's path. Each host keeps a clone.",
+    )
+    branch = models.CharField(
+        max_length=255, blank=True, help_text="Or a tag. Empty for the default branch."
+    )
+    folder = models.CharField(
+        max_length=1024, blank=True, help_text="Only this folder of the repository."
+    )
+    credential_variable = models.CharField(
+        max_length=255,
+        blank=True,
+        help_text="The name of an environment variable that holds USER:PASSWORD, or a token.",
+    )
+    ssh_key = models.CharField(
+        "ssh key", max_length=4096, blank=True, help_text="The path of a private key on the server."
+    )
+    # The last that any host has pulled, which tells the others to follow.
+    revision = models.CharField(max_length=64, blank=True, editable=False)
+    use_history = models.BooleanField(
+        "show git's history",
+        default=True,
+        help_text="Readers can then see every earlier version of a Source.",
+    )
+    forge = models.CharField(
+        max_length=16,
+        blank=True,
+        choices=[("github", "GitHub"), ("gitlab", "GitLab"), ("gitea", "Gitea or Forgejo")],
+        help_text="For links to edit a file. Needed only if the host's name does not tell.",
     )
     description = models.CharField(max_length=200, blank=True)
     exclude = models.TextField(
@@ -35,3 +69,9 @@ class SourceCollection(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def origin(self) -> str:
+        within = [f"branch {self.branch}"] * bool(self.branch)
+        within += [f"folder {self.folder}"] * bool(self.folder)
+        return (self.url or self.root) + (f" ({', '.join(within)})" if within else "")

@@ -66,6 +66,12 @@ class Caller:
             self.user and self.user.has_perm(f"searchapp.{action}_fleetnote")
         )
 
+    @property
+    def may_pull(self) -> bool:
+        if self.token:
+            return self.token.can_write
+        return bool(self.user and self.user.has_perm("searchapp.change_sourcecollection"))
+
     def collections(self) -> list[SourceCollection]:
         if self.sees_everything:
             return _all_collections().rows()

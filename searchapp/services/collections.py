@@ -1,6 +1,5 @@
 """Source Collections in the database: using those that a caller may see, and adding them."""
 
-import os
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,19 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
-from django.utils.text import slugify
 
 from searchapp.core.answers import Answer, Coverage, Record
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.reading import Place
 from searchapp.core.text import split_lines
 from searchapp.models import SourceCollection
-from searchapp.query.query import Paging, Values, paging_of, require_text
+from searchapp.query.query import Paging, Values, paging_of
 from searchapp.services.access import Caller
 from searchapp.services.nesting import restricted_inside
+from searchapp.services.pulls import clone_of
+from searchapp.sources.about import about_source
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.globs import Globs
+from searchapp.sources.git.clones import CloneState
+from searchapp.sources.git.repository import as_date
 from searchapp.sources.listing import list_files
 from searchapp.sources.read import is_source, read_source
 from searchapp.sources.results import ListedFile, Reading
@@ -38,15 +39,28 @@ class ListedCollection(Record):
     name: str
     description: str
     available: bool
+    # These are null for a folder, and tell of this host's clone.
+    revision: str | None
+    pulled_at: str | None
+    pull_error: str | None
 
 
 def list_collections(caller: Caller) -> Answer[ListedCollection]:
     visible = caller.collections()
-    listed = [
-        ListedCollection(stored.name, stored.description, not collection.root_fault())
-        for stored, collection in zip(visible, as_collections(visible), strict=True)
-    ]
+    listed = [*map(listed_collection, visible, as_collections(visible))]
     return Answer(listed, Coverage(None), count=len(listed))
+
+
+def listed_collection(stored: SourceCollection, collection: Collection) -> ListedCollection:
+    state = collection.clone.state() if collection.clone else CloneState()
+    return ListedCollection(
+        stored.name,
+        stored.description,
+        available=not collection.root_fault(),
+        revision=state.revision or None,
+        pulled_at=as_date(state.pulled_at) if state.pulled_at else None,
+        pull_error=state.error or None,
+    )
 
 
 def as_collection(stored: SourceCollection) -> Collection:
@@ -61,13 +75,19 @@ def as_collections(
     for nested in restricted_inside(stored):
         if nested.is_withheld and nested.inner not in but:
             withheld[nested.outer.name] |= {nested.folder}
+    return [_collection_of(each, withheld[each.name]) for each in stored]
+
+
+def _collection_of(stored: SourceCollection, withheld: frozenset[bytes]) -> Collection:
+    clone = clone_of(stored) if stored.url else None
+    # Every file of a clone is tracked, whatever .gitignore says.
+    rule = stored.exclude, stored.include_hidden, stored.use_gitignore and not clone
     shared = settings.HLD_DATA_DIR, settings.HLD_INDEX
-    return [
-        _collection(
-            c.name, c.root, c.exclude, c.include_hidden, c.use_gitignore, *shared, withheld[c.name]
-        )
-        for c in stored
-    ]
+    history = stored.use_history, stored.forge
+    plain = _collection(stored.name, stored.root, *rule, *shared, withheld, None, (), *history)
+    if not clone:
+        return plain
+    return replace(plain, root=clone.files, clone=clone, submodules=clone.state().submodules)
 
 
 @lru_cache(maxsize=2_000)
@@ -109,9 +129,12 @@ def files_for(
     return list_files(collections, globs, paging, skipped=values["skipped"])
 
 
-def read_for(caller: Caller, collection: str, path: str, **where: Any) -> Reading:
-    place = Place(**where)
-    return read_source(collection_for(caller, collection), path, place)
+def read_for(
+    caller: Caller, collection: str, path: str, *, about: bool = False, **where: Any
+) -> Reading:
+    place, holder = Place(**where), collection_for(caller, collection)
+    reading = read_source(holder, path, place)
+    return replace(reading, **vars(about_source(holder, path))) if about else reading
 
 
 def source_named(caller: Caller, source_path: str) -> tuple[str, str]:
@@ -129,48 +152,3 @@ def source_named(caller: Caller, source_path: str) -> tuple[str, str]:
         raise NotFound(f"No collection has a Source {source_path}.")
     # With one collection, reading the path says why it is not a Source.
     return found[0] if found else (collections[0].name, source_path)
-
-
-def checked_root(folder: str) -> str:
-    """Give the root to store. Symlinks are kept, so a `current` link can be flipped later."""
-    require_text("root", folder)
-    root = os.path.expanduser(folder)
-    if not os.path.isabs(root):
-        raise InvalidInput("root", f"{folder} is not an absolute path.")
-    if fault := Collection("", Path(root), data_folder=settings.HLD_DATA_DIR).root_fault():
-        raise InvalidInput("root", f"{root} {fault}.")
-    return os.path.normpath(root)
-
-
-def add_collection(name: str, folder: str) -> SourceCollection:
-    collection = SourceCollection(name=name, root=_checked_from_here(folder))
-    if taken := SourceCollection.objects.filter(name=name).first():
-        raise InvalidInput("name", f"There is already a collection {name!r}, for {taken.root}.")
-    try:
-        collection.full_clean()
-    except ValidationError as error:
-        raise InvalidInput("name", f"{name!r} cannot be a name. {error.messages[0]}") from None
-    collection.save()
-    return collection
-
-
-def register_folder(folder: str) -> SourceCollection:
-    """Find the collection of a folder, or else add one named after it."""
-    root = _checked_from_here(folder)
-    for stored in SourceCollection.objects.all():
-        if os.path.realpath(stored.root) == os.path.realpath(root):
-            return stored
-    name = slugify(os.path.basename(root).replace(".", "-"))[:64]
-    advice = f"Choose a name with `hldsearch collection add NAME {root}`."
-    if not name:
-        raise InvalidInput("name", f"No name can be made from {root}. {advice}")
-    try:
-        return add_collection(name, root)
-    except InvalidInput as error:
-        raise InvalidInput("name", f"{error} {advice}") from None
-
-
-def _checked_from_here(folder: str) -> str:
-    if not folder:
-        raise InvalidInput("root", "The folder's path is empty.")
-    return checked_root(os.path.abspath(os.path.expanduser(folder)))

@@ -18,10 +18,12 @@ from searchapp.engine.writing import BackgroundWriter, Progress, write_lock
 from searchapp.models import SourceCollection
 from searchapp.notes import trigram_index
 from searchapp.notes.ranked import index as notes_index
+from searchapp.services import pulls
 from searchapp.services.access import OPERATOR
 from searchapp.services.collections import collections_for
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.upkeep import remove_unused_texts
+from searchapp.sources.git.ages import prepare_ages
 from searchapp.sources.index import freshness
 from searchapp.sources.index.stamp_cache import StampCache
 from searchapp.sources.index.tracker import current_view
@@ -47,8 +49,12 @@ def follow_the_database(stopping: threading.Event) -> None:
     notes_writer = BackgroundWriter(settings.HLD_DATA_DIR)
     while not stopping.is_set():
         try:
+            pulls.pull_those_due()
             collections = collections_for(OPERATOR)
             if collections != known:
+                pulls.remove_unused_clones()
+                for collection in collections:
+                    prepare_ages(collection)
                 if tracker := freshness.keep(collections):
                     tracker.removed |= _removed_collections()
                 known = collections

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from django.db.models import Q
 from searchapp.core.text import split_lines
 from searchapp.models import SourceCollection
 from searchapp.models.prepared import Prepared
+from searchapp.services.pulls import clone_of
+from searchapp.sources.git.remotes import address_of
 
 
 class Nested(NamedTuple):
@@ -32,16 +34,34 @@ def restricted_inside(outers: Sequence[SourceCollection]) -> Iterator[Nested]:
     restricted = {inner.pk: inner for inner in _restricted().rows()}
     identity, standing_at = cache(_identity), defaultdict(list)
     for outer in outers if restricted else ():
-        standing_at[identity(outer.root)].append(outer)
+        standing_at[next(_folders_around(outer, identity))[0]].append(outer)
     standing_at.pop(None, None)
     for inner in restricted.values():
-        names = os.path.realpath(inner.root).rstrip("/").split("/")
-        for depth in range(1, len(names) + 1):
-            folder = os.fsencode("/".join(names[depth:]))
-            for outer in standing_at.get(identity("/".join(names[:depth]) + "/"), ()):
-                # Two groups may each be given the same folder.
-                if folder or outer.pk not in restricted:
+        for around, folder in _folders_around(inner, identity):
+            for outer in standing_at.get(around, ()):
+                # Two groups may each be given the same folder, or another branch of it.
+                if folder or (outer.pk not in restricted and _may_share_a_branch(outer, inner)):
                     yield Nested(outer, inner, folder)
+
+
+def _folders_around(
+    stored: SourceCollection, identity: Callable[[str], Hashable]
+) -> Iterator[tuple[Hashable, bytes]]:
+    """Give a collection's own folder and then each above it, with the way down from there."""
+    address = address_of(stored.url) if stored.url else None
+    path = f"/{stored.folder}" if address else os.path.realpath(stored.root)
+    names = path.rstrip("/").split("/")
+    for depth in range(len(names), 0, -1):
+        above = "/".join(names[:depth]) + "/"
+        around = (address.repository, above) if address else identity(above)
+        yield around, os.fsencode("/".join(names[depth:]))
+
+
+def _may_share_a_branch(one: SourceCollection, other: SourceCollection) -> bool:
+    if one.branch == other.branch:
+        return True
+    branches = {each.branch or clone_of(each).state().branch for each in (one, other)}
+    return len(branches) == 1 or "" in branches
 
 
 @cache

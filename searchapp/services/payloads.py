@@ -48,6 +48,8 @@ def with_public_url(result: JSON) -> JSON:
     for name in ("url", "original_url"):
         if result.get(name, "").startswith("/"):
             result[name] = settings.HLD_PUBLIC_URL + result[name]
+    for link in result.get("linked_from") or ():
+        with_public_url(link)
     return result
 
 
@@ -65,7 +67,7 @@ def search_json(query: str, answers: Mapping[str, Answer[Any]], asked: Asked) ->
 
 
 def reading_json(reading: Reading, asked: Asked) -> JSON:
-    place = dict.fromkeys(("line", "context", "start", "end", "column", "unit"))
+    place = dict.fromkeys(("line", "context", "start", "end", "column", "unit", "about"))
     return _read(reading, asked.again(**place | reading.go_on) if reading.go_on else None)
 
 

@@ -96,6 +96,7 @@ SHAPES = {
     "WebHits": _WEB_HITS,
     "Files": schema_of(Listed[ListedFile]),
     "Collections": schema_of(Listed[ListedCollection]),
+    "Collection": schema_of(ListedCollection),
     "Reading": schema_of(Reading),
     "Note": schema_of(WholeNote),
     "Notes": schema_of(Listed[WholeNote]),

@@ -167,4 +167,5 @@ def test_files_and_collections_are_listed(api, runbooks):
     (skipped,) = api.get("/api/sources/files/?skipped=true").json()["results"]
     assert (skipped["source_path"], skipped["reason"]) == ("b.png", "binary")
     collections = api.get("/api/collections/").json()["results"]
-    assert collections == [{"name": "runbooks", "description": "", "available": True}]
+    unpulled = dict.fromkeys(["revision", "pulled_at", "pull_error"])
+    assert collections == [{"name": "runbooks", "description": "", "available": True, **unpulled}]

@@ -1,0 +1,166 @@
+"""Keeping this host's clones: pulling when asked, when due, and when another host has."""
+
+import hashlib
+import hmac
+import logging
+import os
+import shutil
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from django.conf import settings
+from django.db import Error
+
+from searchapp.core.errors import InvalidInput
+from searchapp.core.settings_file import settings_in
+from searchapp.core.threads import in_thread
+from searchapp.models import SourceCollection
+from searchapp.sources.git import pulling
+from searchapp.sources.git.clones import Clone, CloneState, clones_folder
+from searchapp.sources.git.remotes import Remote
+
+logger = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_RETRIES = 60
+_AT_ONCE = 8
+
+_turns = threading.Semaphore(_AT_ONCE)
+_lock = threading.Lock()
+# Pulls that have not begun yet. Whoever else asks meanwhile is served by the same one.
+_waiting: dict[Path, Future[CloneState]] = {}
+
+
+def remote_of(stored: SourceCollection) -> Remote:
+    own = stored.branch, stored.folder, stored.credential_variable, stored.ssh_key
+    return Remote(stored.url, *own)
+
+
+def clone_of(stored: SourceCollection) -> Clone:
+    """Named after its remote too, so the files of an earlier URL are never served for a new one."""
+    if not stored.url:
+        raise InvalidInput("collection", f"{stored.name} is a folder, so there is nothing to pull.")
+    remote = remote_of(stored)
+    folder = clones_folder(settings.HLD_DATA_DIR) / f"{stored.name}-{remote.digest}"
+    return Clone(folder, remote, stored.revision, settings.HLD_PULL_SECONDS)
+
+
+def variables() -> Mapping[str, str]:
+    """The file is read anew, so a credential can be added to it without a restart."""
+    return settings_in(settings.HLD_DATA_DIR) | os.environ
+
+
+def start_pull(stored: SourceCollection) -> Future[CloneState]:
+    """Its result holds all that was pushed before this call, or else an `error`."""
+    clone = clone_of(stored)
+    with _lock:
+        if clone.folder not in _waiting:
+            _waiting[clone.folder] = outcome = Future[CloneState]()
+            in_thread(partial(_pull_when_free, stored, clone, outcome), daemon=True)
+        return _waiting[clone.folder]
+
+
+def _pull_when_free(stored: SourceCollection, clone: Clone, outcome: Future[CloneState]) -> None:
+    try:
+        with pulling.locked(clone, wait=True) as lock:
+            with _lock:
+                del _waiting[clone.folder]
+            _pull(stored, clone, lock, outcome.set_result)
+    except Exception as error:
+        with _lock:
+            if _waiting.get(clone.folder) is outcome:
+                del _waiting[clone.folder]
+        if not isinstance(error, OSError):
+            logger.exception("%s could not be pulled.", stored.name)
+        cause = getattr(error, "strerror", None) or "the log has the cause"
+        if not outcome.done():
+            outcome.set_result(clone.state()._replace(error=f"It could not be pulled: {cause}."))
+
+
+def _pull(
+    stored: SourceCollection, clone: Clone, lock: int, report: Callable[[CloneState], object]
+) -> None:
+    """The outcome is reported before the tidying, which nobody has to wait for."""
+    row = SourceCollection.objects.filter(pk=stored.pk, url=stored.url, branch=stored.branch)
+    with suppress(Error):
+        clone = replace(clone, announced=row.values_list("revision", flat=True).first() or "")
+    before, state = clone.state(), pulling.pull(clone, lock, variables())
+    if not state.error and state.revision != clone.announced:
+        with suppress(Error):
+            row.update(revision=state.revision)
+    report(state)
+    if state.revision != before.revision:
+        pulling.tidy(clone)
+
+
+def pull_now(stored: SourceCollection) -> CloneState:
+    """For a command, which waits for all of it."""
+    clone, states = clone_of(stored), list[CloneState]()
+    with pulling.locked(clone, wait=True) as lock:
+        _pull(stored, clone, lock, states.append)
+    return states[0]
+
+
+def pull_those_due() -> None:
+    """Every worker calls this often. The clone's lock and state leave each pull to one of them."""
+    for stored in SourceCollection.objects.exclude(url=""):
+        if _is_due(clone_of(stored)) and _turns.acquire(blocking=False):
+            in_thread(partial(_pull_if_due, stored), daemon=True)
+
+
+def _pull_if_due(stored: SourceCollection) -> None:
+    clone = clone_of(stored)
+
+    def log(state: CloneState) -> None:
+        if state.error and state.error != known:
+            logger.warning("%s could not be pulled: %s", stored.name, state.error)
+
+    try:
+        with suppress(OSError), pulling.locked(clone, wait=False) as lock:
+            known = clone.state().error
+            if _is_due(clone):
+                _pull(stored, clone, lock, log)
+    except Exception:
+        logger.exception("%s could not be pulled.", stored.name)
+    finally:
+        _turns.release()
+
+
+def _is_due(clone: Clone) -> bool:
+    state = clone.state()
+    is_lacking = not clone.is_whole(state) or clone.is_behind(state)
+    if is_lacking and (not state.error or state.tried_for != clone.announced):
+        return True
+    pause = clone.seconds_between_pulls or (is_lacking and _SECONDS_BETWEEN_RETRIES)
+    return bool(pause) and not 0 <= time.time() - state.tried_at < pause
+
+
+def missing_clones() -> list[SourceCollection]:
+    """List those that a command should make or mend before it reads any Source."""
+    cloned = ((stored, clone_of(stored)) for stored in SourceCollection.objects.exclude(url=""))
+    return [s for s, clone in cloned if not clone.is_whole(clone.state()) and _is_due(clone)]
+
+
+def remove_unused_clones() -> None:
+    # Listed before the collections are read, so that one added meanwhile keeps its clone.
+    folders = [path for path in clones_folder(settings.HLD_DATA_DIR).glob("*") if path.is_dir()]
+    used = {clone_of(stored).folder for stored in SourceCollection.objects.exclude(url="")}
+    for folder in set(folders) - used:
+        with suppress(OSError), pulling.locked(Clone(folder, Remote("")), wait=False):
+            shutil.rmtree(folder)
+
+
+def is_a_signed_webhook(headers: Mapping[str, str], body: bytes) -> bool:
+    """GitHub and Gitea sign the body with the secret. GitLab sends the secret itself."""
+    secret = settings.HLD_WEBHOOK_SECRET.encode()
+    signature = b"sha256=" + hmac.new(secret, body, hashlib.sha256).hexdigest().encode()
+    proofs = {"X-Hub-Signature-256": signature, "X-Gitlab-Token": secret}
+    return bool(secret) and any(
+        hmac.compare_digest(headers.get(name, "").encode("latin-1", "replace"), proof)
+        for name, proof in proofs.items()
+    )
