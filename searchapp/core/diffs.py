@@ -62,6 +62,18 @@ def reverted(
     return [*lines, *after[at:]], is_lost
 
 
+def unified(old: Sequence[str], new: Sequence[str], old_first: int, new_first: int) -> list[str]:
+    """Give one hunk that holds both whole. The numbers are those of their first lines."""
+    # An empty side is numbered by the line before it.
+    hunk = [f"@@ -{old_first - (not old)},{len(old)} +{new_first - (not new)},{len(new)} @@"]
+    at = 0
+    for start, end, lines in edits(old, new):
+        for sign, part in ((" ", old[at:start]), ("-", old[start:end]), ("+", lines)):
+            hunk += [sign + line for line in part]
+        at = end
+    return hunk + [f" {line}" for line in old[at:]]
+
+
 class Row(NamedTuple):
     """`kind` is same, removed, added or gap. `changed` is the part of the line to stress."""
 

@@ -190,8 +190,8 @@ def read_source(caller: Caller, asked: Values) -> JSON:
     """Read lines of a Source, with a `citation` for exactly those in `text`. Give a hit's
     `line_number` with unit="section" to get a command together with its warnings (the answer's
     `outer_line` is the parent section, which may hold more); or `start` and `end`; or nothing, to
-    read from the top. If the answer has `go_on`, it stopped at its size
-    limit: call again with those arguments."""
+    read from the top. about=true tells how old the Source is, and who owns it. If the answer has
+    `go_on`, it stopped at its size limit: call again with those arguments."""
     if "collection" not in asked:
         asked["collection"], asked["path"] = collections.source_named(caller, asked["path"])
     values = parameters.ReadParameters.parse(asked)
@@ -234,9 +234,10 @@ def web_search(caller: Caller, asked: Values) -> JSON:
 @_tool(schemas.SHAPES["Verdicts"], citations=(Any, Field(json_schema_extra=schemas.CLAIM_LIST)))
 def verify_citations(caller: Caller, asked: Values) -> JSON:
     """Check that cited lines still stand, before you act on them or report them. States:
-    unchanged; moved (use `new_citation`); ambiguous (see `candidates`); changed (`current` is what
-    stands there now, so read it again); gone; misquoted (your quote is not in the lines); invalid;
-    unchecked (ask again). Give the quote too: it is checked, and it finds a renamed Source."""
+    unchanged; moved (use `new_citation`); ambiguous (see `candidates`); changed (read it again:
+    `current` is what stands there now, and `diff` what changed); gone; misquoted (your quote is not
+    in the lines); invalid; unchecked (ask again). Give the quote too: it is checked, and it finds
+    a renamed Source."""
     listed = asked.get("citations")
     claims = parse_claims({"citations": [listed] if isinstance(listed, str) else listed})
     answer = verify(caller, claims, limits.TOOL_ANSWER_BYTES // 2)

@@ -5,21 +5,27 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Protocol
 
-from searchapp.core import limits
+from searchapp.core import diffs, limits
 from searchapp.core.answers import Coverage, Problem
 from searchapp.core.citation import Citation
-from searchapp.core.errors import InvalidInput
+from searchapp.core.decoding import decode_file
+from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.reading import HeldLines, Lines, Place
+from searchapp.core.text import split_lines
 from searchapp.notes.read import NoteReading, read_note
 from searchapp.notes.store import find_note
 from searchapp.query.query import Paging, Query
 from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
+from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.skips import Skip
-from searchapp.sources.files.source_files import NotASource
+from searchapp.sources.files.source_files import NotASource, SourceFiles
+from searchapp.sources.git.running import GitError
+from searchapp.sources.git.steadiness import Steadiness
+from searchapp.sources.git.tracing import Trace, Tracers
 from searchapp.sources.read import open_source, read_from
 from searchapp.sources.results import Reading
 from searchapp.sources.scope import missing_root
@@ -34,27 +40,36 @@ class Target(Protocol):
     def read(self, citation: Citation, max_bytes: int) -> Reading | NoteReading: ...
 
     def renamed(self, citation: Citation, quote: str) -> Iterator[Citation]:
-        """Give the Citation as it would be in each other place that holds the quote."""
+        """Give the Citation as it would be in each other place that may now hold its lines."""
+
+    def traced(self, citation: Citation, *, anywhere: bool = False) -> Trace | None:
+        """Follow its lines from an earlier revision to the text as it is now."""
 
 
 class Targets:
     """Keeps the last Source open, so that the lines before those cited are counted only once."""
 
-    def __init__(self, caller: Caller, coverage: Coverage) -> None:
-        self._caller, self._coverage = caller, coverage
+    def __init__(self, caller: Caller, coverage: Coverage, deadline: float) -> None:
+        self._caller, self._coverage, self._deadline = caller, coverage, deadline
         self._source: _Source | None = None
+        self._steadiness: dict[str, Steadiness] = {}
 
     def of(self, citation: Citation) -> Target:
-        if citation.collection is None:
+        if (name := citation.collection) is None:
             return _Note(self._caller, citation)
-        if not self._source or self._source.name != citation.collection:
-            self.close()
-            self._source = _Source(self._caller, citation.collection, self._coverage)
+        if not self._source or self._source.name != name:
+            collection = collection_for(self._caller, name)
+            self._steadiness.setdefault(name, Steadiness([collection]))
+            if self._source:
+                self._source.close()
+            self._source = _Source(collection, self._coverage, self._deadline)
         return self._source
 
     def close(self) -> None:
         if self._source:
             self._source.close()
+        for steadiness in self._steadiness.values():
+            steadiness.report(self._coverage)
 
 
 class _Note:
@@ -70,11 +85,14 @@ class _Note:
     def renamed(self, citation: Citation, quote: str) -> Iterator[Citation]:
         return iter(())
 
+    def traced(self, citation: Citation, *, anywhere: bool = False) -> Trace | None:
+        return None
+
 
 class _Source:
-    def __init__(self, caller: Caller, name: str, coverage: Coverage) -> None:
-        self.name = name
-        self._collection = collection_for(caller, name)
+    def __init__(self, collection: Collection, coverage: Coverage, deadline: float) -> None:
+        self.name, self._collection = collection.name, collection
+        self._tracers = Tracers(collection, deadline)
         self._files = ExitStack()
         self._opened: dict[bytes, tuple[bytes, LineReader]] = {}
         self._coverage = coverage
@@ -85,13 +103,14 @@ class _Source:
         return self._open(citation)[1]
 
     def close(self) -> None:
-        self._opened = {}
         self._files.close()
+        self._tracers.close()
 
     def _open(self, citation: Citation) -> tuple[bytes, LineReader]:
         if known := self._opened.get(citation.path):
             return known
-        self.close()
+        self._opened = {}
+        self._files.close()
         source_path = paths.to_source_path(citation.path)
         try:
             opened = self._files.enter_context(open_source(self._collection, source_path))
@@ -109,6 +128,28 @@ class _Source:
         return read_from(self._collection, *self._open(citation), place)
 
     def renamed(self, citation: Citation, quote: str) -> Iterator[Citation]:
+        with suppress(GitError):
+            if (tracer := self._tracers.of(citation.path)) and (
+                path := tracer.path_now(citation.path)
+            ) != citation.path:
+                yield replace(citation, path=path)
+                return
+        if quote.strip():
+            yield from self._holding(citation, quote)
+
+    def traced(self, citation: Citation, *, anywhere: bool = False) -> Trace | None:
+        # A checkout that git cannot read is a plain folder, and the path may be no Source now.
+        with suppress(GitError, NotFound):
+            tracer = self._tracers.of(citation.path)
+            if trace := tracer and tracer.trace(citation, anywhere=anywhere):
+                with SourceFiles(self._collection).open(trace.path) as file:
+                    data = file.read(limits.HISTORY_FILE_BYTES + 1)
+                if len(data) <= limits.HISTORY_FILE_BYTES:
+                    text = split_lines(decode_file(data))
+                    return trace.on_to(text, diffs.edits(trace.text, text), None)
+        return None
+
+    def _holding(self, citation: Citation, quote: str) -> Iterator[Citation]:
         pieces = quote.replace("\r", "\n").replace("\0", "\n").split("\n")
         longest = max(map(str.strip, pieces), key=len)[: limits.QUERY_CHARACTERS]
         # A quote may have been wrapped anew, and then only its words are as they were written.

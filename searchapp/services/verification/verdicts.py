@@ -1,7 +1,7 @@
 """Giving each Citation its state."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -10,8 +10,9 @@ from typing import Literal
 from searchapp.core import limits
 from searchapp.core.answers import Answer, Coverage, Record
 from searchapp.core.citation import Citation
+from searchapp.core.diffs import unified
 from searchapp.core.errors import InvalidInput, NotFound, OutOfTime
-from searchapp.core.paging import search_deadline
+from searchapp.core.paging import check_time, search_deadline
 from searchapp.core.text import compose
 from searchapp.formats.html import is_html, visible_lines
 from searchapp.notes.read import NoteReading
@@ -19,13 +20,16 @@ from searchapp.services.access import Caller
 from searchapp.services.verification.claims import Claim
 from searchapp.services.verification.places import Standing, anywhere, in_place
 from searchapp.services.verification.targets import Target, Targets
-from searchapp.sources.results import Reading
+from searchapp.sources.files.paths import to_source_path
+from searchapp.sources.git.tracing import Trace
+from searchapp.sources.results import Commit, Reading
 
 State = Literal[
     "unchanged", "moved", "ambiguous", "changed", "gone", "misquoted", "invalid", "unchecked"
 ]
 
 _CANDIDATES = 10
+_LEAST_BYTES = 400
 _SECONDS_KEPT = 0.25
 _DETAILS: dict[State, str] = {
     "unchanged": "These lines stand where they did.",
@@ -41,7 +45,10 @@ _NOT_FINISHED = "These lines are not where they were, and time ran out while loo
 
 @dataclass
 class Verdict(Record):
-    """`current` is where the lines are now, or else what stands in their old place."""
+    """`current` is where the lines, or their passage, are now, or else what is in their old place.
+
+    `was`, `diff` and `commit` come from git. A change that is not committed has no `commit`.
+    """
 
     citation: str
     state: State
@@ -49,6 +56,9 @@ class Verdict(Record):
     detail: str = ""
     new_citation: str | None = None
     candidates: list[str] | None = None
+    was: str | None = None
+    diff: str | None = None
+    commit: Commit | None = None
 
     def __post_init__(self) -> None:
         self.detail = self.detail or _DETAILS[self.state]
@@ -68,7 +78,6 @@ def verify(
     """The Citations share the time of one search, and `max_bytes` of current text."""
     if len(claims) > limits.CITATIONS:
         raise InvalidInput("citations", f"At most {limits.CITATIONS} can be verified at once.")
-    judge = _Judge(caller, min(max_bytes // max(len(claims), 1), limits.READ_BYTES))
     verdicts: dict[Claim, Verdict] = {}
     cited: dict[Claim, Citation] = {}
     for claim in claims:
@@ -76,7 +85,10 @@ def verify(
             cited[claim] = Citation.parse(claim.citation)
         except ValueError as error:
             verdicts[claim] = Verdict(claim.citation, "invalid", None, str(error))
-    ordered = sorted(cited.items(), key=lambda item: (item[1].path, item[1].first))
+    ordered = sorted(
+        cited.items(), key=lambda item: (item[1].collection or "", item[1].path, item[1].first)
+    )
+    judge = _Judge(caller, min(max_bytes // max(len(claims), 1), limits.READ_BYTES))
     with closing(judge.targets):
         # Looking elsewhere is slow, so every Citation first gets its turn where it points.
         verdicts |= {claim: judge.where_it_points(claim, citation) for claim, citation in ordered}
@@ -89,9 +101,9 @@ def verify(
 class _Judge:
     def __init__(self, caller: Caller, bytes_each: int) -> None:
         self.coverage = Coverage(None)
-        self.targets = Targets(caller, self.coverage)
         self._bytes_each = bytes_each
         self._deadline = search_deadline() - _SECONDS_KEPT
+        self.targets = Targets(caller, self.coverage, self._deadline)
 
     def where_it_points(self, claim: Claim, citation: Citation) -> Verdict:
         if time.monotonic() >= self._deadline:
@@ -106,41 +118,51 @@ class _Judge:
 
     def elsewhere(self, claim: Claim, citation: Citation, so_far: Verdict) -> Verdict:
         try:
+            check_time(self._deadline)
             target = self.targets.of(citation)
+            if trace := target.traced(citation):
+                return self._by_history(claim, citation, target, trace)
             # Other Sources only when it is gone: an old copy must not vouch for edited lines.
-            is_gone = so_far.state == "gone"
-            places = (
-                self._renamed(claim, citation, target)
-                if is_gone
-                else self._anywhere(citation, target)
-            )
-            found = list(islice(places, _CANDIDATES))
+            others = target.renamed(citation, claim.quote) if so_far.state == "gone" else [citation]
+            if found := list(islice(self._standing_in(target, others), _CANDIDATES)):
+                return self._standing(claim, target, found, "moved")
+            # It may have been cited from a version that was never committed.
+            if trace := target.traced(citation, anywhere=True):
+                return self._by_history(claim, citation, target, trace)
         except NotFound:
-            return so_far
+            pass
         except OutOfTime:
+            detail = "Time ran out, so lines that are `changed` or `gone` may only have moved."
+            self.coverage.missed_deadline(detail)
             return so_far if so_far.state == "gone" else replace(so_far, detail=_NOT_FINISHED)
-        return self._standing(claim, target, found, "moved") if found else so_far
+        return so_far
 
-    def _renamed(self, claim: Claim, citation: Citation, target: Target) -> Iterator[Standing]:
-        if not claim.quote.strip():
-            return
-        self._check_the_time()
-        for elsewhere in target.renamed(citation, claim.quote):
+    def _standing_in(self, target: Target, citations: Iterable[Citation]) -> Iterator[Standing]:
+        for citation in citations:
             with suppress(NotFound):
-                yield from self._anywhere(elsewhere, target)
+                yield from anywhere(citation, target.lines(citation), self._deadline)
 
-    def _anywhere(self, citation: Citation, target: Target) -> Iterator[Standing]:
-        try:
-            yield from anywhere(citation, target.lines(citation), self._deadline)
-        except OutOfTime:
-            self._check_the_time()
+    def _by_history(self, claim: Claim, cited: Citation, target: Target, trace: Trace) -> Verdict:
+        start, end, is_intact = trace.passage
+        now = replace(cited, path=trace.path, first=start + 1, last=end)
+        if is_intact:
+            return self._standing(claim, target, [Standing(now, "\n".join(trace.was))], "moved")
+        lines = trace.text[start : min(end, start + limits.CITED_LINES)]
+        names = (f"--- a/{to_source_path(cited.path)}", f"+++ b/{to_source_path(now.path)}")
+        return Verdict(
+            claim.citation,
+            "changed",
+            self._current(target, now) if lines else None,
+            f"These lines were {'edited' if lines else 'removed or wholly rewritten'}"
+            + ("." if trace.commit else ", and that is not committed yet."),
+            was=self._within_bounds(trace.was),
+            diff=self._within_bounds([*names, *unified(trace.was, lines, cited.first, now.first)]),
+            commit=trace.commit,
+        )
 
-    def _check_the_time(self) -> None:
-        if time.monotonic() < self._deadline:
-            return
-        detail = "Time ran out, so lines that are `changed` or `gone` may only have moved."
-        self.coverage.missed_deadline(detail)
-        raise OutOfTime
+    def _within_bounds(self, lines: Sequence[str]) -> str:
+        data, most = "\n".join(lines).encode(), max(self._bytes_each, _LEAST_BYTES)
+        return data[:most].decode(errors="ignore") + "…" * (len(data) > most)
 
     def _standing(
         self, claim: Claim, target: Target, found: list[Standing], state: State

@@ -1,0 +1,151 @@
+"""Finding a Citation's lines in an earlier revision, and following them commit by commit."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from searchapp.core import diffs
+from searchapp.core.citation import Citation, digest_of
+from searchapp.core.following import Passage, followed
+from searchapp.core.paging import check_time
+from searchapp.sources.collection import Collection
+from searchapp.sources.files.rule import SourceRule
+from searchapp.sources.git.repository import Blobs, Change, Repository, repository_of
+from searchapp.sources.results import Commit
+
+_TEXTS_KEPT = 64
+_STARTS_TRIED = 10
+_FILES_ASKED_FOR_ALONE = 4
+
+
+class Trace(NamedTuple):
+    """The lines that were cited, and where their passage stands in the last committed `text`.
+
+    `commit` is the one that first changed them, if they are no longer as they were.
+    """
+
+    was: Sequence[str]
+    path: bytes
+    text: Sequence[str]
+    passage: Passage
+    commit: Commit | None = None
+
+    def on_to(self, text: Sequence[str], edits: list[diffs.Edit], commit: Commit | None) -> "Trace":
+        passage = followed(self.was, self.passage, self.text, text, edits)
+        blamed = commit if self.passage.is_intact else self.commit
+        return Trace(self.was, self.path, text, passage, None if passage.is_intact else blamed)
+
+
+class Tracers(ExitStack):
+    """One for each repository in a collection."""
+
+    def __init__(self, collection: Collection, deadline: float) -> None:
+        super().__init__()
+        self._rule, self._deadline = SourceRule(collection), deadline
+        self._tracers: dict[Repository, Tracer] = {}
+
+    def of(self, path: bytes) -> "Tracer | None":
+        """The past of a path that could not be a Source is as closed as its present."""
+        repository = repository_of(self._rule.collection, path)
+        if not repository or self._rule.skip_by_path(path):
+            return None
+        if repository not in self._tracers:
+            self._tracers[repository] = self.enter_context(Tracer(repository, self._deadline))
+        return self._tracers[repository]
+
+
+class Tracer(ExitStack):
+    """Serves one request."""
+
+    def __init__(self, repository: Repository, deadline: float) -> None:
+        super().__init__()
+        self._repository, self._deadline, self._has_them_all = repository, deadline, False
+        blobs = self.enter_context(Blobs(repository, deadline))
+        self._lines: Callable[[str], list[str] | None] = lru_cache(_TEXTS_KEPT)(blobs.lines)
+        self._changes: dict[bytes, list[Change]] = {}
+        self._renames: dict[Commit, dict[bytes, Change]] = {}
+        self._edits: dict[tuple[str, str], list[diffs.Edit]] = {}
+
+    def trace(self, citation: Citation, *, anywhere: bool = False) -> Trace | None:
+        """Start from the newest revision that has the lines where they were cited, or anywhere."""
+        changes = self._changes_of(citation.path)
+        merges = {change.commit for change in changes if change.before[1:]}
+        trace = None
+        for age, found in islice(self._holding(citation, changes, anywhere), _STARTS_TRIED):
+            trace = self._forward(found, str(changes[age].after), changes[:age])
+            # From before the branch began, the commit on it is found rather than its merge.
+            if not trace or trace.commit not in merges:
+                break
+        return trace
+
+    def _holding(
+        self, citation: Citation, changes: list[Change], anywhere: bool
+    ) -> Iterator[tuple[int, Trace]]:
+        for age, change in enumerate(changes):
+            check_time(self._deadline)
+            text = (change.after and self._lines(change.after)) or []
+            for start in range(len(text)) if anywhere else [citation.first - 1]:
+                was = text[start : start + citation.length]
+                if len(was) == citation.length and digest_of(was) == citation.digest:
+                    yield age, Trace(was, citation.path, text, Passage(start, start + len(was)))
+                    break
+
+    def path_now(self, path: bytes) -> bytes:
+        """Follow the renames of a file that is gone."""
+        passed = {path}
+        while (changes := self._changes_of(path)) and (renamed := self._renamed(changes[0])):
+            if (path := renamed.path) in passed:
+                break
+            passed.add(path)
+        return path
+
+    def _forward(self, trace: Trace, blob: str, later: list[Change]) -> Trace | None:
+        """Branches make a graph of a file's blobs, so each blob gets a trace of its own."""
+        traces = {blob: trace}
+        while later:
+            check_time(self._deadline)
+            change = later.pop()
+            known = [old for old in change.before if old in traces]
+            if known and (renamed := self._renamed(change)):
+                later, change = self._since(renamed), renamed
+            # Without `before`, a deleted file has come back.
+            if not change.after or (change.before and not known):
+                continue
+            # Of a merge's parents, one that changed the lines knows the commit that did it.
+            old = min(known, key=lambda each: traces[each].passage.is_intact, default=blob)
+            blob = change.after
+            if (text := self._lines(blob)) is None:
+                return None
+            if (old, blob) not in self._edits:
+                self._edits[old, blob] = diffs.edits(traces[old].text, text)
+            trace = traces[old].on_to(text, self._edits[old, blob], change.commit)
+            trace = traces[blob] = trace._replace(path=change.path)
+        return trace
+
+    def _since(self, change: Change) -> list[Change]:
+        changes = self._changes_of(change.path)
+        commits = [each.commit for each in changes]
+        return changes[: commits.index(change.commit)] if change.commit in commits else []
+
+    def _renamed(self, change: Change) -> Change | None:
+        if change.after:
+            return None
+        if change.commit not in self._renames:
+            renames = self._repository.renames(change.commit, self._deadline)
+            self._renames[change.commit] = dict(renames)
+        return self._renames[change.commit].get(change.path)
+
+    def _changes_of(self, path: bytes) -> list[Change]:
+        """A few files are quickest to ask for one by one, and many by reading the whole log."""
+        if path not in self._changes and not self._has_them_all:
+            wanted = [path] * (len(self._changes) < _FILES_ASKED_FOR_ALONE)
+            options = ("--full-history", "--topo-order", self._repository.head)
+            found = defaultdict(list)
+            for change in self._repository.changes(wanted, *options, deadline=self._deadline):
+                found[change.path].append(change)
+            self._changes |= {path: [], **found}
+            self._has_them_all = not wanted
+        return self._changes.get(path, [])
