@@ -1,42 +1,96 @@
+from collections.abc import Iterable
+from concurrent.futures import wait
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import filesizeformat, pluralize
+from django.template.loader import render_to_string
 
 from searchapp.core.errors import InvalidInput
 from searchapp.models import SourceCollection
 from searchapp.services.access import Caller
-from searchapp.services.collections import as_collection, checked_root
+from searchapp.services.collections import as_collection, listed_collection
 from searchapp.services.indexes import index_state
+from searchapp.services.pulls import start_pull
+from searchapp.services.registering import ORIGIN_FIELDS, checked_origin
+from searchapp.sources.git.remotes import may_hold_a_secret
+
+_SECONDS_TO_WAIT = 10
 
 
 class CollectionForm(forms.ModelForm[SourceCollection]):
-    def clean_root(self) -> str:
-        try:
-            return checked_root(self.cleaned_data["root"])
-        except InvalidInput as error:
-            raise forms.ValidationError(str(error)) from None
-
     def clean(self) -> dict[str, Any]:
         super().clean()
         if self.cleaned_data.get("groups"):
             self.cleaned_data["restricted"] = True
+        # A checked origin is not checked again, so that other settings can be changed meanwhile.
+        if "root" in self.fields and (
+            not self.instance.pk or {*self.changed_data} & {*ORIGIN_FIELDS}
+        ):
+            try:
+                self.cleaned_data |= checked_origin(self.cleaned_data)
+            except InvalidInput as error:
+                self._refuse(error)
         return self.cleaned_data
+
+    def _refuse(self, error: InvalidInput) -> None:
+        """A secret typed into one of these must not come back on the page."""
+        self.data = self.data.copy()  # type: ignore[attr-defined]
+        for name in ("root", "url", "credential_variable", "ssh_key"):
+            if name == error.parameter != "root" or may_hold_a_secret(self.data.get(name, "")):
+                self.data[name] = ""
+        self.add_error(error.parameter, str(error))
 
 
 @admin.register(SourceCollection)
 class CollectionAdmin(admin.ModelAdmin[SourceCollection]):
     form = CollectionForm
-    list_display = ["name", "root", "description", "restricted", "size", "index"]
+    list_display = ["name", "origin", "description", "restricted", "pulled", "size", "index"]
     filter_horizontal = ["groups"]
+    actions = ["pull"]
     fieldsets = [
         (None, {"fields": ["name", "root", "description"]}),
+        ("From git", {"fields": [*ORIGIN_FIELDS[1:], "pulled"]}),
+        ("History", {"fields": ["use_history", "forge"]}),
         ("What is a Source", {"fields": ["exclude", "include_hidden", "use_gitignore"]}),
         ("Access", {"fields": ["restricted", "groups"]}),
     ]
+
+    @admin.display(description="last pull")
+    def pulled(self, collection: SourceCollection) -> str:
+        if not (collection.pk and collection.url):
+            return "-"
+        listed = listed_collection(collection, as_collection(collection))
+        return render_to_string("parts/pulled.html", {"listed": listed})
+
+    @admin.action(description="Pull now", permissions=["change"])
+    def pull(self, request: HttpRequest, collections: Iterable[SourceCollection]) -> None:
+        pulls = {stored.name: start_pull(stored) for stored in collections if stored.url}
+        if not pulls:
+            self.message_user(request, "Only a collection with a URL is pulled.", messages.WARNING)
+        wait(pulls.values(), _SECONDS_TO_WAIT)
+        for name, pull in pulls.items():
+            if not pull.done():
+                self.message_user(request, f"Still pulling {name}.", messages.INFO)
+            elif error := pull.result().error:
+                self.message_user(request, f"Could not pull {name}: {error}", messages.ERROR)
+            else:
+                self.message_user(
+                    request, f"Pulled {name}. It is at {pull.result().revision[:12]}."
+                )
+
+    def save_model(
+        self, request: HttpRequest, obj: SourceCollection, form: Any, change: bool
+    ) -> None:
+        if {*form.changed_data} & {*ORIGIN_FIELDS}:
+            obj.revision = ""
+            if obj.url:
+                transaction.on_commit(lambda: self.pull(request, [obj]))
+        obj.save()
 
     @admin.display
     def size(self, collection: SourceCollection) -> str | None:
@@ -61,4 +115,5 @@ class CollectionAdmin(admin.ModelAdmin[SourceCollection]):
     def get_readonly_fields(
         self, request: HttpRequest, obj: SourceCollection | None = None
     ) -> list[str]:
-        return [*(["name"] if obj else []), *([] if request.user.is_superuser else ["root"])]
+        own = [] if request.user.is_superuser else ORIGIN_FIELDS
+        return [*(["name"] if obj else []), *own, "pulled"]

@@ -34,6 +34,14 @@ _VERDICT = {
     "state": "unchanged",
     "detail": "These lines stand where they did.",
 }
+_COLLECTION = {
+    "name": "acme-deploy",
+    "description": "",
+    "available": True,
+    "revision": "9fceb02d0ae598e95dc970b74767f19372d61af8",
+    "pulled_at": "2026-01-05T02:14:00Z",
+    "pull_error": None,
+}
 
 PASTE = {"q": 'level=error msg="DEP-1042: restart limit exceeded"', "mode": "ranked"}
 EXAMPLES: dict[str | None, JSON] = {
@@ -41,7 +49,8 @@ EXAMPLES: dict[str | None, JSON] = {
     "SourceHits": _SOURCE_HITS,
     "WebHits": _answer(_WEB_HIT, "brave"),
     "Files": _answer(_PLACE, "index"),
-    "Collections": _answer({"name": "acme-deploy", "description": "", "available": True}, None),
+    "Collections": _answer(_COLLECTION, None),
+    "Collection": _COLLECTION,
     "Reading": _EVIDENCE | {"next": None},
     "Note": _NOTE,
     "Notes": _answer(_NOTE, None),

@@ -32,6 +32,7 @@ _REFUSALS = {
     415: "The body is not JSON.",
     422: "The Idempotency-Key was used before, with other values.",
     429: "Too many web searches. Retry-After says how long to wait.",
+    502: "The pull failed. The files are as they were.",
 }
 
 

@@ -1,6 +1,6 @@
 from django.urls import path, re_path
 
-from searchapp.api import items, notes, openapi, views
+from searchapp.api import items, notes, openapi, pulls, views
 
 urlpatterns = [
     path("api/search/", views.SearchView.as_view()),
@@ -8,6 +8,7 @@ urlpatterns = [
     path("api/sources/read/", views.ReadView.as_view()),
     path("api/sources/files/", views.FilesView.as_view()),
     path("api/collections/", views.CollectionsView.as_view()),
+    path("api/collections/<slug:name>/pull/", pulls.PullView.as_view()),
     path("api/notes/", notes.NotesView.as_view()),
     path("api/notes/search/", views.NoteSearchView.as_view()),
     path("api/notes/<path:key>/", notes.NoteView.as_view()),

@@ -13,6 +13,7 @@ from searchapp.query.query import Values
 class AskingCommand(HLDCommand):
     """Each parameter is an option unless it is `left_out`. `first` orders them."""
 
+    reads_sources = True
     parameters: type[Parameters]
     first: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()

@@ -23,6 +23,7 @@ from searchapp.core.paging import cursor_kind
 from searchapp.management.background import end_with_the_server
 from searchapp.management.database import prepare_schema
 from searchapp.management.relay import standard_streams
+from searchapp.services import pulls
 
 NOTHING_FOUND = 1
 ERROR = 2
@@ -62,6 +63,7 @@ class HLDCommand(BaseCommand):
     requires_system_checks = []
     suppressed_base_arguments = _DJANGO_OPTIONS
     examples: tuple[str, ...] = ()
+    reads_sources = False
     # A server that runs the command for another process sets these.
     is_relayed = False
     environment: Mapping[str, str] = os.environ
@@ -95,6 +97,8 @@ class HLDCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         if not self.is_relayed and not settings.HLD_SERVER_URL:
             prepare_schema()
+            if self.reads_sources:
+                self.make_missing_clones()
         self._progress_shown, self._is_showing_progress = time.monotonic(), False
         try:
             return super().execute(*args, **options)
@@ -102,6 +106,13 @@ class HLDCommand(BaseCommand):
             raise fail(f"{error.parameter}: {error}") from None
         except NotFound as error:
             raise fail(str(error)) from None
+
+    def make_missing_clones(self) -> None:
+        """A new host, or a restored backup, then needs nothing else."""
+        for stored in pulls.missing_clones():
+            print(f"Cloning {stored.name}.", file=sys.stderr)
+            if error := pulls.pull_now(stored).error:
+                print(printable(f"{stored.name} could not be cloned: {error}"), file=sys.stderr)
 
     def say(self, line: str) -> None:
         """Print a result. Users' text reaches a pipe as written."""

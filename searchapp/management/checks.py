@@ -9,6 +9,8 @@ from django.db import connection
 from searchapp.models import SourceCollection
 from searchapp.services.collections import as_collection
 from searchapp.services.nesting import restricted_inside
+from searchapp.services.pulls import clone_of
+from searchapp.sources.git import running
 from searchapp.sources.grep import ripgrep
 
 
@@ -20,6 +22,21 @@ def check_ripgrep(**_: Any) -> list[checks.CheckMessage]:
     return []
 
 
+def check_git(**_: Any) -> list[checks.CheckMessage]:
+    try:
+        running.check_version()
+    except running.GitError as error:
+        if SourceCollection.objects.exclude(url="").exists():
+            return [checks.Error(f"No collection can be pulled. {error}", id="searchapp.E004")]
+        return [checks.Warning(f"No file has a history. {error}", id="searchapp.W003")]
+    cloned = SourceCollection.objects.exclude(url="")
+    return [
+        checks.Warning(f"The last pull of {stored.name} failed: {failure}", id="searchapp.W004")
+        for stored in cloned
+        if (failure := clone_of(stored).state().error)
+    ]
+
+
 def check_roots(**_: Any) -> list[checks.CheckMessage]:
     return [
         checks.Error(
@@ -28,7 +45,7 @@ def check_roots(**_: Any) -> list[checks.CheckMessage]:
             f"or run `hldsearch collection remove {stored.name}`.",
             id="searchapp.E002",
         )
-        for stored in SourceCollection.objects.all()
+        for stored in SourceCollection.objects.filter(url="")
         if (fault := as_collection(stored).root_fault())
     ]
 
@@ -76,4 +93,11 @@ def check_secret_key(**_: Any) -> list[checks.CheckMessage]:
     ]
 
 
-CHECKS = (check_ripgrep, check_roots, check_shared_roots, check_encoding, check_secret_key)
+CHECKS = (
+    check_ripgrep,
+    check_git,
+    check_roots,
+    check_shared_roots,
+    check_encoding,
+    check_secret_key,
+)

@@ -9,7 +9,7 @@ from searchapp.core.answers import Answer
 from searchapp.core.text import Span, lines_with_spans
 from searchapp.management.base import HLDCommand, printable
 from searchapp.notes.hits import NoteHit
-from searchapp.sources.results import SourceHit
+from searchapp.sources.results import Commit, SourceHit
 from searchapp.web.provider import WebHit
 
 
@@ -23,6 +23,12 @@ class Style(StrEnum):
 
 
 Piece = str | tuple[str, Style]
+
+
+def described(commit: Commit) -> str:
+    if not commit.revision:
+        return f"{commit.at}, by the file's time"
+    return f"{commit.at} by {commit.by}, in {commit.revision[:12]}: {commit.subject}"
 
 
 class Display:

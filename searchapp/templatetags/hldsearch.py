@@ -1,6 +1,10 @@
+from datetime import datetime
 from urllib.parse import urlencode
 
 from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.timesince import timesince
 
 from searchapp.query.syntax import as_filter
 
@@ -14,3 +18,12 @@ def tag_url(tag: str) -> str:
             {"q": tag, "tag": tag, "mode": "exact", "layers": "notes", "once": 1}
         )
     return "/?" + urlencode({"q": as_filter("tag", tag), "layers": "notes", "once": 1})
+
+
+@register.filter
+def ago(written: str) -> str:
+    moment = datetime.fromisoformat(written)
+    is_recent = (timezone.now() - moment).total_seconds() < 60
+    age = "just now" if is_recent else f"{timesince(moment, depth=1)} ago".replace("\xa0", " ")
+    exactly = f"{moment:%Y-%m-%d %H:%M} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', written, exactly, age)

@@ -18,7 +18,10 @@ CHECKS = [
 
 def test_the_document_is_valid_and_has_every_route(api, client, tmp_path):
     call_command("spectacular", validate=True, fail_on_warn=True, file=tmp_path / "schema.yaml")
-    routes = {f"/{route.pattern}".replace("<path:key>", "{key}") for route in urlpatterns}
+    routes = {
+        f"/{route.pattern}".replace("<path:key>", "{key}").replace("<slug:name>", "{name}")
+        for route in urlpatterns
+    }
     expected = {route for route in routes if route.startswith("/api/")} - {"/api/schema/"}
     assert set(api.get("/api/schema/").json()["paths"]) > expected
     assert client.get("/api/schema/").status_code == 401

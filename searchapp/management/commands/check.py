@@ -8,7 +8,7 @@ from searchapp.management.database import prepare_schema
 
 
 class Command(check.Command):
-    help = "Check ripgrep, the collections' folders, the database and the Django settings."
+    help = "Check ripgrep, git, the collections, the database and the Django settings."
 
     def handle(self, *args: Any, **options: Any) -> None:
         prepare_schema()

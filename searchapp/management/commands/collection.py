@@ -3,40 +3,76 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from searchapp.management.base import HLDCommand
+from searchapp.management.base import HLDCommand, fail
 from searchapp.management.relayed import is_served
 from searchapp.models import SourceCollection
+from searchapp.services import pulls
 from searchapp.services.access import OPERATOR
-from searchapp.services.collections import add_collection, as_collection, collection_for
+from searchapp.services.collections import as_collection, collection_for
 from searchapp.services.indexes import remove_unused_indexes
+from searchapp.services.registering import add_collection
+
+_OPTIONS = {
+    "branch": ("B", "a branch or a tag, instead of the default branch"),
+    "folder": ("SUB", "only this folder of the repository"),
+    "credential_variable": ("NAME", "the environment variable with USER:PASSWORD or a token"),
+    "ssh_key": ("FILE", "the private key for an ssh URL"),
+    "forge": ("KIND", "github, gitlab or gitea, where the host's name does not tell"),
+}
 
 
 class Command(HLDCommand):
-    help = "Add, list or remove Source Collections."
+    help = "Add, list, pull or remove Source Collections."
+    examples = ("hldsearch collection add ops git@github.com:acme/ops.git --folder runbooks",)
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
-        add = actions.add_parser("add", help="make a folder searchable")
+        add = actions.add_parser("add", help="make a folder or a git repository searchable")
         add.add_argument("name", metavar="NAME", help="letters, digits, - and _; it never changes")
-        add.add_argument("folder", metavar="FOLDER")
-        actions.add_parser("list", help="show each collection's name and folder")
-        remove = actions.add_parser("remove", help="stop searching a folder; its files stay")
+        add.add_argument("place", metavar="FOLDER|URL")
+        for name, (metavar, text) in _OPTIONS.items():
+            add.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, default="", help=text)
+        actions.add_parser("list", help="show each collection's name, and its folder or URL")
+        pull = actions.add_parser("pull", help="bring this host's clones up to date")
+        pull.add_argument("name", metavar="NAME", nargs="?", help="only this one")
+        remove = actions.add_parser("remove", help="stop searching it; your files stay")
         remove.add_argument("name", metavar="NAME")
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["action"] == "add":
-            added = add_collection(options["name"], options["folder"])
-            self.say(f"Added {added.name} for {added.root}")
+            given = {name: options[name] for name in _OPTIONS}
+            added = add_collection(options["name"], options["place"], **given)
+            self.say(f"Added {added.name} for {added.origin}")
             self._say_if_only_the_demo_runs()
+        elif options["action"] == "pull":
+            self._pull(options["name"])
         elif options["action"] == "remove":
-            removed = collection_for(OPERATOR, options["name"])
-            SourceCollection.objects.filter(name=removed.name).delete()
+            removed = _named(options["name"])
+            removed.delete()
             remove_unused_indexes()
-            self.say(f"Removed {removed.name}. The files in {removed.root} are untouched.")
+            pulls.remove_unused_clones()
+            self.say(f"Removed {removed.name}. The files in {removed.origin} are untouched.")
         else:
             for stored in SourceCollection.objects.all():
-                fault = as_collection(stored).root_fault()
-                self.say(f"{stored.name}\t{stored.root}" + (f"\t{fault}" if fault else ""))
+                collection = as_collection(stored)
+                error = collection.clone and collection.clone.state().error
+                fault = collection.root_fault() or (error and f"could not be pulled: {error}")
+                self.say(f"{stored.name}\t{stored.origin}" + (f"\t{fault}" if fault else ""))
+
+    def _pull(self, name: str | None) -> None:
+        wanted = [_named(name)] if name else list(SourceCollection.objects.exclude(url=""))
+        if not wanted:
+            self.remark("No collection has a URL, so there is nothing to pull.")
+        failures = []
+        for stored in wanted:
+            before, state = pulls.clone_of(stored).state(), pulls.pull_now(stored)
+            if state.error:
+                failures.append(f"{stored.name} could not be pulled: {state.error}")
+            else:
+                news = "still" if state.revision == before.revision else "now"
+                self.say(f"{stored.name}: {news} at {state.revision[:12]}")
+        if failures:
+            raise fail(" ".join(failures))
 
     def _say_if_only_the_demo_runs(self) -> None:
         if is_served(settings.HLD_DATA_DIR / "demo") and not is_served(settings.HLD_DATA_DIR):
@@ -44,3 +80,7 @@ class Command(HLDCommand):
                 "The demo that is running will not show it, since it has a data folder of its own. "
                 f"Stop it, and run `hldsearch serve`, which uses {settings.HLD_DATA_DIR}."
             )
+
+
+def _named(name: str) -> SourceCollection:
+    return SourceCollection.objects.get(name=collection_for(OPERATOR, name).name)

@@ -18,6 +18,7 @@ _SHOWN_INSTEAD = 3
 
 class Command(HLDCommand):
     help = "Score a mode of search against an Evaluation Set."
+    reads_sources = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(

@@ -17,6 +17,7 @@ from searchapp.sources.documents.upkeep import forget_failures, remove_unused_te
 
 class Command(HLDCommand):
     help = "Bring the indexes up to date. A running server does this by itself."
+    reads_sources = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--rebuild", action="store_true", help="read every file anew")

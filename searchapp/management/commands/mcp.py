@@ -12,6 +12,7 @@ from searchapp.services.indexes import keep_indexes
 
 class Command(HLDCommand):
     help = "Serve the MCP tools to a local agent, over standard input and output."
+    reads_sources = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--user", help="read only what this user may; default: everything")

@@ -4,10 +4,12 @@ from django.conf import settings
 
 from searchapp.management import remote
 from searchapp.management.asking import AskingCommand
+from searchapp.management.display import described
 from searchapp.query.parameters import ReadParameters
 from searchapp.services.access import OPERATOR
 from searchapp.services.collections import read_for
 from searchapp.services.payloads import Asked, reading_json
+from searchapp.sources.results import About
 
 
 class Command(AskingCommand):
@@ -31,3 +33,17 @@ class Command(AskingCommand):
             if reading.go_on:
                 flags = " ".join(f"--{name} {value}" for name, value in reading.go_on.items())
                 self.remark(f"That is the limit of one read. Go on with {flags}")
+        if values["about"] and not options["json"]:
+            self._say_about(reading)
+
+    def _say_about(self, about: About) -> None:
+        facts = {
+            "Last changed": about.last_changed and described(about.last_changed),
+            "Owner": about.owner,
+            "Review overdue since" if about.is_overdue else "Review by": about.review_by,
+            "Edit": about.edit_url,
+            "Linked from": ", ".join(link.source_path for link in about.linked_from or ()),
+        }
+        for name, fact in facts.items():
+            if fact:
+                self.say(f"{name}: {fact}")

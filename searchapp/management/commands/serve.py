@@ -14,7 +14,7 @@ from searchapp.management.base import HLDCommand, fail
 from searchapp.management.checks import CHECKS
 from searchapp.management.server import Listener, Server
 from searchapp.models import SourceCollection
-from searchapp.services.collections import register_folder
+from searchapp.services.registering import register
 
 
 class Command(HLDCommand):
@@ -22,7 +22,10 @@ class Command(HLDCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "folders", nargs="*", metavar="FOLDER", help="a folder to add as a collection"
+            "folders",
+            nargs="*",
+            metavar="FOLDER",
+            help="a folder, or the URL of a git repository, to add as a collection",
         )
         parser.add_argument("--bind", default="127.0.0.1:8000", help="default: %(default)s")
         parser.add_argument(
@@ -49,8 +52,9 @@ class Command(HLDCommand):
             if options["demo"]:
                 demo.install()
             for folder in options["folders"]:
-                register_folder(folder)
+                register(folder)
             admin = _make_admin(renew=options["demo"])
+        self.make_missing_clones()
         settings.HLD_PUBLIC_READ |= options["public_read"] or options["demo"]
         settings.ALLOWED_HOSTS.append(listener.host)
         if listener.address.is_unspecified:

@@ -11,7 +11,7 @@ from searchapp.core.citation import citations_in
 from searchapp.core.decoding import decode_file
 from searchapp.management import remote
 from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
-from searchapp.management.display import Display, Style
+from searchapp.management.display import Display, Style, described
 from searchapp.services.access import OPERATOR
 from searchapp.services.payloads import verdicts_json
 from searchapp.services.verification.claims import Claim
@@ -22,6 +22,7 @@ _LINES_SHOWN = 10
 
 class Command(HLDCommand):
     help = "Check that the lines which Citations name still stand."
+    reads_sources = True
     examples = ("hldsearch verify --file postmortem.md",)
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -60,7 +61,10 @@ class Command(HLDCommand):
         moved = f" -> {verdict.new_citation}" if verdict.new_citation else ""
         display.line(state, f" {verdict.citation}{moved}")
         more = [verdict.detail] if verdict.has_own_detail else verdict.candidates or []
-        if verdict.current and not verdict.holds:
+        if verdict.diff:
+            more += [described(verdict.commit)] if verdict.commit else []
+            more += [line[: limits.HIT_CHARACTERS] for line in verdict.diff.split("\n")]
+        elif verdict.current and not verdict.holds:
             lines = verdict.current.text.split("\n")[:_LINES_SHOWN]
             numbered = enumerate(lines, verdict.current.line_number)
             more = [*more, *(f"{n}: {line[: limits.HIT_CHARACTERS]}" for n, line in numbered)]

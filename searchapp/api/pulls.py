@@ -1,0 +1,66 @@
+"""Asking for a pull: with a write token, or as the webhook of a git host."""
+
+from concurrent.futures import Future, wait
+from time import monotonic
+from typing import Any
+
+from rest_framework.permissions import BasePermission
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from searchapp.api.auth import caller_of
+from searchapp.api.openapi import documented
+from searchapp.api.views import Endpoint
+from searchapp.core.waiting import must_give_up, waiting
+from searchapp.models import SourceCollection
+from searchapp.services import pulls
+from searchapp.services.access import OPERATOR
+from searchapp.services.collections import as_collection, collection_for, listed_collection
+
+# Git hosts give up on a webhook after 10 s, and nginx on any request after 60.
+_SECONDS_FOR_A_WEBHOOK = 8
+_SECONDS = 50
+_SECONDS_BETWEEN_LOOKS = 0.25
+
+
+def _is_a_webhook(request: Request) -> bool:
+    """A session is refused or accepted by its token's check, which has used up the body."""
+    return not request.user.is_authenticated and pulls.is_a_signed_webhook(
+        request.headers, request.body
+    )
+
+
+class _MayPull(BasePermission):
+    message = (
+        "Pulling needs a token made with --write, or a webhook signed with the server's secret."
+    )
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        return caller_of(request).may_pull or _is_a_webhook(request)
+
+
+class PullView(Endpoint):
+    """Pull a collection that has a URL. A 202 means that the pull goes on in the background."""
+
+    permission_classes = [_MayPull]
+
+    @documented("pull_collection", "Collection", refusals=[403, 404, 502])
+    def post(self, request: Request, name: str) -> Response:
+        self.parse()
+        is_a_webhook = _is_a_webhook(request)
+        name = collection_for(OPERATOR if is_a_webhook else self.caller, name).name
+        stored = SourceCollection.objects.get(name=name)
+        pull = pulls.start_pull(stored)
+        _wait_for(pull, _SECONDS_FOR_A_WEBHOOK if is_a_webhook else _SECONDS)
+        is_done = pull.done()
+        listed = listed_collection(stored, as_collection(stored)).as_json()
+        if is_done and (error := pull.result().error):
+            return Response({"detail": error, **listed}, 502)
+        return Response(listed, 200 if is_done else 202)
+
+
+def _wait_for(pull: Future[Any], seconds: float) -> None:
+    started = monotonic()
+    with waiting():
+        while not pull.done() and not must_give_up(monotonic() - started, seconds):
+            wait([pull], _SECONDS_BETWEEN_LOOKS)
