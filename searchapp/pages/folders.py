@@ -3,15 +3,20 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from searchapp.services.access import Caller
+from searchapp.services.collections import list_collections
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.folders import list_folder
 from searchapp.sources.results import viewer_url
 
 
-def folder_page(request: HttpRequest, collection: Collection, folder: str) -> HttpResponse:
+def folder_page(
+    request: HttpRequest, caller: Caller, collection: Collection, folder: str
+) -> HttpResponse:
     listing = list_folder(collection, folder, request.GET.get("after", ""))
     context = {
         "collection": collection.name,
+        "listed": next(c for c in list_collections(caller).results if c.name == collection.name),
         "folder": folder,
         "crumbs": crumbs(collection.name, folder),
         "entries": sorted(

@@ -7,8 +7,9 @@ from itertools import dropwhile
 from searchapp.core.text import Span, lines_with_spans
 from searchapp.pages.rows import Row
 from searchapp.sources.collection import Collection
+from searchapp.sources.git.ages import last_changed_if_known
 from searchapp.sources.read import headings_above
-from searchapp.sources.results import SourceHit
+from searchapp.sources.results import Commit, SourceHit
 
 _PASSAGE_ROWS = 10
 
@@ -31,6 +32,7 @@ class SourceGroup:
     collection: str
     source_path: str
     blocks: list[Block]
+    last_changed: Commit | None
 
 
 def group_by_source(
@@ -42,7 +44,10 @@ def group_by_source(
     by_name = {collection.name: collection for collection in collections}
     return [
         SourceGroup(
-            name, path, _passages(own) if own[0].is_ranked else _lines(by_name.get(name), own)
+            name,
+            path,
+            _passages(own) if own[0].is_ranked else _lines(by_name.get(name), own),
+            last_changed_if_known(by_name[name], path) if name in by_name else None,
         )
         for (name, path), own in by_source.items()
     ]

@@ -5,6 +5,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from searchapp.core import diffs
 from searchapp.core.citation import citations_in
 from searchapp.core.errors import InvalidInput
 from searchapp.pages.auth import page
@@ -28,7 +29,7 @@ def verify_page(request: HttpRequest, caller: Caller) -> HttpResponse:
         answer = verify(caller, claims)
     except InvalidInput as error:
         return render(request, "verify.html", context | {"error": error}, status=400)
-    verdicts = [(verdict, _rows(verdict)) for verdict in answer.results]
+    verdicts = [(verdict, _rows(verdict), _difference(verdict)) for verdict in answer.results]
     return render(request, "verify.html", context | {"answer": answer, "verdicts": verdicts})
 
 
@@ -37,3 +38,8 @@ def _rows(verdict: Verdict) -> list[Row]:
         return []
     lines = enumerate(current.text.split("\n"), current.line_number)
     return [Row(n, text, url=current.url, cut_after=current.clipped) for n, text in lines]
+
+
+def _difference(verdict: Verdict) -> list[diffs.Row]:
+    now = verdict.current.text.split("\n") if verdict.current else []
+    return [] if verdict.was is None else list(diffs.rows(verdict.was.split("\n"), now))

@@ -7,6 +7,7 @@ from functools import partial
 from django.http import FileResponse, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 
+from searchapp.core import limits
 from searchapp.core.reading import Place
 from searchapp.formats.html import is_html
 from searchapp.formats.outline import Markup, markup_of
@@ -16,14 +17,17 @@ from searchapp.pages.auth import page
 from searchapp.pages.bounded import within_limits
 from searchapp.pages.citing import cited
 from searchapp.pages.folders import crumbs, folder_page
+from searchapp.pages.history import history_page
 from searchapp.pages.lines import page_of_lines, place_asked_for
 from searchapp.pages.rows import Row
 from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
+from searchapp.sources.about import about_source
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.folders import is_folder
 from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.source_files import SourceFiles
+from searchapp.sources.git.history import has_history
 from searchapp.sources.read import open_original, open_source, read_source
 from searchapp.sources.results import viewer_url
 
@@ -39,7 +43,7 @@ def source(
 ) -> HttpResponseBase:
     collection = collection_for(caller, name)
     if not source_path or source_path.endswith("/"):
-        return folder_page(request, collection, source_path)
+        return folder_page(request, caller, collection, source_path)
     if is_folder(collection, source_path):
         return redirect(viewer_url(name, f"{source_path}/"))
     if request.GET.get("view") == "original":
@@ -58,6 +62,15 @@ def source(
         "crumbs": crumbs(name, source_path),
         "can_render": can_render,
         "has_original": is_document,
+    }
+    if request.GET.get("view") == "history":
+        context |= {"has_history": True, **history_page(request, collection, source_path)}
+        return render(request, "source.html", context)
+    about = about_source(collection, source_path)
+    context |= {
+        "about": about,
+        "has_history": has_history(collection, source_path),
+        "has_more_links": len(about.linked_from or ()) == limits.LINKS,
     }
     if can_render and request.GET.get("view") == "rendered":
         with open_source(collection, source_path) as (_, reader):
