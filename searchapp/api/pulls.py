@@ -4,6 +4,7 @@ from concurrent.futures import Future, wait
 from time import monotonic
 from typing import Any
 
+from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -36,7 +37,11 @@ class _MayPull(BasePermission):
     )
 
     def has_permission(self, request: Request, view: Any) -> bool:
-        return caller_of(request).may_pull or _is_a_webhook(request)
+        if request.user.is_authenticated:
+            return caller_of(request).may_pull
+        if not _is_a_webhook(request):
+            raise AuthenticationFailed(self.message)
+        return True
 
 
 class PullView(Endpoint):

@@ -6,7 +6,7 @@ import re
 import sys
 import time
 from argparse import RawDescriptionHelpFormatter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.conf import settings
@@ -98,7 +98,8 @@ class HLDCommand(BaseCommand):
         if not self.is_relayed and not settings.HLD_SERVER_URL:
             prepare_schema()
             if self.reads_sources:
-                self.make_missing_clones()
+                named = options.get("collection") or ()
+                self.make_missing_clones([named] if isinstance(named, str) else named)
         self._progress_shown, self._is_showing_progress = time.monotonic(), False
         try:
             return super().execute(*args, **options)
@@ -107,12 +108,12 @@ class HLDCommand(BaseCommand):
         except NotFound as error:
             raise fail(str(error)) from None
 
-    def make_missing_clones(self) -> None:
+    def make_missing_clones(self, names: Sequence[str] = ()) -> None:
         """A new host, or a restored backup, then needs nothing else."""
-        for stored in pulls.missing_clones():
-            print(f"Cloning {stored.name}.", file=sys.stderr)
+        for stored in pulls.missing_clones(names):
+            print(f"Pulling {stored.name}.", file=sys.stderr)
             if error := pulls.pull_now(stored).error:
-                print(printable(f"{stored.name} could not be cloned: {error}"), file=sys.stderr)
+                print(printable(f"{stored.name} could not be pulled: {error}"), file=sys.stderr)
 
     def say(self, line: str) -> None:
         """Print a result. Users' text reaches a pipe as written."""

@@ -27,7 +27,7 @@ Piece = str | tuple[str, Style]
 
 def described(commit: Commit) -> str:
     if not commit.revision:
-        return f"{commit.at}, by the file's time"
+        return commit.at
     return f"{commit.at} by {commit.by}, in {commit.revision[:12]}: {commit.subject}"
 
 

@@ -8,6 +8,7 @@ from django.http import FileResponse, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from searchapp.core import limits
+from searchapp.core.answers import Coverage
 from searchapp.core.reading import Place
 from searchapp.formats.html import is_html
 from searchapp.formats.outline import Markup, markup_of
@@ -28,6 +29,7 @@ from searchapp.sources.files.folders import is_folder
 from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.source_files import SourceFiles
 from searchapp.sources.git.history import has_history
+from searchapp.sources.git.steadiness import Steadiness
 from searchapp.sources.read import open_original, open_source, read_source
 from searchapp.sources.results import viewer_url
 
@@ -67,7 +69,9 @@ def source(
         context |= {"has_history": True, **history_page(request, collection, source_path)}
         return render(request, "source.html", context)
     about = about_source(collection, source_path)
+    Steadiness([collection]).report(coverage := Coverage(None))
     context |= {
+        "problems": coverage.problems,
         "about": about,
         "has_history": has_history(collection, source_path),
         "has_more_links": len(about.linked_from or ()) == limits.LINKS,

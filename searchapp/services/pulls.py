@@ -7,7 +7,7 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -28,6 +28,7 @@ from searchapp.sources.git.remotes import Remote
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_RETRIES = 60
+_SECONDS_OF_A_QUICK_FAILURE = 2
 _AT_ONCE = 8
 
 _turns = threading.Semaphore(_AT_ONCE)
@@ -140,10 +141,17 @@ def _is_due(clone: Clone) -> bool:
     return bool(pause) and not 0 <= time.time() - state.tried_at < pause
 
 
-def missing_clones() -> list[SourceCollection]:
-    """List those that a command should make or mend before it reads any Source."""
-    cloned = ((stored, clone_of(stored)) for stored in SourceCollection.objects.exclude(url=""))
-    return [s for s, clone in cloned if not clone.is_whole(clone.state()) and _is_due(clone)]
+def missing_clones(names: Sequence[str] = ()) -> list[SourceCollection]:
+    """List those, of the named or of all, that a command should pull before it reads a Source."""
+    missing = []
+    for stored in SourceCollection.objects.exclude(url=""):
+        state = (clone := clone_of(stored)).state()
+        is_wanted = not names or stored.name in names
+        # A remote that hangs must not hold up every command.
+        may_try = state.seconds_taken < _SECONDS_OF_A_QUICK_FAILURE or _is_due(clone)
+        if is_wanted and may_try and (not clone.is_whole(state) or clone.is_behind(state)):
+            missing.append(stored)
+    return missing
 
 
 def remove_unused_clones() -> None:

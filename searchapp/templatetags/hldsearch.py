@@ -23,7 +23,8 @@ def tag_url(tag: str) -> str:
 @register.filter
 def ago(written: str) -> str:
     moment = datetime.fromisoformat(written)
-    is_recent = (timezone.now() - moment).total_seconds() < 60
+    is_recent = abs((timezone.now() - moment).total_seconds()) < 60
     age = "just now" if is_recent else f"{timesince(moment, depth=1)} ago".replace("\xa0", " ")
+    age = f"on {moment:%Y-%m-%d}" if moment > timezone.now() and not is_recent else age
     exactly = f"{moment:%Y-%m-%d %H:%M} UTC"
     return format_html('<time datetime="{}" title="{}">{}</time>', written, exactly, age)

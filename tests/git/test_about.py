@@ -160,7 +160,12 @@ def test_the_history_can_be_switched_off(api, origin, publish):
     publish()
     SourceCollection.objects.update(use_history=False)
     assert "hunter2" not in api.get("/sources/ops/a.md?view=history").text
-    assert about(api, "a.md")["last_changed"]["revision"] is None
+    assert list(about(api, "a.md")["last_changed"].values()) == [
+        "2021-03-04T05:06:07Z",
+        None,
+        None,
+        None,
+    ]
 
 
 @pytest.mark.parametrize(

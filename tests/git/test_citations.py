@@ -9,6 +9,7 @@ from searchapp.core import diffs
 from searchapp.core.following import Passage, followed
 from searchapp.services.registering import add_collection
 from tests.documents.conftest import sample
+from tests.git.conftest import reasons
 from tests.pages.conftest import texts
 
 COMMAND = "kubectl rollout restart deploy/api"
@@ -148,6 +149,28 @@ def test_history_shows_nothing_of_a_path_that_is_no_source(api, origin, publish,
     origin.commit({old: None, new: EDITED + END})
     publish()
     assert verify(api, cited) == verify(api, cited.replace("a.md", "z.md")) | {"citation": cited}
+
+
+def test_an_edit_made_out_of_sight_counts_for_the_commit_that_brought_it_back(api, origin, publish):
+    origin.commit({"a.md": PRODUCTION + END})
+    cited = cite(origin)
+    origin.commit({"a.md": None, ".a.md": PRODUCTION + END})
+    origin.commit({".a.md": EDITED + END}, "Secret subject")
+    origin.commit({".a.md": None, "a.md": EDITED + END}, "Bring it back")
+    publish()
+    assert verify(api, cited)["commit"]["subject"] == "Bring it back"
+
+
+def test_a_history_that_cannot_be_read_is_named_but_an_empty_one_is_no_fault(api, origin):
+    cited = cite(origin.write({"a.md": PRODUCTION + STAGING}))
+    add_collection("ops", str(origin.write({"a.md": TOP + PRODUCTION}).root))
+    assert verify(api, cited)["state"] == "moved"
+    origin.commit({"a.md": PRODUCTION + STAGING})
+    blob = origin.git("rev-parse", "HEAD:a.md")
+    origin.commit({"a.md": EDITED + STAGING})
+    (origin.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    answer = api.post("/api/citations/verify/", {"citations": [cited]}, "application/json").json()
+    assert (answer["coverage"]["status"], reasons(answer)) == ("partial", ["history_unreadable"])
 
 
 TEXTS = st.lists(st.sampled_from(["alpha", "beta", "gamma", ""]), min_size=1, max_size=10)

@@ -120,6 +120,7 @@ def test_a_failed_pull_loses_nothing_and_is_named_after_ten_minutes(api, origin,
     clone.note(clone.state()._replace(pulled_at=time.time() - 601))
     for url in ("search/?q=one", "search/?q=one&mode=ranked", "files/"):
         assert reasons(api.get(f"/api/sources/{url}").json()) == ["stale_collection"]
+    assert "are not here" in api.get("/sources/ops/a.md").text
     (tmp_path / "away").rename(origin.root)
     pull()
     assert (reasons(search(api, "one")), listed(api)["pull_error"]) == ([], None)
@@ -190,6 +191,12 @@ def test_a_clone_is_made_anew_whatever_of_it_is_lost(api, origin, clone, part):
     assert (found(api, "one"), found(api, "two")) == (["c.md"], ["d/b.md"])
 
 
+def test_a_pull_with_no_change_brings_back_lost_files(api, clone):
+    (clone.files / "a.md").unlink()
+    assert pull().checkouts == pull().checkouts == 2
+    assert found(api, "one") == ["a.md"]
+
+
 def test_a_host_that_is_behind_another_says_so_and_pulls(api, origin, clone, settings, tmp_path):
     settings.HLD_PULL_SECONDS, here = 0, settings.HLD_DATA_DIR
     origin.commit({"a.md": "new"})
@@ -200,6 +207,7 @@ def test_a_host_that_is_behind_another_says_so_and_pulls(api, origin, clone, set
     settings.HLD_DATA_DIR = here
     assert reasons(search(api, "new")) == ["pulling"]
     assert pulls._is_due(pulls.clone_of(SourceCollection.objects.get()))
+    assert (len(pulls.missing_clones()), pulls.missing_clones(["other"])) == (1, [])
     pull()
     assert found(api, "new") == ["a.md"]
 

@@ -1,7 +1,7 @@
 """What a Citation points at: a Source or a note, as its caller may see it."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Protocol
 
@@ -128,7 +128,7 @@ class _Source:
         return read_from(self._collection, *self._open(citation), place)
 
     def renamed(self, citation: Citation, quote: str) -> Iterator[Citation]:
-        with suppress(GitError):
+        with self._reading_history():
             if (tracer := self._tracers.of(citation.path)) and (
                 path := tracer.path_now(citation.path)
             ) != citation.path:
@@ -138,8 +138,8 @@ class _Source:
             yield from self._holding(citation, quote)
 
     def traced(self, citation: Citation, *, anywhere: bool = False) -> Trace | None:
-        # A checkout that git cannot read is a plain folder, and the path may be no Source now.
-        with suppress(GitError, NotFound):
+        # The path may be no Source now.
+        with self._reading_history(), suppress(NotFound):
             tracer = self._tracers.of(citation.path)
             if trace := tracer and tracer.trace(citation, anywhere=anywhere):
                 with SourceFiles(self._collection).open(trace.path) as file:
@@ -148,6 +148,14 @@ class _Source:
                     text = split_lines(decode_file(data))
                     return trace.on_to(text, diffs.edits(trace.text, text), None)
         return None
+
+    @contextmanager
+    def _reading_history(self) -> Iterator[None]:
+        try:
+            yield
+        except GitError:
+            detail = f"git could not read the history of {self.name}, so `moved` may be a twin."
+            self._missed(Problem("history_unreadable", detail, self.name))
 
     def _holding(self, citation: Citation, quote: str) -> Iterator[Citation]:
         pieces = quote.replace("\r", "\n").replace("\0", "\n").split("\n")

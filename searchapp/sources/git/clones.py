@@ -17,6 +17,7 @@ class CloneState(NamedTuple):
     submodules: tuple[str, ...] = ()
     pulled_at: float = 0
     tried_at: float = 0
+    seconds_taken: float = 0
     error: str = ""
     # What had been announced when the last pull, and the last good one, began.
     tried_for: str = ""

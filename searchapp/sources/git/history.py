@@ -34,15 +34,18 @@ class History(NamedTuple):
 
 def has_history(collection: Collection, source_path: str) -> bool:
     """Tell without asking git, so the history may still be empty."""
-    return bool(repository_of(collection, paths.from_source_path(collection.root, source_path)))
+    path = paths.from_source_path(collection.root, source_path)
+    return collection.use_history and bool(repository_of(collection, path))
 
 
 def history_of(collection: Collection, path: bytes, offset: int, limit: int) -> History:
     """Give a page of it, newest first. The caller has made sure that the path is a Source."""
+    if not collection.use_history:
+        return History([], problem="This collection does not show its history.")
     deadline, revisions = search_deadline(), list[Revision]()
     repository = repository_of(collection, path)
     try:
-        if not repository or not _has_commits(repository, deadline):
+        if not repository or repository.is_empty(deadline):
             return History([])
         changes = _changes(repository, SourceRule(collection), path, deadline)
         with closing(changes), Blobs(repository, deadline) as blobs:
@@ -58,10 +61,6 @@ def history_of(collection: Collection, path: bytes, offset: int, limit: int) -> 
         return History(revisions, problem="Time ran out, so older commits are not shown.")
     except GitError:
         return History(revisions, problem="git could not read this file's repository.")
-
-
-def _has_commits(repository: Repository, deadline: float) -> bool:
-    return bool(repository.ask("rev-parse", "--verify", repository.head, deadline=deadline))
 
 
 def _changes(

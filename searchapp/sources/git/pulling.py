@@ -80,7 +80,7 @@ class _Pull:
         else:
             error = ""
             outcome |= {"pulled_at": started, "pulled_for": clone.announced, "branch": tip.branch}
-        self._note(**outcome, error=error)
+        self._note(**outcome, error=error, seconds_taken=time.time() - started)
         return self._state
 
     def _note(self, **changes: object) -> None:
@@ -115,7 +115,7 @@ class _Pull:
             # The files stay as they are until the next checkout.
             self._note(revision="")
             return
-        if not clone.is_whole(self._state):
+        if not clone.is_whole(self._state) or self._git("diff-files", "--ignore-submodules"):
             self._check_out(revision)
 
     def _tip(self, access: Access) -> _Tip:

@@ -2,6 +2,7 @@
 
 import hashlib
 import ipaddress
+import math
 import os
 import re
 import shlex
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from searchapp.core import limits
 from searchapp.core.errors import InvalidInput
 from searchapp.sources.git.running import GitError
 
@@ -47,6 +49,7 @@ class Address(NamedTuple):
 
 
 def address_of(url: str) -> Address | None:
+    url = re.sub("^file://localhost/", "file:///", url)
     if url.startswith(("/", "file:///")):
         return Address("file", "", "", url if url[0] == "/" else unquote(url[len("file://") :]))
     if not (found := _URL.fullmatch(url) or _SCP_STYLE.fullmatch(url)):
@@ -132,7 +135,9 @@ class Access:
         # Checked anew, since a row can also come from a backup or a shell.
         address = address_of(checked_url(remote.url))
         assert address
-        self.options: list[str] = []
+        # So that git also gives up by itself, if we are killed while a remote hangs.
+        silence = f"http.lowSpeedTime={math.ceil(limits.SILENT_REMOTE_SECONDS) + 10}"
+        self.options = ["-c", "http.lowSpeedLimit=1", "-c", silence]
         self.environment = {
             name: value
             for name, value in os.environ.items()
@@ -151,7 +156,7 @@ class Access:
             self._hidden |= {password or user: "[hidden]"}
             # For this site alone, so that a redirect cannot carry them elsewhere.
             site = f"{address.scheme}://{address.host}{address.port}"
-            self.options = ["-c", f"credential.{site}.helper={_CREDENTIAL_HELPER}"]
+            self.options += ["-c", f"credential.{site}.helper={_CREDENTIAL_HELPER}"]
 
     def for_readers(self, error: Exception) -> str:
         """A server may echo a password, and where a repository lives is no reader's business."""

@@ -53,6 +53,12 @@ class Repository:
             return decode(git(self.git_folder, *arguments, deadline=deadline)).strip()
         return ""
 
+    def is_empty(self, deadline: float) -> bool:
+        """A checkout that has no commit yet is no fault."""
+        return self.head == "HEAD" and not self.ask(
+            "rev-parse", "--verify", "HEAD", deadline=deadline
+        )
+
     def changes(
         self, paths: Sequence[bytes], *options: str, deadline: float
     ) -> Generator[Change, None, None]:
@@ -94,8 +100,6 @@ class Repository:
 
 def repository_of(collection: Collection, path: bytes) -> Repository | None:
     """Find the nearest checkout above a file, which may be inside the root or around it."""
-    if not collection.use_history:
-        return None
     if clone := collection.clone:
         revision, folder = clone.state().revision, os.fsencode(clone.remote.folder)
         return (
@@ -120,7 +124,7 @@ class Blobs(ExitStack):
         self._run: Git | None = None
 
     def lines(self, name: str) -> list[str] | None:
-        """Give None for what is missing, too large or not text."""
+        """Take a blob or REVISION:PATH. Give None for no such path, or too large or not text."""
         run = self._run = self._run or self.enter_context(
             Git(self._repository.git_folder, "cat-file", "--batch", deadline=self._deadline)
         )
@@ -128,7 +132,9 @@ class Blobs(ExitStack):
         if not (header := run.output.readline().split()):
             run.finish()
         if not header[-1].isdigit():
-            return None
+            if ":" in name:
+                return None
+            raise GitError("An earlier version is missing, as in a partial clone.")
         if (size := int(header[-1])) > limits.HISTORY_FILE_BYTES:
             self.close()
             self._run = None

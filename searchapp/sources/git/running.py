@@ -129,7 +129,8 @@ class Git(ExitStack):
         self._complaints.seek(max(self._complaints.seek(0, os.SEEK_END) - _COMPLAINT_BYTES, 0))
         lines = self._complaints.read().decode(errors="replace").splitlines()
         said = (re.sub(r"^(fatal|error): ", "", line).strip() for line in lines)
-        cause = " ".join(dict.fromkeys(line for line in said if not _PROGRESS.search(line)))
+        told = dict.fromkeys(line for line in said if line and not _PROGRESS.search(line))
+        cause = re.sub(r"(?<=[\w'])\n(?=[A-Z])", ". ", "\n".join(told)).replace("\n", " ")
         raise GitError(cause.strip() or f"git ended with status {self._process.returncode}.")
 
     def _watch(self) -> None:

@@ -1,9 +1,9 @@
 """Finding a Citation's lines in an earlier revision, and following them commit by commit."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from functools import lru_cache
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.git.repository import Blobs, Change, Repository, repository_of
 from searchapp.sources.results import Commit
 
-_TEXTS_KEPT = 64
+_LINES_KEPT = 2_000_000
 _STARTS_TRIED = 10
 _FILES_ASKED_FOR_ALONE = 4
 
@@ -50,21 +50,27 @@ class Tracers(ExitStack):
     def of(self, path: bytes) -> "Tracer | None":
         """The past of a path that could not be a Source is as closed as its present."""
         repository = repository_of(self._rule.collection, path)
-        if not repository or self._rule.skip_by_path(path):
+        if not (repository and self._rule.collection.use_history) or self._rule.skip_by_path(path):
             return None
         if repository not in self._tracers:
-            self._tracers[repository] = self.enter_context(Tracer(repository, self._deadline))
+            self._tracers[repository] = self.enter_context(
+                Tracer(repository, self._rule, self._deadline)
+            )
         return self._tracers[repository]
 
 
 class Tracer(ExitStack):
     """Serves one request."""
 
-    def __init__(self, repository: Repository, deadline: float) -> None:
+    def __init__(self, repository: Repository, rule: SourceRule, deadline: float) -> None:
         super().__init__()
         self._repository, self._deadline, self._has_them_all = repository, deadline, False
-        blobs = self.enter_context(Blobs(repository, deadline))
-        self._lines: Callable[[str], list[str] | None] = lru_cache(_TEXTS_KEPT)(blobs.lines)
+        self._is_hidden = cache(rule.skip_by_path)
+        self._blobs = self.enter_context(Blobs(repository, deadline))
+        self._texts: dict[str, list[str] | None] = {}
+        # Versions share most of their lines, so each line is kept once.
+        self._known_lines: dict[str, str] = {}
+        self._lines_kept = 0
         self._changes: dict[bytes, list[Change]] = {}
         self._renames: dict[Commit, dict[bytes, Change]] = {}
         self._edits: dict[tuple[str, str], list[diffs.Edit]] = {}
@@ -93,6 +99,15 @@ class Tracer(ExitStack):
                     yield age, Trace(was, citation.path, text, Passage(start, start + len(was)))
                     break
 
+    def _lines(self, blob: str) -> list[str] | None:
+        if blob not in self._texts:
+            if self._lines_kept > _LINES_KEPT or len(self._known_lines) > _LINES_KEPT // 20:
+                self._texts, self._known_lines, self._lines_kept = {}, {}, 0
+            lines = self._blobs.lines(blob)
+            self._texts[blob] = lines and [*map(self._known_lines.setdefault, lines, lines)]
+            self._lines_kept += len(lines or ())
+        return self._texts[blob]
+
     def path_now(self, path: bytes) -> bytes:
         """Follow the renames of a file that is gone."""
         passed = {path}
@@ -104,7 +119,7 @@ class Tracer(ExitStack):
 
     def _forward(self, trace: Trace, blob: str, later: list[Change]) -> Trace | None:
         """Branches make a graph of a file's blobs, so each blob gets a trace of its own."""
-        traces = {blob: trace}
+        traces = {blob: (blob, trace)}
         while later:
             check_time(self._deadline)
             change = later.pop()
@@ -115,14 +130,17 @@ class Tracer(ExitStack):
             if not change.after or (change.before and not known):
                 continue
             # Of a merge's parents, one that changed the lines knows the commit that did it.
-            old = min(known, key=lambda each: traces[each].passage.is_intact, default=blob)
-            blob = change.after
-            if (text := self._lines(blob)) is None:
-                return None
-            if (old, blob) not in self._edits:
-                self._edits[old, blob] = diffs.edits(traces[old].text, text)
-            trace = traces[old].on_to(text, self._edits[old, blob], change.commit)
-            trace = traces[blob] = trace._replace(path=change.path)
+            old = min(known, key=lambda each: traces[each][1].passage.is_intact, default=blob)
+            (seen, trace), blob = traces[old], change.after
+            # What happened out of the reader's sight counts for the commit that brought it back.
+            if not self._is_hidden(change.path):
+                if (text := self._lines(blob)) is None:
+                    return None
+                if (seen, blob) not in self._edits:
+                    self._edits[seen, blob] = diffs.edits(trace.text, text)
+                seen, trace = blob, trace.on_to(text, self._edits[seen, blob], change.commit)
+            trace = trace._replace(path=change.path)
+            traces[blob] = seen, trace
         return trace
 
     def _since(self, change: Change) -> list[Change]:
@@ -140,6 +158,8 @@ class Tracer(ExitStack):
 
     def _changes_of(self, path: bytes) -> list[Change]:
         """A few files are quickest to ask for one by one, and many by reading the whole log."""
+        if not (self._changes or self._has_them_all):
+            self._has_them_all = self._repository.is_empty(self._deadline)
         if path not in self._changes and not self._has_them_all:
             wanted = [path] * (len(self._changes) < _FILES_ASKED_FOR_ALONE)
             options = ("--full-history", "--topo-order", self._repository.head)
