@@ -50,7 +50,8 @@ def request_log(get_response: Handler) -> Handler:
             "%s %s %s %d %.0f ms",
             request.META.get("REMOTE_ADDR") or "-",
             request.method,
-            escape_uri_path(request.path),
+            # With `&` typed for `?`, a token is part of the path.
+            escape_uri_path(request.path).partition("access_token")[0],
             response.status_code,
             (time.perf_counter() - started) * 1000,
         )

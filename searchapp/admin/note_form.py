@@ -112,5 +112,8 @@ class NoteForm(forms.ModelForm[FleetNote]):
         authors = history.filter(id__gte=first.id).order_by("author").values_list("author")
         title = f"Changed meanwhile by {', '.join(name for (name,) in authors.distinct())}"
         self.conflict = Conflict(title, difference(first.before, now), current.version)
-        untouched = set(TEXT_FIELDS) - self._changed_from(first.before)
+        # A value that an earlier refusal took over is no edit of this user either.
+        earlier = history.filter(id__gte=first.id).values_list("before", flat=True)
+        edited = set(TEXT_FIELDS).intersection(*map(self._changed_from, filter(None, earlier)))
+        untouched = set(TEXT_FIELDS) - edited
         self.data = {**dict(self.data.items()), **{name: now[name] for name in untouched}}

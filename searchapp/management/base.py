@@ -42,8 +42,8 @@ class Declined(Exception):
     """A server leaves this command to work by itself."""
 
 
-def fail(message: str) -> CommandError:
-    return CommandError(printable(message), returncode=ERROR)
+def fail(*lines: str) -> CommandError:
+    return CommandError("\n  ".join(map(printable, lines)), returncode=ERROR)
 
 
 def printable(text: str) -> str:

@@ -40,9 +40,11 @@ def from_file(row: JSON) -> Incoming:
     return Incoming(_key_in_a_file(row), values)
 
 
-def from_upstream(row: JSON, *, absent_is_null: Collection[str] = ()) -> Incoming:
+def from_upstream(
+    row: JSON, *, absent_is_null: Collection[str] = (), has_a_status: bool = False
+) -> Incoming:
     """Refuse only a bad key. A value that does not fit its field is kept as `FIELD_upstream`."""
-    key, row = read_key(row.get("id")), _with_status(_storable(row))
+    key, row = read_key(row.get("id")), _storable(row if has_a_status else _with_status(row))
     extra = {name: value for name, value in row.items() if name not in FIELDS}
     values: dict[str, Any] = {"extra": extra}
     for name, read in _READERS.items():

@@ -1,6 +1,7 @@
 """Markdown rendered safely, in blocks that know their lines so that `#L12` still works."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -35,9 +36,9 @@ def render(lines: Sequence[str], *, root: str = "", is_note: bool = False) -> li
     """A note is typed into a box, so its line breaks are kept and its tags are text."""
     # A lone CR would start a line here that no Citation counts.
     text = _FRONT_MATTER.sub(r"```yaml\1```", "\n".join(lines).replace("\r", " "))
-    parser = MarkdownIt(
-        "commonmark", {"html": not is_note, "breaks": is_note}, renderer_cls=_Renderer
-    )
+    # Past its own limit on nesting, the parser would drop the rest without a word.
+    options = {"html": not is_note, "breaks": is_note, "maxNesting": sys.maxsize}
+    parser = MarkdownIt("commonmark", options, renderer_cls=_Renderer)
     parser.enable(["table", "strikethrough"])
     cleaner = sanitiser.cleaner(root)
     blocks, first = [], 1

@@ -8,6 +8,7 @@ from django.contrib.auth.views import LoginView, redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
+from django.utils.deprecation import MiddlewareMixin
 from django.utils.encoding import iri_to_uri
 from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 
@@ -31,6 +32,16 @@ class SignIn(LoginView):
             return super().form_valid(form)
         login(self.request, form.get_user())
         return render(self.request, "go_on.html", {"wanted": wanted})
+
+
+class LongAdminLinks(MiddlewareMixin):
+    """The admin's own sign-in can only redirect."""
+
+    def process_view(self, request: HttpRequest, *_: Any) -> HttpResponse | None:
+        is_long = len(request.META.get("QUERY_STRING", "")) > _LONGEST_REDIRECT // 2
+        if is_long and request.path.startswith("/admin/") and not request.user.is_authenticated:
+            return ask_to_sign_in(request) if request.method == "GET" else None
+        return None
 
 
 def ask_to_sign_in(request: HttpRequest) -> HttpResponse:

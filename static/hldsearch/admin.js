@@ -18,12 +18,15 @@ const editor = document.getElementById("fleetnote_form");
 if (editor?.elements.opened) {
   const names = ["subject", "body", "tags", "status", "based_on", "opened"];
   const fields = names.map((name) => editor.elements[name]).filter(Boolean);
-  const keep = (typed) => history.replaceState({ typed }, "");
+  // Reloading a refused form asks for a fresh one, so its text has to come back then too.
+  const isRefused = Boolean(document.querySelector(".errornote") || history.state?.isRefused);
+  const keep = (typed) => history.replaceState({ typed, isRefused }, "");
   const remember = () => keep(Object.fromEntries(fields.map((field) => [field.name, field.value])));
   let timer;
 
-  if (performance.getEntriesByType("navigation")[0]?.type !== "back_forward") keep(null);
+  if (performance.getEntriesByType("navigation")[0]?.type !== "back_forward" && !isRefused) keep(null);
   for (const field of fields) field.value = history.state?.typed?.[field.name] ?? field.value;
+  if (isRefused) remember();
   editor.addEventListener("submit", remember);
   editor.addEventListener("change", remember);
   editor.addEventListener("input", () => {

@@ -28,11 +28,12 @@ def test_a_refusal_keeps_the_text_and_shows_the_other_edit(staff, writer, typed)
     assert (again["subject"], again["body"]) == ("Disks", TYPED)
 
     assert "has changed since" in staff.post(FORM, again).text
-    writer.patch("/api/notes/1/", {"body": "theirs, mended"}, JSON)
-    assert "theirs, mended" in difference_in(staff.post(FORM, again | {"replaces": 2}))[1]
+    writer.patch("/api/notes/1/", {"subject": "All disks", "body": "theirs, mended"}, JSON)
+    refused = staff.post(FORM, again | {"replaces": 2})
+    assert "theirs, mended" in difference_in(refused)[1]
     assert FleetNote.objects.get().body == "theirs, mended"
-    assert staff.post(FORM, again | {"replaces": 3}).status_code == 302
-    assert FleetNote.objects.values_list("subject", "body").get() == ("Disks", TYPED)
+    assert staff.post(FORM, fields_of(refused) | {"replaces": 3}).status_code == 302
+    assert FleetNote.objects.values_list("subject", "body").get() == ("All disks", TYPED)
 
 
 def test_the_text_outlives_its_note(staff, writer, typed):

@@ -44,6 +44,10 @@ def test_back_after_a_refusal_does_not_overwrite_the_other_edit(signed_in, hldse
     expect(second.get_by_label("Body")).to_have_value("The second edit")
     save(second)
     expect(second.locator(".conflict ins")).to_have_text("The first edit")
+    second.reload()
+    expect(second.get_by_label("Body")).to_have_value("The second edit")
+    if not second.locator(".conflict").count():
+        save(second)
     second.get_by_label("I have seen this edit").check()
     save(second)
     assert first.request.get("/api/notes/1000000001/").json()["body"] == "The second edit"

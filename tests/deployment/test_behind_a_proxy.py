@@ -80,6 +80,11 @@ def test_a_link_of_any_length_leads_through_the_sign_in(client, alice, query):
     assert page.css_first("textarea[name=q]").text() == query
 
 
+def test_a_long_link_into_the_admin_shows_the_sign_in_too(client, db):
+    link = f"/admin/searchapp/fleetnote/?{urlencode({'q': '漢' * 1_100})}"
+    assert f'name="next" value="{link}"' in client.get(link).text
+
+
 def test_a_long_link_to_another_site_is_not_followed(client, alice):
     sent = {"username": "alice", "password": "alice's password"}
     assert client.post("/login/", sent | {"next": "//a.example/?" + "x" * 4_000}).url == "/"

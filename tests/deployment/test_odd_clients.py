@@ -68,6 +68,14 @@ def test_a_request_that_is_too_large_gets_its_answer(on_sqlite, route):
         assert (response.status, b"at most 8 MB" in response.read()) == (413, True)
 
 
+def test_a_body_in_chunks_is_not_taken_for_an_empty_one(on_sqlite):
+    headers, server = on_sqlite.bearer("--write"), on_sqlite.serve("--workers=1")
+    url = server.http.post("/api/notes/", json={"subject": "x"}, headers=headers).headers[
+        "Location"
+    ]
+    assert server.http.patch(url, content=iter([b"{}"]), headers=headers).status_code == 411
+
+
 def test_a_malformed_request_is_logged_without_its_text(on_sqlite):
     server = on_sqlite.serve("--workers=1")
     malformed = [
@@ -80,5 +88,6 @@ def test_a_malformed_request_is_logged_without_its_text(on_sqlite):
         with connect(server) as client:
             client.sendall(head + b"\r\n")
             assert b" 400 " in client.recv(100)
+    server.http.get("/items/fleet_notes&access_token=hunter2")
     wait_until(lambda: on_sqlite.log.read_text().count("Invalid request") == len(malformed))
     assert "hunter2" not in on_sqlite.log.read_text()

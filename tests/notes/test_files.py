@@ -112,6 +112,11 @@ def test_a_fence_inside_a_body_stays():
     assert stored()[0]["body"] == "```sh\nls\n```\n"
 
 
+def test_the_command_gives_each_error_a_line(on_sqlite):
+    refusal = on_sqlite.run("notes", "import", "-", stdin="id,subject\n-1,a\n-2,b\n", status=2)
+    assert [line[:7] for line in refusal.stderr.splitlines()[1:]] == ["  row 2", "  row 3"]
+
+
 def test_an_odd_status_is_named(on_sqlite):
     rows = "id,subject,status\n,a,published.\n,b,in_review\n7,c,published.\n"
     remarks = on_sqlite.run("notes", "import", "-", stdin=rows).stderr

@@ -70,7 +70,7 @@ def test_related_tags_arrive_by_name(mind, tag):
 
 
 @pytest.mark.parametrize(("hidden", "why"), [({"tags_id"}, "may not read"), (set(), "no field")])
-def test_related_tags_without_names_say_why_and_keep_the_old_ones(mind, hidden, why):
+def test_related_tags_without_names_say_why_and_keep_the_old_ones(mind, api, hidden, why):
     mind.tag_of_junction = {17: {"id": 5, "name": "nginx"}}
     mind.hold(note(1, tags=[17]))
     sync()
@@ -78,6 +78,7 @@ def test_related_tags_without_names_say_why_and_keep_the_old_ones(mind, hidden, 
     sync(full=True)
     assert why in SyncRun.objects.first().error
     assert mirrored() == {1: note(1, tags=["nginx"], tags_upstream=[17])}
+    assert coverage(api) == ("partial", ["unreadable_fields"])
 
 
 def test_numbers_in_a_field_of_json_are_tags(mind):
@@ -90,6 +91,15 @@ def test_archived_stands_for_the_status(mind):
     mind.hidden = {"status"}
     sync()
     assert [row["status"] for row in mirrored().values()] == ["archived", "published"]
+
+
+def test_archived_never_stands_for_a_status_that_the_token_lost(mind):
+    mind.hold(note(1, status="draft", archived=False))
+    sync()
+    mind.hidden = {"status"}
+    with pytest.raises(SyncFailed, match="without status"):
+        sync(full=True)
+    assert mirrored()[1]["status"] == "draft"
 
 
 KEYS = ["007", "7", "db/failover #1", "1.5", " x", "note:é%2F"]

@@ -28,6 +28,7 @@ BOMBS = {
         "a.md",
         ("|a" * 250 + "|\n" + "|-" * 250 + "|\n" + "|x\n" * 250 + "\n") * 70,
     ),
+    "quoted": ("a.md", ">" * 5_000 + " deep"),
     "nested": ("a.html", "<div>" * 90_000),
 }
 
@@ -89,6 +90,12 @@ def test_what_is_too_costly_to_render_is_shown_as_lines(visit, runbooks, bomb):
         assert "too intricate to render" in page.css_first("article").text()
         assert text[:6] in page.css_first("#L1").text()
     assert texts(visit("/sources/runbooks/fine.md?view=rendered"), ".rendered strong") == ["fine"]
+
+
+def test_a_deep_list_is_rendered_whole(visit, runbooks):
+    runbooks.write({"a.md": "".join(f"{'  ' * n}- item\n" for n in range(15)) + "\nAfter it"})
+    page = visit("/sources/runbooks/a.md?view=rendered")
+    assert (len(page.css(".rendered li")), texts(page, ".rendered p")) == (15, ["After it"])
 
 
 @pytest.mark.parametrize("body", [None, "", "one"])

@@ -36,7 +36,7 @@ class Command(HLDCommand):
             else:
                 self._export(name, options["format"] or format_of(name))
         except ImportRefused as refusal:
-            raise fail(str(refusal)) from None
+            raise fail(*refusal.lines) from None
         except BrokenPipeError:
             raise
         except OSError as error:

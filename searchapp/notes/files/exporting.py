@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 from typing import IO
 
@@ -28,14 +29,16 @@ def format_of(path: str) -> str:
 def export_notes(file: IO[str], file_format: str) -> int:
     exported = 0
 
-    def records() -> Iterator[JSON]:
+    def records() -> Generator[JSON, None, None]:
         nonlocal exported
         for note in in_order(FleetNote.objects.without_derived(), []).iterator(chunk_size=100):
             exported += 1
             mark = {TEXT_KEY_MARK: True} if note.text_key else {}
             yield as_record(note) | note.extra | mark
 
-    WRITERS[file_format](records(), file)
+    # Closed here, while the database is still open, if the writing fails.
+    with closing(records()) as each:
+        WRITERS[file_format](each, file)
     return exported
 
 

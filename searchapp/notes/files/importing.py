@@ -39,7 +39,8 @@ _SURELY_UTF_8 = re.compile(rb"[\xc2\xc3][\x80-\xbf]|\xe2\x80|(?:[\xc4-\xf4][\x80
 class ImportRefused(Exception):
     def __init__(self, errors: list[str], total: int) -> None:
         rest = [f"and {total - len(errors):,} more"] if total > len(errors) else []
-        super().__init__("\n  ".join(["Nothing was imported.", *errors, *rest]))
+        self.lines = ["Nothing was imported.", *errors, *rest]
+        super().__init__("\n  ".join(self.lines))
 
 
 def import_notes(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from functools import cached_property
 
 from searchapp.core.answers import JSON
 from searchapp.models import Door, FleetNote, SyncRun
@@ -68,6 +69,10 @@ class Reconciler:
         if not self._dates_are_usable:
             self._run.newest_date = None
         remarks = [self._lack, self._tags.failure]
+        if self._tags.failure:
+            self._run.unreadable_fields = ", ".join(
+                filter(None, [self._run.unreadable_fields, "tags"])
+            )
         if self._clashing:
             remarks.append(
                 f"{len(self._clashing):,} upstream notes were not mirrored, because notes written "
@@ -121,8 +126,16 @@ class Reconciler:
             self._progress(f"So far {self._run.summary}")
         return fetched
 
+    @cached_property
+    def _had_a_status(self) -> bool:
+        """Then `archived` must not stand in for one that is lost, or drafts would be published."""
+        mirrored = FleetNote.objects.filter(origin=FleetNote.Origin.MIRRORED, status__isnull=False)
+        return mirrored.exclude(status__in=("published", "archived")).exists()
+
     def _read(self, row: JSON) -> Incoming:
-        note = from_upstream(row, absent_is_null=_DISPENSABLE if self._force else ())
+        has_a_status = "status" not in row and not self._force and self._had_a_status
+        dispensable = _DISPENSABLE if self._force else ()
+        note = from_upstream(row, absent_is_null=dispensable, has_a_status=has_a_status)
         for name in TEXT_FIELDS:
             if name not in note.values and f"{name}_upstream" not in row:
                 self._lacking[name].add(note.row)
