@@ -115,8 +115,14 @@ class _Pull:
             # The files stay as they are until the next checkout.
             self._note(revision="")
             return
-        if not clone.is_whole(self._state) or self._git("diff-files", "--ignore-submodules"):
+        if not clone.is_whole(self._state) or not self._is_untouched():
             self._check_out(revision)
+
+    def _is_untouched(self) -> bool:
+        with suppress(GitError):
+            self._git("update-index", "--ignore-submodules", "--refresh")
+            return True
+        return False
 
     def _tip(self, access: Access) -> _Tip:
         wanted = self._clone.remote.branch
