@@ -1,4 +1,4 @@
-"""File formats: one module for each, and `registry.py` to tell which a file has.
+"""File formats: `registry.py` tells which a file has, and one module reads each.
 
-PDF and Word are read in a child process, so this package imports little.
+A document is read in a child process (`__main__.py`), so the server imports none of the readers.
 """

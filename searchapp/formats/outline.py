@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
+from searchapp.formats.registry import DOCUMENT_SUFFIXES
+
 HEADING_CHARACTERS = 200
 _FRONT_MATTER_LINES = 100
 _MARKED_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+(.*))?$")
@@ -33,16 +35,22 @@ class Markup(Enum):
 # In their raw lines, that is.
 WITHOUT_HEADINGS = (Markup.NONE, Markup.PAGES, Markup.HTML)
 _BY_SUFFIX = {
-    **dict.fromkeys(("md", "markdown", "mdx", "mdown", "mkd", "docx"), Markup.MARKDOWN),
+    # The readers of documents mark their headings so.
+    **dict.fromkeys(DOCUMENT_SUFFIXES, Markup.MARKDOWN),
+    **dict.fromkeys(("md", "markdown", "mdx", "mdown", "mkd"), Markup.MARKDOWN),
     **dict.fromkeys(("rst", "txt"), Markup.UNDERLINED),
     **dict.fromkeys(("adoc", "asciidoc"), Markup.ASCIIDOC),
     **dict.fromkeys(("html", "htm", "xhtml"), Markup.HTML),
     "pdf": Markup.PAGES,
 }
+_TEMPLATES = ("erb", "j2", "jinja", "jinja2", "tmpl", "tpl", "gotmpl", "liquid", "hbs", "njk")
 
 
 def markup_of(name: str) -> Markup:
-    return _BY_SUFFIX.get(name.rpartition(".")[2].lower(), Markup.NONE)
+    stem, _, suffix = name.lower().rpartition(".")
+    if suffix in _TEMPLATES and markup_of(stem) is Markup.MARKDOWN:
+        return Markup.MARKDOWN
+    return _BY_SUFFIX.get(suffix, Markup.NONE)
 
 
 class Cut(IntEnum):

@@ -1,39 +1,98 @@
-"""Which files are documents, and how the process that extracts one can end."""
+"""Which files are documents, and what the rest of the program has to know of each format."""
 
-from enum import IntEnum
-from typing import Literal
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
 
-Kind = Literal["pdf", "word"]
+from searchapp.formats import ocr
 
-SUFFIXES = (b".pdf", b".docx")
-OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_ZIP, _OLD_OFFICE = rb"PK\x03\x04", rb"\xd0\xcf\x11\xe0"
+_TEXT = rb"(?:\xef\xbb\xbf)?\s*"
+# Other text that starts like a header must not lose its first lines.
+_MAIL_HEADER = (
+    rb"(?i:(?:(?:From |[\w-]+:|[ \t]).*\n)*?(?:MIME-Version|Content-Type|Received|From|Subject):)"
+)
+_ANYDOC = "firecrawl-anydoc"
+
+
+@dataclass(frozen=True, eq=False)
+class Format:
+    """A file has it if its name has one of the `suffixes`, and it starts with the `signature`.
+
+    The module called `name` reads it. Raise `revision` with any change to the lines that it gives.
+    """
+
+    name: str
+    revision: int
+    suffixes: str
+    signature: bytes
+    libraries: tuple[str, ...] = ()
+    # Such a file can also be read as it is written, which is what older Citations name.
+    is_text: bool = False
+
+    @property
+    def version(self) -> str:
+        return _version(self)
+
+
+# Programs save files under another format's name, and an encrypted one in Office's old container.
+FORMATS = (
+    # Readers allow some junk before a PDF's signature.
+    PDF := Format("pdf", 2, "pdf docx", rb"(?s).{0,1019}%PDF-", ("pypdfium2", "pyspellchecker")),
+    Format("word", 2, "docx docm dotx doc", _ZIP),
+    Format("old_word", 1, "doc docx docm dotx rtf", _OLD_OFFICE, (_ANYDOC,)),
+    Format(
+        "workbook", 1, "xlsx xlsm xlsb xls ods", _ZIP + b"|" + _OLD_OFFICE, ("python-calamine",)
+    ),
+    Format("slides", 1, "pptx pptm ppsx ppt", _ZIP),
+    Format("old_slides", 1, "ppt pps pptx pptm ppsx", _OLD_OFFICE, (_ANYDOC,)),
+    Format("opendocument", 1, "odt odp odg", _ZIP, (_ANYDOC,)),
+    Format("epub", 1, "epub", _ZIP, (_ANYDOC,)),
+    Format("rtf", 1, "rtf doc", _TEXT + rb"\{\\rtf", (_ANYDOC,), is_text=True),
+    Format("mail", 1, "eml mht mhtml doc", _TEXT + _MAIL_HEADER, is_text=True),
+    Format("notebook", 1, "ipynb", _TEXT + rb"\{", is_text=True),
+)
+_BY_SUFFIX = {
+    suffix.encode(): [each for each in FORMATS if suffix in each.suffixes.split()]
+    for one in FORMATS
+    for suffix in one.suffixes.split()
+}
+DOCUMENT_SUFFIXES = [suffix.decode() for suffix in _BY_SUFFIX]
+# Documents that no module reads.
+UNSUPPORTED_SUFFIXES = b"pages numbers msg one vsd vsdx xps oxps djvu wpd mobi".split()
 
 
 def may_be_document(path: bytes) -> bool:
     """Only a name makes a document, since finding one must not cost a look into every file."""
-    return path[-5:].lower().endswith(SUFFIXES)
+    return _suffix(path) in _BY_SUFFIX
 
 
-def kind_of(path: bytes, head: bytes) -> Kind | None:
+def is_named_like_a_document(path: bytes) -> bool:
+    return may_be_document(path) or _suffix(path) in UNSUPPORTED_SUFFIXES
+
+
+def may_be_text(path: bytes) -> bool:
+    return any(each.is_text for each in _BY_SUFFIX.get(_suffix(path), ()))
+
+
+def format_of(path: bytes, head: bytes) -> Format | None:
     """Give None for other content under such a name, like a saved error page."""
-    if not may_be_document(path):
-        return None
-    # Readers allow some junk before a PDF's signature.
-    if b"%PDF-" in head[:1024]:
-        return "pdf"
-    return "word" if head.startswith(b"PK\x03\x04") else None
+    candidates = _BY_SUFFIX.get(_suffix(path), ())
+    return next((each for each in candidates if re.match(each.signature, head)), None)
 
 
-class Outcome(IntEnum):
-    """Exit statuses. Any other is no fault of the document, so it is tried again."""
-
-    DONE = 0
-    DAMAGED = 10
-    ENCRYPTED = 11
-    NO_TEXT = 12
-    TOO_LARGE = 13
+def readers_of(path: bytes) -> str:
+    """Name the versions of all that might read a file. For plain text, that is none."""
+    return " ".join(each.version for each in _BY_SUFFIX.get(_suffix(path), ()))
 
 
-class NotExtracted(Exception):
-    def __init__(self, outcome: Outcome) -> None:
-        self.outcome = outcome
+def _suffix(path: bytes) -> bytes:
+    _, dot, suffix = path[-10:].rpartition(b".")
+    return suffix.lower() if dot else b""
+
+
+@cache
+def _version(own: Format) -> str:
+    languages = ocr.languages() if own is PDF else []
+    return "-".join([f"{own.name}{own.revision}", *map(version, own.libraries), *languages])

@@ -1,0 +1,106 @@
+"""What reading a document gives: its lines, where each stands in it, and what was not read."""
+
+import io
+import zipfile
+from collections.abc import Iterable
+from enum import IntEnum
+from importlib import import_module
+from typing import IO, Literal
+
+from searchapp.formats.registry import Format, format_of
+from searchapp.formats.typography import plain
+
+# The worst comes first. Each is also a reason for which a file is skipped.
+Reason = Literal["damaged", "no_text", "too_large", "unread_part", "pictures"]
+# With `later`, a document that needs it is not read now.
+Ocr = Literal["now", "later", "never"]
+
+# Office keeps an encrypted file in its old container, under this name.
+_ENCRYPTED_PACKAGE = "EncryptedPackage\0".encode("utf-16-le")
+# Smaller ones are icons and logos.
+_PICTURE_BYTES = 10_000
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".emf", ".wmf", ".svg")
+
+
+class Outcome(IntEnum):
+    """Exit statuses. Any other is no fault of the document, so it is tried again."""
+
+    DONE = 0
+    DAMAGED = 10
+    ENCRYPTED = 11
+    NO_TEXT = 12
+    TOO_LARGE = 13
+    NEEDS_OCR = 14
+
+
+class NotExtracted(Exception):
+    def __init__(self, outcome: Outcome, pages: int = 0) -> None:
+        self.outcome, self.pages = outcome, pages
+
+
+class Extract:
+    """`locations` hold from a line's number on. A `row` in one counts on with the lines."""
+
+    def __init__(self, unpacked_bytes: int, seconds: int, *, ocr: Ocr = "never") -> None:
+        self.lines: list[str] = []
+        self.locations: list[tuple[int, dict[str, object]]] = []
+        self.unread: list[tuple[Reason, str]] = []
+        self.unpacked_bytes, self.seconds, self.ocr = unpacked_bytes, seconds, ocr
+
+    def read(self, kind: Format, file: IO[bytes]) -> None:
+        if (start := file.read(2)) == b"PK":
+            self._look_into(file)
+        elif start == b"\xd0\xcf" and _ENCRYPTED_PACKAGE in file.read():
+            raise NotExtracted(Outcome.ENCRYPTED)
+        file.seek(0)
+        import_module(f"searchapp.formats.{kind.name}").read(file, self)
+
+    def read_attached(self, name: str, data: bytes) -> bool:
+        """Tell whether it is a document. Its pages are not those of the whole, so none is named."""
+        if not (kind := format_of(name.encode(errors="replace"), data[:1024])):
+            return False
+        inner = Extract(self.unpacked_bytes, self.seconds)
+        try:
+            inner.read(kind, io.BytesIO(data))
+        except Exception:
+            inner.leave("unread_part", "It could not be read.")
+        self.add_block(inner.lines)
+        for reason, detail in inner.unread:
+            self.leave(reason, f"{name}: {detail}")
+        return True
+
+    def at(self, **location: object) -> None:
+        """Say where the next lines stand."""
+        self.locations.append((len(self.lines) + 1, location))
+
+    def add(self, text: str) -> None:
+        self.lines += filter(None, map(plain, text.split("\n")))
+
+    def add_block(self, lines: Iterable[str], **location: object) -> None:
+        """Set them apart by a blank line, and keep those among them."""
+        own = "\n".join(plain(piece) for line in lines for piece in line.split("\n")).strip("\n")
+        if own:
+            self.lines += [""] * bool(self.lines)
+            if location:
+                self.at(**location)
+            self.lines += own.split("\n")
+
+    def leave(self, reason: Reason, detail: str) -> None:
+        """Name a part that a reader can see, and that was not read."""
+        if (reason, detail) not in self.unread:
+            self.unread.append((reason, detail))
+
+    def leave_pictures(self, sizes: Iterable[float]) -> None:
+        if any(size >= _PICTURE_BYTES for size in sizes):
+            self.leave("pictures", "Any text in its pictures is not searched.")
+
+    def _look_into(self, file: IO[bytes]) -> None:
+        with zipfile.ZipFile(file) as archive:
+            sizes = {member.filename.lower(): member.file_size for member in archive.infolist()}
+        # Reading stops at each member's stated size, so these cannot be understated.
+        if sum(sizes.values()) > self.unpacked_bytes:
+            raise NotExtracted(Outcome.TOO_LARGE)
+        shown = (name for name in sizes if name.endswith(_PICTURES) and "thumbnail" not in name)
+        self.leave_pictures(map(sizes.__getitem__, shown))
+        if any("/embeddings/" in name or name.startswith("object ") for name in sizes):
+            self.leave("unread_part", "The files that are embedded in it are not searched.")

@@ -1,0 +1,47 @@
+"""Reading a picture of a page with the system's Tesseract."""
+
+import os
+import re
+import subprocess
+from contextlib import suppress
+from functools import cache
+
+_SECONDS_TO_START = 10
+
+
+def wanted_languages() -> list[str]:
+    """`off` turns OCR off."""
+    named = re.findall(r"[\w/]+", os.environ.get("HLD_OCR_LANGUAGES", "")) or ["eng"]
+    return [] if named == ["off"] else named
+
+
+@cache
+def installed_languages() -> list[str] | None:
+    """Give None without Tesseract."""
+    with suppress(OSError, subprocess.SubprocessError):
+        return _run(["--list-langs"], b"", _SECONDS_TO_START).split("\n")[1:]
+    return None
+
+
+def languages() -> list[str]:
+    return [name for name in wanted_languages() if name in (installed_languages() or ())]
+
+
+def text_in(picture: bytes, dots_an_inch: int, seconds: float) -> str | None:
+    """Give None if Tesseract fails, or takes too long."""
+    # This mode also turns a page that was scanned sideways.
+    turning = ["--psm", "1"] if "osd" in (installed_languages() or ()) else []
+    options = ["-l", "+".join(languages()), "--dpi", str(dots_an_inch), *turning]
+    with suppress(subprocess.SubprocessError):
+        return _run(["stdin", "stdout", *options], picture, seconds)
+    return None
+
+
+def _run(arguments: list[str], given: bytes, seconds: float) -> str:
+    # Its own threads make it slower, and would take every core.
+    environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
+    command = ["tesseract", *arguments]
+    done = subprocess.run(
+        command, input=given, env=environment, capture_output=True, timeout=seconds, check=True
+    )
+    return done.stdout.decode(errors="replace")
