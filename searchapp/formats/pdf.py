@@ -1,49 +1,177 @@
-"""The lines of a PDF. A blank line ends each page but the last, and no other line is blank."""
+"""The lines of a PDF. A blank line ends each page, and no other line is blank.
 
-import re
+Scanned pages, form fields and annotations follow the last page. So the lines before them, and
+Citations into those, are the same whatever else can be read.
+"""
+
+import ctypes
+import math
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import BinaryIO
+from dataclasses import dataclass, field
+from typing import IO, Any
 
 import pypdfium2
 from pypdfium2 import raw
 
-from searchapp.formats.registry import NotExtracted, Outcome
-from searchapp.formats.typography import plain
+from searchapp.formats import ocr
+from searchapp.formats.extract import Extract, NotExtracted, Outcome, Reason
+from searchapp.formats.pdf_words import BREAK, GLYPH, WIDE_GLYPH, Mender
 
-# PDFium joins a word that a hyphen breaks at a line's end, and puts this in the hyphen's place.
-_BREAK = "\ufffe"
-_BROKEN_WORD = re.compile(rf"(?<!\w)(\w*){_BREAK}(\w*)")
+# A page with less text, such as a stamp, is a scan if pictures cover this much of it.
+_STAMP_CHARACTERS, _SHARE_OF_A_SCAN = 200, 0.6
+_SHARE_OF_A_PICTURE = 0.05
+_WIDE_GLYPH_OF_ITS_HEIGHT = 0.7
+_DOTS_AN_INCH, _MOST_DOTS = 300, 20_000_000
+_SCANNED_PAGES = 500
+_PAGES_NAMED = 20
+# A popup only repeats the annotation that it belongs to.
+_WITHOUT_OWN_TEXT = (raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_LINK)
+_TYPED_FIELDS = (
+    raw.FPDF_FORMFIELD_TEXTFIELD,
+    raw.FPDF_FORMFIELD_COMBOBOX,
+    raw.FPDF_FORMFIELD_LISTBOX,
+)
 
 
-def lines_of(file: BinaryIO) -> Iterator[str]:
+@dataclass
+class _Page:
+    number: int
+    text: str = ""
+    notes: list[str] = field(default_factory=list)
+    is_damaged: bool = False
+    is_a_scan: bool = False
+    has_a_picture: bool = False
+
+
+def read(file: IO[bytes], extract: Extract) -> None:
     try:
         document = pypdfium2.PdfDocument(file)
     except pypdfium2.PdfiumError as error:
         is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         raise NotExtracted(Outcome.ENCRYPTED if is_locked else Outcome.DAMAGED) from None
-    pages = []
-    for page in document:
-        with closing(page), closing(page.get_textpage()) as text:
-            pages.append([plain(line) for line in text.get_text_range().split("\n")])
-    mend = _mender("\n".join(line for lines in pages for line in lines).lower())
-    for number, lines in enumerate(pages):
-        yield from [""] if number else []
-        yield from (_BROKEN_WORD.sub(mend, line) for line in lines if line)
+    document.init_forms()
+    pages = [_page(document, number) for number in range(1, len(document) + 1)]
+    scans = [page for page in pages if page.is_a_scan]
+    if scans and ocr.languages() and extract.ocr == "later":
+        raise NotExtracted(Outcome.NEEDS_OCR, len(scans))
+    mender = Mender("\n".join(page.text for page in pages))
+    for page in pages if any(page.text.strip() for page in pages) else ():
+        extract.lines += [""] * (page.number > 1)
+        extract.at(page=page.number)
+        extract.add(mender.mended(page.text))
+    unread = [
+        page
+        for n, page in enumerate(scans)
+        if n >= _SCANNED_PAGES or not _ocr(document, page, extract)
+    ]
+    for page in pages:
+        notes = "\n".join(note for note in dict.fromkeys(page.notes) if note not in page.text)
+        extract.add_block(filter(str.strip, notes.splitlines()), page=page.number)
+
+    why = "OCR could not read" if extract.ocr == "now" else "needs OCR by Tesseract"
+    _leave(extract, "damaged", [page for page in pages if page.is_damaged], "damaged")
+    _leave(extract, "no_text", unread, f"a scan, which {why}")
+    if any(page.has_a_picture and not page.is_a_scan for page in pages):
+        extract.leave_pictures([math.inf])
+    if document.count_attachments():
+        extract.leave("unread_part", "The files that are attached to it are not searched.")
 
 
-def _mender(text: str) -> Callable[[re.Match[str]], str]:
-    """Only the rest of the document can tell the hyphen of `kube-system` from that of `con-fig`."""
-    words = set(re.findall(r"\w+", text))
-    hyphenated = set(re.findall(r"(?<!\w)(?=(\w+-\w+))", text))
-    broken = _BROKEN_WORD.findall(text)
-    joined = sum(first + second in words for first, second in broken)
-    breaks_words = joined > sum(f"{first}-{second}" in hyphenated for first, second in broken)
+def _leave(extract: Extract, reason: Reason, pages: list[_Page], what: str) -> None:
+    named = ", ".join(str(page.number) for page in pages[:_PAGES_NAMED])
+    named += f" and {len(pages) - _PAGES_NAMED:,} more" * (len(pages) > _PAGES_NAMED)
+    if pages:
+        extract.leave(
+            reason, f"Pages {named} are {what}." if pages[1:] else f"Page {named} is {what}."
+        )
 
-    def mend(found: re.Match[str]) -> str:
-        first, second = found[1].lower(), found[2].lower()
-        is_one_word = first + second in words or (breaks_words and found[2][:1].islower())
-        keeps_hyphen = f"{first}-{second}" in hyphenated or not is_one_word
-        return found[1] + "-" * keeps_hyphen + found[2]
 
-    return mend
+def _page(document: Any, number: int) -> _Page:
+    try:
+        with closing(document[number - 1]) as page, closing(page.get_textpage()) as characters:
+            text = _text(characters)
+            kinds = [raw.FPDF_PAGEOBJ_IMAGE, *[raw.FPDF_PAGEOBJ_PATH] * (not text.strip())]
+            drawn = list(page.get_objects(kinds))
+            share = sum(map(_area, drawn)) / max(math.prod(page.get_size()), 1)
+            is_a_scan = len(text) < _STAMP_CHARACTERS and share >= _SHARE_OF_A_SCAN
+            return _Page(
+                number,
+                text,
+                list(_notes(page, document.formenv)),
+                is_a_scan=is_a_scan or (not text.strip() and _shows_something(page, drawn)),
+                has_a_picture=bool(text.strip()) and share >= _SHARE_OF_A_PICTURE,
+            )
+    except pypdfium2.PdfiumError:
+        return _Page(number, is_damaged=True)
+
+
+def _shows_something(page: Any, drawn: list[Any]) -> bool:
+    """A blank page often has a white background drawn on it."""
+    return bool(drawn) and len(set(_grey(page, 0.25)[2])) > 1
+
+
+def _area(drawn: Any) -> float:
+    left, bottom, right, top = drawn.get_bounds()
+    return float((right - left) * (top - bottom))
+
+
+def _text(characters: Any) -> str:
+    """PDFium gives one mark both for a hyphen and for a glyph whose letters it does not know."""
+    text, *pieces = characters.get_text_range().split(BREAK)
+    parts, at = [text], len(text.encode("utf-16-le", "replace")) // 2
+    for piece in pieces:
+        index, mark = raw.FPDFText_GetCharIndexFromTextIndex(characters, at), BREAK
+        if index >= 0 and raw.FPDFText_IsHyphen(characters, index) == 0:
+            left, bottom, right, top = characters.get_charbox(index, loose=True)
+            mark = (
+                WIDE_GLYPH if right - left > _WIDE_GLYPH_OF_ITS_HEIGHT * (top - bottom) else GLYPH
+            )
+        parts += [mark, piece]
+        at += 1 + len(piece.encode("utf-16-le", "replace")) // 2
+    return "".join(parts)
+
+
+def _notes(page: Any, form: Any) -> Iterator[str]:
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        note = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(note)
+        is_hidden = raw.FPDFAnnot_GetFlags(note) & raw.FPDF_ANNOT_FLAG_HIDDEN
+        if is_hidden or kind in _WITHOUT_OWN_TEXT:
+            pass
+        elif kind != raw.FPDF_ANNOT_WIDGET:
+            yield _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
+        elif not form:
+            yield _string(raw.FPDFAnnot_GetStringValue, note, b"V")
+        elif raw.FPDFAnnot_GetFormFieldType(form, note) in _TYPED_FIELDS:
+            flags = raw.FPDFAnnot_GetFormFieldFlags(form, note)
+            if not flags & raw.FPDF_FORMFLAG_TEXT_PASSWORD:
+                yield _string(raw.FPDFAnnot_GetFormFieldValue, form, note)
+        raw.FPDFPage_CloseAnnot(note)
+
+
+def _string(getter: Callable[..., int], *arguments: Any) -> str:
+    buffer = ctypes.create_string_buffer(size := getter(*arguments, None, 0))
+    getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
+    return buffer.raw[:-2].decode("utf-16-le", "replace")
+
+
+def _ocr(document: Any, scan: _Page, extract: Extract) -> bool:
+    if extract.ocr != "now":
+        return False
+    # Each page gets the time of a whole document.
+    signal.alarm(2 * extract.seconds)
+    with closing(document[scan.number - 1]) as page:
+        scale = min(_DOTS_AN_INCH / 72, math.sqrt(_MOST_DOTS / max(math.prod(page.get_size()), 1)))
+        width, height, dots = _grey(page, scale)
+    picture = b"P5 %d %d 255\n%s" % (width, height, dots)
+    text = ocr.text_in(picture, round(scale * 72), extract.seconds)
+    lines = [line for line in (text or "").split("\n") if line.strip() and line not in scan.text]
+    extract.add_block(lines, page=scan.number, ocr=True)
+    return bool(text and text.strip())
+
+
+def _grey(page: Any, scale: float) -> tuple[int, int, bytes]:
+    with closing(page.render(scale=scale, grayscale=True, draw_annots=False)) as bitmap:
+        return bitmap.width, bitmap.height, bytes(bitmap.buffer)
