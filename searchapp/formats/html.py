@@ -45,6 +45,15 @@ def visible_lines(raw: Sequence[str]) -> list[VisibleLine]:
     return [v._replace(first=min(v.first, end), last=min(v.last, end)) for v in reader.lines]
 
 
+def marked_lines(html: str) -> list[str]:
+    """For HTML inside a document: its visible lines, with headings marked as in Markdown."""
+    lines: list[str] = []
+    for line in visible_lines(html.split("\n")):
+        lines += [""] * (bool(lines) and not line.goes_on)
+        lines.append(f"{'#' * line.level} {line.text}" if line.level else line.text)
+    return lines
+
+
 class _Reader(HTMLParser):
     def __init__(self) -> None:
         super().__init__()

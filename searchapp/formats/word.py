@@ -1,59 +1,74 @@
 """The lines of a Word file, marked as Markdown would mark its headings, lists and table rows."""
 
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import IO, Any
 
-import docx
-from docx.oxml import parse_xml
-from docx.oxml.ns import qn
+from bs4.dammit import UnicodeDammit
 
-from searchapp.formats.registry import NotExtracted, Outcome
+from searchapp.formats.extract import Extract
+from searchapp.formats.html import marked_lines
+from searchapp.formats.ooxml import FALLBACK, RELATIONSHIP_ID, Package
 from searchapp.formats.typography import plain
 
-_PARAGRAPH, _ROW, _CELL, _TEXT = map(qn, ("w:p", "w:tr", "w:tc", "w:t"))
-_CHARACTERS = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
-# Text that was moved away or deleted, tab stops, and the second copy of each text box.
-_UNSEEN = {
-    *map(qn, ("w:moveFrom", "w:del", "w:pPr")),
-    "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback",
+_NAMESPACES = {
+    "w": "http://schemas.openxmlformats.org/wordprocessingml/2006/main",
+    "m": "http://schemas.openxmlformats.org/officeDocument/2006/math",
 }
+
+
+def qn(name: str) -> str:
+    return f"{{{_NAMESPACES[name[0]]}}}{name[2:]}"
+
+
+_PARAGRAPH, _ROW, _CELL, _RUN, _CHUNK = map(qn, ("w:p", "w:tr", "w:tc", "w:r", "w:altChunk"))
+_NUMERATOR, _BRACKETED = qn("m:num"), qn("m:d")
+_TEXTS = (qn("w:t"), qn("m:t"))
+_CHARACTERS = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
+# An equation is written in one line, with these before its parts.
+_SIGNS = {qn("m:den"): "/", qn("m:sup"): "^", qn("m:sub"): "_", qn("m:rad"): "√"}
+# Text that was moved away or deleted, tab stops, and the second copy of each text box.
+_UNSEEN = {*map(qn, ("w:moveFrom", "w:del", "w:pPr")), FALLBACK}
 _OTHER_PARTS = ("footnotes", "endnotes", "comments", "header", "footer")
 _STYLES_FOLLOWED = 10
 
 
-def lines_of(file: BinaryIO, unpacked: int) -> Iterator[str]:
-    with zipfile.ZipFile(file) as archive:
-        # Reading stops at each member's stated size, so these cannot be understated.
-        if sum(member.file_size for member in archive.infolist()) > unpacked:
-            raise NotExtracted(Outcome.TOO_LARGE)
-    document = docx.Document(file)
-    parts = [link for link in document.part.rels.values() if not link.is_external]
-    numbering = (link.target_part.blob for link in parts if link.reltype.endswith("/numbering"))
-    reader = _Reader(document.styles.element, [*map(parse_xml, numbering)])
-    yield from reader.lines(document.element)
+def read(file: IO[bytes], extract: Extract) -> None:
+    package = Package(file)
+    reader = _Reader(package, extract)
+    extract.lines += reader.lines(package.xml(package.main))
     seen: set[tuple[str, ...]] = set()
     for kind in _OTHER_PARTS:
-        for link in parts:
-            if link.reltype.endswith(f"/{kind}"):
-                lines = tuple(filter(None, reader.lines(parse_xml(link.target_part.blob))))
-                yield from ["", *lines] if lines and lines not in seen else []
-                seen.add(lines)
+        for link in package.links(package.main, kind):
+            lines = tuple(filter(None, reader.lines(package.xml(link.part))))
+            extract.lines += ["", *lines] if lines and lines not in seen else []
+            seen.add(lines)
+    extract.add_block(package.drawn_text(package.main))
 
 
 class _Reader:
-    def __init__(self, styles: Any, numberings: list[Any]) -> None:
-        self._styles = {style.get(qn("w:styleId")): style for style in styles.iter(qn("w:style"))}
+    def __init__(self, package: Package, extract: Extract) -> None:
+        def elements(kind: str, name: str) -> list[Any]:
+            roots = (package.xml(link.part) for link in package.links(package.main, kind))
+            return [element for root in roots for element in root.iter(qn(name))]
+
+        self._package, self._extract = package, extract
+        self._chunks = {link.id: link.part for link in package.links(package.main, "aFChunk")}
+        self._styles = {s.get(qn("w:styleId")): s for s in elements("styles", "w:style")}
         self._levels: dict[tuple[str, int], Any] = {}
+        self._starts: dict[tuple[str, int], str] = {}
         self._counts: Counter[tuple[str, int]] = Counter()
-        for numbering in numberings:
-            kinds = {k.get(qn("w:abstractNumId")): k for k in numbering.iter(qn("w:abstractNum"))}
-            for listing in numbering.iter(qn("w:num")):
-                kind = kinds.get(_value(listing, "w:abstractNumId"))
-                for level in () if kind is None else kind.iter(qn("w:lvl")):
-                    self._levels[listing.get(qn("w:numId")), int(level.get(qn("w:ilvl")))] = level
+        kinds = {k.get(qn("w:abstractNumId")): k for k in elements("numbering", "w:abstractNum")}
+        for listing in elements("numbering", "w:num"):
+            name, kind = listing.get(qn("w:numId")), kinds.get(_value(listing, "w:abstractNumId"))
+            # A list may override the levels of its kind, or only where they start.
+            for holder in (each for each in (kind, listing) if each is not None):
+                for level in holder.iter(qn("w:lvl")):
+                    self._levels[name, int(level.get(qn("w:ilvl")) or 0)] = level
+            for override in listing.iter(qn("w:lvlOverride")):
+                depth = int(override.get(qn("w:ilvl")) or 0)
+                self._starts[name, depth] = _value(override, "w:startOverride")
 
     def lines(self, element: Any) -> Iterator[str]:
         """A blank line parts the blocks, but not the items of a list or the rows of a table."""
@@ -68,11 +83,47 @@ class _Reader:
             if child.tag == _ROW:
                 cells = [self._cell(cell) for cell in _outermost(child, _CELL)]
                 yield from [(f"| {' | '.join(cells)} |", True)] if any(cells) else []
+            elif child.tag == _CHUNK:
+                yield from ((line, False) for line in self._chunk(child) if line.strip())
             elif child.tag not in _UNSEEN:
-                if child.tag == _PARAGRAPH and plain(text := "".join(_characters(child))):
+                if child.tag == _PARAGRAPH and plain(text := "".join(self._characters(child))):
                     mark = self._mark(child)
                     yield mark + text, bool(mark) and not mark.startswith("#")
                 yield from self._blocks(child)
+
+    def _chunk(self, chunk: Any) -> list[str]:
+        """Such a part, of HTML or another format, is merged into the text when it is opened."""
+        if not (part := self._chunks.get(chunk.get(RELATIONSHIP_ID))):
+            return []
+        data = self._package.data(part)
+        inner = Extract(self._extract.unpacked_bytes, self._extract.seconds)
+        inner.unread = self._extract.unread
+        # Its name often says nothing of its format.
+        if any(inner.read_attached(f"{part}{suffix}", data) for suffix in ("", ".doc")):
+            return inner.lines
+        text = UnicodeDammit(data, user_encodings=["utf-8"], is_html=True).unicode_markup or ""
+        return text.split("\n") if part.endswith(".txt") else marked_lines(text)
+
+    def _characters(self, element: Any) -> Iterator[str]:
+        """A text box holds paragraphs of its own, which follow the one that it stands in."""
+        for child in element:
+            if child.tag in _TEXTS:
+                yield child.text or ""
+            elif child.tag in _CHARACTERS:
+                yield _CHARACTERS[child.tag]
+            elif (
+                child.tag not in _UNSEEN and child.tag != _PARAGRAPH and not self._is_hidden(child)
+            ):
+                text = "".join(self._characters(child))
+                yield _in_an_equation(child, text) if text else ""
+
+    def _is_hidden(self, run: Any) -> bool:
+        if run.tag != _RUN or (own := run.find(qn("w:rPr"))) is None:
+            return False
+        style = self._styles.get(_value(own, "w:rStyle"))
+        holders = [own, *([] if style is None else style.findall(qn("w:rPr")))]
+        marks = [mark for holder in holders for mark in holder.findall(qn("w:vanish"))]
+        return bool(marks) and marks[0].get(qn("w:val")) not in ("0", "false", "off")
 
     def _cell(self, cell: Any) -> str:
         return " ".join(" ".join(text for text, _ in self._blocks(cell)).split())
@@ -101,20 +152,16 @@ class _Reader:
             return ""
         for deeper in range(depth + 1, 9):
             del self._counts[listing, deeper]
-        number = int(_value(level, "w:start") or 1) + self._counts[listing, depth]
+        start = self._starts.get((listing, depth)) or _value(level, "w:start")
+        number = int(start or 1) + self._counts[listing, depth]
         self._counts[listing, depth] += 1
         return "  " * depth + ("- " if _value(level, "w:numFmt") == "bullet" else f"{number}. ")
 
 
-def _characters(element: Any) -> Iterator[str]:
-    """A text box holds paragraphs of its own, which follow the one that it stands in."""
-    for child in element:
-        if child.tag == _TEXT:
-            yield child.text or ""
-        elif child.tag in _CHARACTERS:
-            yield _CHARACTERS[child.tag]
-        elif child.tag not in _UNSEEN and child.tag != _PARAGRAPH:
-            yield from _characters(child)
+def _in_an_equation(element: Any, text: str) -> str:
+    is_a_term = element.tag in _SIGNS or element.tag == _NUMERATOR
+    needs_brackets = element.tag == _BRACKETED or (is_a_term and not text.isalnum())
+    return _SIGNS.get(element.tag, "") + (f"({text})" if needs_brackets else text)
 
 
 def _outermost(element: Any, tag: str) -> Iterator[Any]:

@@ -1,0 +1,96 @@
+"""The parts of a Word, Excel or PowerPoint file, and the drawings that all three can hold."""
+
+import posixpath
+import zipfile
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+from urllib.parse import unquote
+
+from lxml import etree
+
+_SCHEMAS = "http://schemas.openxmlformats.org"
+RELATIONSHIP_ID = f"{{{_SCHEMAS}/officeDocument/2006/relationships}}id"
+FALLBACK = f"{{{_SCHEMAS}/markup-compatibility/2006}}Fallback"
+
+# Strict files differ from the usual ones in little but the names of their namespaces.
+_STRICT = {
+    f"http://purl.oclc.org/ooxml/{area}/{name}".encode(): f"{_SCHEMAS}/{area}/2006/{name}".encode()
+    for area, name in [
+        ("wordprocessingml", "main"),
+        ("officeDocument", "relationships"),
+        ("officeDocument", "math"),
+    ]
+}
+_DRAWINGS = ("drawing", "chart", "diagramData", "chartUserShapes")
+_DEEPEST_DRAWING = 3
+
+
+class Link(NamedTuple):
+    """`kind` is the last word of a relationship's type."""
+
+    id: str
+    kind: str
+    part: str
+
+
+def parsed(data: bytes) -> Any:
+    return etree.fromstring(data, etree.XMLParser(resolve_entities=False, remove_comments=True))
+
+
+class Package:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._archive = zipfile.ZipFile(file)
+        self._names = {name.replace("\\", "/").lower(): name for name in self._archive.namelist()}
+        self.main = next(link.part for link in self.links("") if link.kind == "officeDocument")
+
+    def data(self, part: str) -> bytes:
+        return self._archive.read(self._names[part])
+
+    def xml(self, part: str) -> Any:
+        data = self.data(part)
+        for strict, usual in _STRICT.items():
+            data = data.replace(b'"%s"' % strict, b'"%s"' % usual)
+        return parsed(data)
+
+    def links(self, part: str, *kinds: str) -> list[Link]:
+        """One that leads nowhere, as to a picture that was taken out, is passed over."""
+        folder, name = posixpath.split(part)
+        own = posixpath.join(folder, "_rels", f"{name}.rels")
+        found = []
+        for link in self.xml(own) if own in self._names else ():
+            target = posixpath.normpath(posixpath.join(folder, unquote(link.get("Target", ""))))
+            found.append(
+                Link(
+                    link.get("Id"),
+                    link.get("Type", "").rpartition("/")[2],
+                    target.lstrip("/").lower(),
+                )
+            )
+        return [
+            each for each in found if each.part in self._names and (not kinds or each.kind in kinds)
+        ]
+
+    def drawn_text(self, part: str, depth: int = 0) -> Iterator[str]:
+        """Give the text of a part's text boxes, charts and diagrams, which are parts too."""
+        for link in self.links(part, *_DRAWINGS) if depth < _DEEPEST_DRAWING else ():
+            root = self.xml(link.part)
+            yield from filter(str.strip, map(paragraph_text, seen(root, "p")))
+            labels = (
+                value.text or ""
+                for cache in root.iter("{*}strCache")
+                for value in cache.iter("{*}v")
+            )
+            yield from filter(str.strip, dict.fromkeys(labels))
+            yield from self.drawn_text(link.part, depth + 1)
+
+
+def seen(root: Any, *names: str) -> Iterator[Any]:
+    """Pass over the second copy of what is there twice, for older programs."""
+    for element in root.iter(*(f"{{*}}{name}" for name in names)):
+        if next(element.iterancestors(FALLBACK), None) is None:
+            yield element
+
+
+def paragraph_text(paragraph: Any) -> str:
+    pieces = seen(paragraph, "t", "br")
+    return "".join("\n" if piece.tag.endswith("}br") else piece.text or "" for piece in pieces)
