@@ -1,0 +1,78 @@
+"""The lines of a `.ppt` file. anydoc reads them, but does not tell where one slide ends."""
+
+import struct
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO
+
+import olefile
+
+from searchapp.formats.blocks import add_document, document_of, lines_of
+from searchapp.formats.extract import Extract
+from searchapp.formats.slides import add_slide
+
+_STREAM = "PowerPoint Document"
+_RECORD_HEADER = struct.Struct("<HHI")
+_DOCUMENT, _SLIDE, _NEXT_SLIDE, _LIST_OF_SLIDES = 1000, 1006, 1011, 4080
+_ENCODINGS = {4000: "utf-16-le", 4008: "latin-1"}
+_CONTAINER = 0xF
+
+
+def read(file: IO[bytes], extract: Extract) -> None:
+    document = document_of(file.read(), extract, "ppt")
+    waiting = [(n, words) for n, words in enumerate(_words_by_slide(file), 1) if words]
+    slides: dict[int, list[str]] = {}
+    for block in document.blocks:
+        lines = list(lines_of([block]))
+        words = Counter(_words(" ".join(lines)))
+        # A block belongs to the slide that has more of its words left. Notes follow their slide.
+        if block.kind != "block_quote" and waiting[1:] and slides:
+            here, following = ((words & own).total() for _, own in waiting[:2])
+            waiting = waiting[following > here :]
+        for number, own in waiting[:1]:
+            own -= words
+            slides.setdefault(number, []).extend(lines)
+    # Otherwise the file also holds old copies of slides, and no number is better than a wrong one.
+    if len(waiting) != 1 or document.notes:
+        add_document(document, extract)
+        return
+    for number, lines in slides.items():
+        has_a_title = bool(lines) and lines[0].startswith("#")
+        add_slide(
+            extract, number, lines[0].lstrip("# ") if has_a_title else "", lines[has_a_title:]
+        )
+
+
+def _words_by_slide(file: IO[bytes]) -> list[Counter[str]]:
+    """A slide's text is in its own record, or beside its entry in the document's list."""
+    with olefile.OleFileIO(file) as container:
+        stream = container.openstream(_STREAM).read() if container.exists(_STREAM) else b""
+    top = list(_records(memoryview(stream)))
+    slides = [Counter(_words_in(flags, kind, data)) for flags, kind, data in top if kind == _SLIDE]
+    inner = [record for _, kind, data in top if kind == _DOCUMENT for record in _records(data)]
+    listed: list[Counter[str]] = []
+    for flags, kind, data in inner:
+        for record in _records(data) if (flags, kind) == (_CONTAINER, _LIST_OF_SLIDES) else ():
+            listed += [Counter()] * (record[1] == _NEXT_SLIDE or not listed)
+            listed[-1].update(_words_in(*record))
+    return (
+        [a + b for a, b in zip(slides, listed, strict=True)] if len(slides) == len(listed) else []
+    )
+
+
+def _records(data: memoryview) -> Iterator[tuple[int, int, memoryview]]:
+    while len(data) >= (start := _RECORD_HEADER.size):
+        flags, kind, size = _RECORD_HEADER.unpack_from(data)
+        yield flags, kind, data[start : start + size]
+        data = data[start + size :]
+
+
+def _words_in(flags: int, kind: int, data: memoryview) -> Iterator[str]:
+    if kind in _ENCODINGS:
+        yield from _words(str(data, _ENCODINGS[kind], "replace"))
+    for record in _records(data) if flags & _CONTAINER == _CONTAINER else ():
+        yield from _words_in(*record)
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in text.split() if any(map(str.isalnum, word))]

@@ -1,0 +1,60 @@
+"""The lines of a PowerPoint file: each slide under its title, with the speaker's notes."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+
+from lxml import etree
+
+from searchapp.formats.extract import Extract
+from searchapp.formats.ooxml import RELATIONSHIP_ID, Package, paragraph_text, seen
+
+_TITLES = ("title", "ctrTitle")
+_UNSEEN = ("sldNum", "sldImg")
+
+
+def read(file: IO[bytes], extract: Extract) -> None:
+    package = Package(file)
+    parts = {link.id: link.part for link in package.links(package.main, "slide")}
+    slides = package.xml(package.main).iterfind("{*}sldIdLst/{*}sldId")
+    for number, slide in enumerate(slides, 1):
+        try:
+            title, lines = _slide(package, parts[slide.get(RELATIONSHIP_ID)])
+        except (KeyError, etree.XMLSyntaxError):
+            extract.leave("damaged", f"Slide {number} is damaged.")
+        else:
+            add_slide(extract, number, title, lines)
+
+
+def add_slide(extract: Extract, number: int, title: str, lines: list[str]) -> None:
+    title, lines = " ".join(title.split()), list(filter(str.strip, lines))
+    if title or lines:
+        extract.add_block([f"# {title or f'Slide {number}'}", *lines], slide=number)
+
+
+def _slide(package: Package, part: str) -> tuple[str, list[str]]:
+    paragraphs = list(_paragraphs(package.xml(part)))
+    lines = [text for role, text in paragraphs if role not in _TITLES]
+    lines += package.drawn_text(part)
+    # What its layout shows, apart from the prompts to type something.
+    for link in package.links(part, "slideLayout"):
+        lines += (text for role, text in _paragraphs(package.xml(link.part)) if role is None)
+    for link in package.links(part, "notesSlide", "comments"):
+        root = package.xml(link.part)
+        lines += (text for _, text in _paragraphs(root))
+        lines += (comment.text or "" for comment in root.iter("{*}text"))
+    return " ".join(text for role, text in paragraphs if role in _TITLES), lines
+
+
+def _paragraphs(root: Any) -> Iterator[tuple[str | None, str]]:
+    """Give each with the kind of placeholder that it fills, if any. A table's row is one."""
+    for element in seen(root, "p", "tr"):
+        if element.tag.endswith("}tr"):
+            cells = [
+                " ".join(map(paragraph_text, seen(c, "p"))).split() for c in seen(element, "tc")
+            ]
+            yield None, f"| {' | '.join(map(' '.join, cells))} |" * any(cells)
+        elif next(element.iterancestors("{*}tr"), None) is None:
+            shape = next(element.iterancestors("{*}sp"), element)
+            holder = shape.find("{*}nvSpPr/{*}nvPr/{*}ph")
+            if (role := None if holder is None else holder.get("type", "body")) not in _UNSEEN:
+                yield role, paragraph_text(element)
