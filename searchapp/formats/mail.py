@@ -1,0 +1,63 @@
+"""The lines of a mail, or of a page that was saved as one, as Confluence's "Word" export is."""
+
+import codecs
+import email.policy
+from email.message import EmailMessage
+from typing import IO, cast
+
+from bs4.dammit import UnicodeDammit
+
+from searchapp.formats.extract import Extract
+from searchapp.formats.html import marked_lines
+
+_HEADERS = ("From", "To", "Cc", "Date")
+_NO_SUBJECT = "Exported From Confluence"
+# The pieces of a saved page, and signatures.
+_UNSEEN = ("text/css", "javascript", "signature", "font")
+
+
+def read(file: IO[bytes], extract: Extract) -> None:
+    data = file.read().removeprefix(codecs.BOM_UTF8).lstrip()
+    _add_message(email.message_from_bytes(data, policy=email.policy.default), extract)
+
+
+def _add_message(message: EmailMessage, extract: Extract) -> None:
+    if (subject := " ".join(str(message["Subject"] or "").split())) != _NO_SUBJECT:
+        headers = [f"{name}: {message[name]}" for name in _HEADERS if message[name]]
+        extract.add_block([f"# {subject}" * bool(subject), *headers])
+    _add_part(message, extract)
+
+
+def _add_part(part: EmailMessage, extract: Extract) -> None:
+    kind = part.get_content_type()
+    if not part.is_multipart():
+        _add_leaf(part, kind, extract)
+        return
+    inner, before = cast(list[EmailMessage], part.get_payload()), len(extract.lines)
+    # Of alternatives, a reader is shown the last.
+    for each in reversed(inner) if kind == "multipart/alternative" else inner:
+        (_add_message if kind.startswith("message/") else _add_part)(each, extract)
+        is_the_body = each.is_multipart() or each.get_content_subtype() in ("plain", "html")
+        if kind == "multipart/alternative" and is_the_body and len(extract.lines) > before:
+            return
+
+
+def _add_leaf(part: EmailMessage, kind: str, extract: Extract) -> None:
+    # With a space after it, an encoding is not recognised.
+    if encoding := part["Content-Transfer-Encoding"]:
+        part.replace_header("Content-Transfer-Encoding", encoding.cte)
+    data, name = cast(bytes, part.get_payload(decode=True)), part.get_filename() or ""
+    if name and not kind.startswith("image/"):
+        extract.add_block([f"## {name}"])
+    if not data or any(word in kind for word in _UNSEEN) or extract.read_attached(name, data):
+        return
+    if kind.startswith(("text/", "multipart/")) or (name and b"\0" not in data):
+        charsets = [charset] if (charset := part.get_content_charset()) else []
+        text = (
+            UnicodeDammit(data, charsets, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+        )
+        extract.add_block(marked_lines(text) if kind == "text/html" else text.split("\n"))
+    elif kind.startswith("image/") or (not name and "Content-Location" in part):
+        extract.leave_pictures([len(data)])
+    else:
+        extract.leave("unread_part", f"Its attachment {name or kind} is not searched.")
