@@ -56,7 +56,10 @@ class CollectionAdmin(admin.ModelAdmin[SourceCollection]):
         (None, {"fields": ["name", "root", "description"]}),
         ("From git", {"fields": [*ORIGIN_FIELDS[1:], "pulled"]}),
         ("History", {"fields": ["use_history", "forge"]}),
-        ("What is a Source", {"fields": ["exclude", "include_hidden", "use_gitignore"]}),
+        (
+            "What is a Source",
+            {"fields": ["exclude", "include_hidden", "use_gitignore", "follow_symlinks"]},
+        ),
         ("Access", {"fields": ["restricted", "groups"]}),
     ]
 

@@ -6,12 +6,20 @@ from typing import Any
 from django.core import checks
 from django.db import connection
 
+from searchapp.formats import ocr
 from searchapp.models import SourceCollection
-from searchapp.services.collections import as_collection
+from searchapp.services.access import OPERATOR
+from searchapp.services.collections import as_collection, collections_for
 from searchapp.services.nesting import restricted_inside
 from searchapp.services.pulls import clone_of
 from searchapp.sources.git import running
 from searchapp.sources.grep import ripgrep
+from searchapp.sources.listing import has_no_source
+
+NO_SOURCE_HINT = (
+    "`hldsearch files --skipped` says why. If its files are behind symlinks, let the collection "
+    "follow those, in the admin or with --follow-symlinks."
+)
 
 
 def check_ripgrep(**_: Any) -> list[checks.CheckMessage]:
@@ -48,6 +56,27 @@ def check_roots(**_: Any) -> list[checks.CheckMessage]:
         for stored in SourceCollection.objects.filter(url="")
         if (fault := as_collection(stored).root_fault())
     ]
+
+
+def check_sources(**_: Any) -> list[checks.CheckMessage]:
+    return [
+        checks.Warning(
+            f"The collection {each.name} has no Source.", hint=NO_SOURCE_HINT, id="searchapp.W005"
+        )
+        for each in collections_for(OPERATOR)
+        if not each.root_fault() and has_no_source(each)
+    ]
+
+
+def check_ocr(**_: Any) -> list[checks.CheckMessage]:
+    """Tesseract is optional, unless languages are asked for."""
+    missing = ", ".join(name for name in ocr.wanted_languages() if name not in ocr.languages())
+    warning = checks.Warning(
+        f"Scans are not read in {missing}, since Tesseract or that language is not installed.",
+        hint="Install it, as with `apt install tesseract-ocr tesseract-ocr-deu`.",
+        id="searchapp.W006",
+    )
+    return [warning] if os.environ.get("HLD_OCR_LANGUAGES") and missing else []
 
 
 def check_shared_roots(**_: Any) -> list[checks.CheckMessage]:
@@ -97,6 +126,8 @@ CHECKS = (
     check_ripgrep,
     check_git,
     check_roots,
+    check_sources,
+    check_ocr,
     check_shared_roots,
     check_encoding,
     check_secret_key,

@@ -55,6 +55,9 @@ class SourceCollection(models.Model):
     )
     include_hidden = models.BooleanField("search hidden files", default=False)
     use_gitignore = models.BooleanField("honour .gitignore files", default=True)
+    follow_symlinks = models.BooleanField(
+        default=False, help_text="Those that stay inside the root, as in a ConfigMap's volume."
+    )
     # Kept apart from `groups`, so that deleting a group never opens a collection to everyone.
     restricted = models.BooleanField(
         default=False, help_text="Only superusers and members of the groups below can see it."

@@ -83,8 +83,8 @@ def _collection_of(stored: SourceCollection, withheld: frozenset[bytes]) -> Coll
     # Every file of a clone is tracked, whatever .gitignore says.
     rule = stored.exclude, stored.include_hidden, stored.use_gitignore and not clone
     shared = settings.HLD_DATA_DIR, settings.HLD_INDEX
-    history = stored.use_history, stored.forge
-    plain = _collection(stored.name, stored.root, *rule, *shared, withheld, None, (), *history)
+    rest = stored.use_history, stored.forge, stored.follow_symlinks
+    plain = _collection(stored.name, stored.root, *rule, *shared, withheld, None, (), *rest)
     if not clone:
         return plain
     return replace(plain, root=clone.files, clone=clone, submodules=clone.state().submodules)

@@ -13,6 +13,7 @@ from searchapp.models import SourceCollection
 from searchapp.query.query import require_text
 from searchapp.services import pulls
 from searchapp.sources.collection import Collection
+from searchapp.sources.files.symlinks import is_a_volume
 from searchapp.sources.git import pulling
 from searchapp.sources.git.remotes import address_of, checked_url, is_a_url
 
@@ -59,10 +60,15 @@ def checked_origin(given: dict[str, str]) -> dict[str, str]:
     return values | {"url": checked_url(values["url"]), "folder": "/".join(names), "ssh_key": key}
 
 
-def add_collection(name: str, place: str, **options: str) -> SourceCollection:
+def add_collection(
+    name: str, place: str, *, follow_symlinks: bool = False, **options: str
+) -> SourceCollection:
     """A repository is cloned first, so that one that cannot be had is not added."""
     collection = SourceCollection(
         name=name, forge=options.get("forge") or "", **_from_here(place, options)
+    )
+    collection.follow_symlinks = follow_symlinks or bool(
+        collection.root and is_a_volume(collection.root)
     )
     if taken := SourceCollection.objects.filter(name=name).first():
         raise InvalidInput("name", f"There is already a collection {name!r}, for {taken.origin}.")

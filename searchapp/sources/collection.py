@@ -26,6 +26,7 @@ class Collection:
     submodules: tuple[str, ...] = ()
     use_history: bool = field(default=True, compare=False)
     forge: str = field(default="", compare=False)
+    follow_symlinks: bool = False
 
     def root_fault(self) -> str | None:
         """Say why the root cannot be searched, in words that follow "the folder"."""
@@ -55,6 +56,10 @@ class Collection:
 
     def full_path(self, path: bytes) -> bytes:
         return self._prefix + path
+
+    def status_of(self, path: bytes) -> os.stat_result:
+        """For a path that the rule has admitted."""
+        return os.stat(self._prefix + path, follow_symlinks=self.follow_symlinks)
 
     @cached_property
     def _prefix(self) -> bytes:

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from searchapp.management.base import HLDCommand, fail
+from searchapp.management.checks import NO_SOURCE_HINT
 from searchapp.management.relayed import is_served
 from searchapp.models import SourceCollection
 from searchapp.services import pulls
@@ -11,6 +12,7 @@ from searchapp.services.access import OPERATOR
 from searchapp.services.collections import as_collection, collection_for
 from searchapp.services.indexes import remove_unused_indexes
 from searchapp.services.registering import add_collection
+from searchapp.sources.listing import has_no_source
 
 _OPTIONS = {
     "branch": ("B", "a branch or a tag, instead of the default branch"),
@@ -32,6 +34,9 @@ class Command(HLDCommand):
         add.add_argument("place", metavar="FOLDER|URL")
         for name, (metavar, text) in _OPTIONS.items():
             add.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, default="", help=text)
+        add.add_argument(
+            "--follow-symlinks", action="store_true", help="those that stay inside the root"
+        )
         actions.add_parser("list", help="show each collection's name, and its folder or URL")
         pull = actions.add_parser("pull", help="bring this host's clones up to date")
         pull.add_argument("name", metavar="NAME", nargs="?", help="only this one")
@@ -41,8 +46,15 @@ class Command(HLDCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if options["action"] == "add":
             given = {name: options[name] for name in _OPTIONS}
-            added = add_collection(options["name"], options["place"], **given)
+            added = add_collection(
+                options["name"],
+                options["place"],
+                follow_symlinks=options["follow_symlinks"],
+                **given,
+            )
             self.say(f"Added {added.name} for {added.origin}")
+            if has_no_source(as_collection(added)):
+                self.remark(f"It has no Source. {NO_SOURCE_HINT}")
             self._say_if_only_the_demo_runs()
         elif options["action"] == "pull":
             self._pull(options["name"])

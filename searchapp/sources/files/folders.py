@@ -44,13 +44,14 @@ def list_folder(collection: Collection, source_path: str, after: str = "") -> Li
 
 def _folder(rule: SourceRule, source_path: str) -> bytes:
     path = paths.from_source_path(rule.collection.root, source_path)
-    if rule.skip_by_path(path, is_folder=True) or not is_real_folder(rule.collection, path):
+    if rule.skip_by_path(path, is_folder=True) or not is_real_folder(rule, path):
         raise NotFound(f"There is no folder {source_path} among the Sources.")
     return path
 
 
-def is_real_folder(collection: Collection, path: bytes) -> bool:
-    """Tell whether a folder is reached through no symlink, as far as permissions show."""
+def is_real_folder(rule: SourceRule, path: bytes) -> bool:
+    """Tell whether a folder is reached through no other symlinks than those followed."""
+    collection, path = rule.collection, rule.real_path(path)
     while path:
         try:
             if not stat.S_ISDIR(os.lstat(collection.full_path(path)).st_mode):

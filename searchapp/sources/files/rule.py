@@ -1,7 +1,10 @@
 """The one rule for which paths may be Sources, shared by list, search and read."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import BinaryIO
 
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
@@ -9,6 +12,7 @@ from searchapp.sources.files.gitignore import IgnoreList, ignore_list
 from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.opening import PASSING, open_inside
 from searchapp.sources.files.skips import Skip
+from searchapp.sources.files.symlinks import folders_above, followed_links
 
 _PATTERN_CHARACTERS = 4096
 
@@ -53,8 +57,45 @@ class SourceRule:
                 return Skip.GITIGNORED if ignored else None
         return None
 
+    @cached_property
+    def links(self) -> dict[bytes, bytes]:
+        """The symlinks that are followed, each with its target."""
+        if not self.collection.follow_symlinks:
+            return {}
+        plain = replace(self.collection, follow_symlinks=False)
+        shown, unhidden = SourceRule(plain), SourceRule(replace(plain, include_hidden=True))
+
+        def is_allowed(path: bytes, is_folder: bool) -> bool:
+            # A link must not open what is excluded, nor a dotfile such as .env.
+            names = path.split(b"/")
+            is_private = b".git" in names or (not is_folder and names[-1].startswith(b"."))
+            return not (is_private or unhidden.skip_by_path(path, is_folder=is_folder))
+
+        return followed_links(
+            plain,
+            lambda path, is_folder: not shown.skip_by_path(path, is_folder=is_folder),
+            is_allowed,
+        )
+
+    def links_under(self, starts: Sequence[bytes]) -> tuple[list[bytes], list[bytes]]:
+        """Give those to folders, and those to files."""
+        inside = [link for link in self.links if {b"", *folders_above(link)} & set(starts)]
+        folders = [link for link in inside if os.path.isdir(self.collection.full_path(link))]
+        return folders, [link for link in inside if link not in folders]
+
+    def real_path(self, path: bytes) -> bytes:
+        for link in [path, *reversed(folders_above(path))] if self.links else ():
+            if link in self.links:
+                return self.links[link] + path[len(link) :]
+        return path
+
+    def open(self, path: bytes) -> BinaryIO:
+        """It goes through no symlink, so one that is changed meanwhile cannot lead outside."""
+        return open_inside(self.collection.root, self.real_path(path))
+
     def is_withheld(self, path: bytes) -> bool:
         folders = self.collection.withheld
+        path = self.real_path(path) if folders else path
         return bool(folders) and any(
             not folder or path == folder or path.startswith(folder + b"/") for folder in folders
         )
@@ -86,7 +127,7 @@ class SourceRule:
             return ()
         lines = []
         try:
-            with open_inside(self.collection.root, path) as file:
+            with self.open(path) as file:
                 reader = LineReader(file)
                 while not reader.at_end():
                     lines.append(reader.take(_PATTERN_CHARACTERS)[0])

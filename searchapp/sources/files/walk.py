@@ -11,11 +11,15 @@ from searchapp.sources.files.skips import Skip
 
 @dataclass(frozen=True)
 class Entry:
-    """A file, or a folder that is not entered. `skip` does not yet speak of a file's content."""
+    """A file, or a folder that is not entered. `skip` does not yet speak of a file's content.
+
+    With `is_partly_read`, it is a Source, and `skip` speaks of a part of it.
+    """
 
     path: bytes
     is_folder: bool
     skip: Skip | None
+    is_partly_read: bool = False
 
 
 def walk(rule: SourceRule, enter: Callable[[bytes], bool], start: bytes = b"") -> Iterator[Entry]:
@@ -42,9 +46,10 @@ def entries_in(rule: SourceRule, folder: bytes) -> list[Entry]:
     with os.scandir(rule.collection.full_path(folder)) as found:
         for item in sorted(found, key=lambda item: item.name):
             path = folder + b"/" + item.name if folder else item.name
-            is_folder = item.is_dir(follow_symlinks=False)
+            is_followed = path in rule.links
+            is_folder = item.is_dir(follow_symlinks=is_followed)
             skip = rule.skip_by_path(path, is_folder=is_folder)
-            if not (skip or is_folder or item.is_file(follow_symlinks=False)):
+            if not (skip or is_folder or item.is_file(follow_symlinks=is_followed)):
                 skip = Skip.SYMLINK if item.is_symlink() else Skip.SPECIAL
             if skip is not Skip.WITHHELD:
                 entries.append(Entry(path, is_folder, skip))

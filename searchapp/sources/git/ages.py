@@ -1,7 +1,6 @@
 """When a Source last changed: by git if it is as it was committed, and else by the file's time."""
 
 import hashlib
-import os
 import threading
 import time
 from contextlib import closing, suppress
@@ -12,7 +11,7 @@ from searchapp.core import limits
 from searchapp.core.errors import OutOfTime
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
-from searchapp.sources.files.opening import open_inside
+from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.stamps import lasting_stamp
 from searchapp.sources.git.repository import Repository, as_date, repository_of
 from searchapp.sources.git.running import GitError, git
@@ -61,11 +60,11 @@ def _judged(
     collection: Collection, path: bytes, blob: str | None, commit: Commit | None
 ) -> Commit | None:
     try:
-        status = os.lstat(collection.full_path(path))
+        status = collection.status_of(path)
         # A young stamp proves nothing, so it is not remembered.
         stamp = lasting_stamp(status) or time.monotonic_ns()
         is_large = status.st_size > limits.HISTORY_FILE_BYTES
-        if blob and (is_large or _holds(collection.root, path, stamp, blob)):
+        if blob and (is_large or _holds(collection, path, stamp, blob)):
             is_anonymous = not collection.use_history
             return Commit(commit.at, None, None, None) if commit and is_anonymous else commit
     except OSError:
@@ -74,9 +73,9 @@ def _judged(
 
 
 @lru_cache(maxsize=4_096)
-def _holds(root: Path, path: bytes, stamp: int, blob: str) -> bool:
+def _holds(collection: Collection, path: bytes, stamp: int, blob: str) -> bool:
     """`git status` would tell too, but it runs the filters that a checkout's config names."""
-    with open_inside(root, path) as file:
+    with SourceRule(collection).open(path) as file:
         data = file.read(limits.HISTORY_FILE_BYTES)
     hashed = hashlib.sha1 if len(blob) == 40 else hashlib.sha256
     forms = (data, data.replace(b"\r\n", b"\n"))

@@ -12,13 +12,14 @@ from searchapp.sources.scope import Scope
 def scan(scope: Scope, matching: Sequence[str] | None, deadline: float) -> tuple[list[bytes], bool]:
     """List the files that may hold a match, or all files, and tell whether time ran out first."""
     starts = _starting_folders(scope)
-    found: set[bytes] = set()
+    linked_folders, linked_files = scope.rule.links_under(starts)
+    found = set(linked_files)
     timed_out = False
     # Unlike --files-with-matches, a count ends its line, so it is flushed before a kill.
     mode = ["--files"] if matching is None else ["--count", "--max-count=1", *matching]
     arguments = [*mode, "--null", "--with-filename", *_pruning(scope), "--"]
     try:
-        if named := [b"./" + path for path in starts]:
+        if named := [b"./" + path for path in (*starts, *linked_folders)]:
             with Ripgrep([*arguments, *named], deadline, folder=scope.collection.root) as run:
                 # A document's own bytes say nothing of its text, so each is a candidate.
                 documents = documents_in(scope.rule, starts)
@@ -42,4 +43,4 @@ def _pruning(scope: Scope) -> list[str]:
 
 def _starting_folders(scope: Scope) -> list[bytes]:
     # ripgrep follows a symlink, and waits on a FIFO, that is named on its command line.
-    return [path for path in scope.globs.starting_paths() if is_real_folder(scope.collection, path)]
+    return [path for path in scope.globs.starting_paths() if is_real_folder(scope.rule, path)]

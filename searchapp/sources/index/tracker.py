@@ -151,6 +151,8 @@ class Tracker:
         for collection in kept:
             if not collection.use_index:
                 self.unwatched[collection] = "HLD_INDEX is off."
+            elif collection.follow_symlinks:
+                self.unwatched[collection] = "It follows symlinks, whose targets are not watched."
             elif collection not in self._manifests:
                 try:
                     self._events = self._events or Events()

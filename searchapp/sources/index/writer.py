@@ -1,6 +1,5 @@
 """Bringing the index of Sources up to date. The caller holds the write lock."""
 
-import os
 import time
 from collections.abc import Collection as Some
 from collections.abc import Iterator, Sequence
@@ -117,7 +116,7 @@ def _update(update: Update, view: View, writer: Writer, progress: Progress) -> i
 def _is_indexed(collection: Collection, path: bytes, known: Version | None, held: set[int]) -> bool:
     if known and (known.number is None or known.number in held):
         with suppress(OSError):
-            return known.stamp == stamp_of(os.lstat(collection.full_path(path)))
+            return known.stamp == stamp_of(collection.status_of(path))
     return False
 
 

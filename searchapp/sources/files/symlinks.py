@@ -1,0 +1,67 @@
+"""Choosing the symlinks that a collection follows.
+
+A ConfigMap or git-sync volume keeps its files in a hidden folder, and links to them. A link is
+followed only if it is the one way to something inside the root, so nothing is there twice, and
+there can be no loop.
+"""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+from searchapp.sources.collection import Collection, real_folder
+
+_VOLUME_MARKS = ("..data", ".worktrees")
+
+Judge = Callable[[bytes, bool], bool]
+
+
+def is_a_volume(root: str) -> bool:
+    return any(os.path.isdir(os.path.join(root, name)) for name in _VOLUME_MARKS)
+
+
+def followed_links(
+    collection: Collection, is_shown: Judge, is_allowed: Judge
+) -> dict[bytes, bytes]:
+    """Map each link to its target. The judges take a path, and whether it is a folder."""
+    root = real_folder(collection.root)
+    followed: dict[bytes, bytes] = {}
+    # The targets so far, and the folders above them.
+    targets, around = set[bytes](), set[bytes]()
+    pending = [b""]
+    while pending:
+        found = []
+        for link in _links_under(collection, pending, is_shown):
+            real = os.path.realpath(collection.full_path(link))
+            if real.startswith(root) and (os.path.isfile(real) or os.path.isdir(real)):
+                found.append((real.count(b"/"), link, real[len(root) :], os.path.isdir(real)))
+        pending = []
+        # A whole folder comes before a part of it.
+        for _, link, target, is_folder in sorted(found):
+            above = folders_above(target)
+            is_new = target not in around and targets.isdisjoint([target, *above])
+            is_hidden = not is_shown(target, is_folder) and is_allowed(target, is_folder)
+            if is_new and is_hidden and is_shown(link, is_folder):
+                followed[link] = target
+                targets.add(target)
+                around.update(above)
+                pending += [link] * is_folder
+    return followed
+
+
+def folders_above(path: bytes) -> list[bytes]:
+    return [path[:at] for at, byte in enumerate(path) if byte == ord("/")]
+
+
+def _links_under(collection: Collection, folders: list[bytes], is_shown: Judge) -> list[bytes]:
+    links, pending = [], list(folders)
+    while pending:
+        folder = pending.pop()
+        with suppress(OSError), os.scandir(collection.full_path(folder)) as items:
+            for item in items:
+                path = folder + b"/" + item.name if folder else item.name
+                if item.is_symlink():
+                    links.append(path)
+                elif item.is_dir() and is_shown(path, True):
+                    pending.append(path)
+    return links
