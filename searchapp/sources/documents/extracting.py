@@ -1,21 +1,24 @@
 """Extracting one document in a child process, so that no file can hang or kill the server."""
 
 import hashlib
+import io
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from typing import IO, BinaryIO
+from pathlib import Path
+from typing import IO, BinaryIO, NamedTuple
 
 from filelock import FileLock
 
 from searchapp.core import limits
-from searchapp.formats.registry import Kind, Outcome, kind_of
-from searchapp.sources.collection import Collection
+from searchapp.formats.extract import Outcome
+from searchapp.formats.registry import Format, format_of
 from searchapp.sources.documents.texts import Texts
-from searchapp.sources.files.opening import open_inside
+from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.skips import HEAD_BYTES, Skip
 
 _FAILURES = {
@@ -24,7 +27,7 @@ _FAILURES = {
     Outcome.NO_TEXT: Skip.NO_TEXT,
     Outcome.TOO_LARGE: Skip.TOO_LARGE,
     -signal.SIGALRM: Skip.TOO_SLOW,
-    # PDFium traps when it runs out of memory.
+    # PDFium and Rust end so when they run out of memory.
     **dict.fromkeys((-signal.SIGABRT, -signal.SIGTRAP, -signal.SIGILL), Skip.TOO_LARGE),
     **dict.fromkeys((-signal.SIGSEGV, -signal.SIGBUS, -signal.SIGFPE), Skip.DAMAGED),
 }
@@ -35,48 +38,70 @@ class ExtractionFailed(Exception):
     """Not through any fault of the document, so nothing is recorded of it."""
 
 
-def extract(collection: Collection, path: bytes) -> bool:
-    """Record a document's text or why it has none. Tell whether that had still to be done."""
-    texts = Texts(collection)
+class Extraction(NamedTuple):
+    """`scanned_pages` are those for whose OCR the document still waits."""
+
+    is_new: bool = False
+    scanned_pages: int = 0
+
+
+def extract(rule: SourceRule, path: bytes, *, with_ocr: bool = False) -> Extraction:
+    """Record a document's text, or why it has none, unless that has been done."""
+    texts = Texts(rule.collection)
     try:
-        file = open_inside(collection.root, path)
+        file = rule.open(path)
     except OSError:
-        return False
+        return Extraction()
     try:
         with file:
-            kind = kind_of(path, os.pread(file.fileno(), HEAD_BYTES, 0))
-            if kind is None:
-                return False
-            for folder in (texts.folder.parents[1], texts.folder.parent, texts.folder):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not (kind := format_of(path, os.pread(file.fileno(), HEAD_BYTES, 0))):
+                return Extraction()
+            folder = texts.folder(kind)
+            for each in (folder.parents[1], folder.parent, folder, texts.stamps):
+                each.mkdir(mode=0o700, parents=True, exist_ok=True)
             digest = texts.known_digest(file) or texts.digest(file)
+            # Before the lock, which is held throughout OCR.
+            if known := _known(texts, kind, digest, with_ocr):
+                return known
             # This spares two workers the same work.
-            with FileLock(texts.folder / f"{digest}.lock"):
-                is_new = texts.under(digest) is Skip.NOT_EXTRACTED
-                return is_new and _extract(texts, file, kind, digest)
+            with FileLock(folder / f"{digest}.lock"):
+                known = _known(texts, kind, digest, with_ocr)
+                return known or _extract(folder, file, kind, digest, with_ocr)
     except OSError as error:
         raise ExtractionFailed(error.strerror) from error
 
 
-def _extract(texts: Texts, file: BinaryIO, kind: Kind, locked: str) -> bool:
+def _known(texts: Texts, kind: Format, digest: str, with_ocr: bool) -> Extraction | None:
+    if texts.under(kind, digest) is not Skip.NOT_EXTRACTED:
+        return Extraction()
+    with suppress(OSError, ValueError):
+        pages = int(os.readlink(texts.folder(kind) / f"{digest}.scan"))
+        return None if with_ocr else Extraction(scanned_pages=pages)
+    return None
+
+
+def _extract(folder: Path, file: BinaryIO, kind: Format, locked: str, with_ocr: bool) -> Extraction:
     # These have no names, so a killed process leaves nothing behind.
-    with (
-        tempfile.TemporaryFile(dir=texts.folder) as copy,
-        tempfile.TemporaryFile(dir=texts.folder) as text,
-    ):
+    with tempfile.TemporaryFile(dir=folder) as copy, tempfile.TemporaryFile(dir=folder) as text:
         # The text is named after the very bytes that were read, whatever happens to the file.
         digest = _copy(file, copy)
-        status = _run(kind, copy, text)
-        if status in _FAILURES:
-            with suppress(FileExistsError):
-                (texts.folder / f"{digest}.failed").symlink_to(_FAILURES[status])
-        else:
-            # The next try at this document takes over a draft that is left.
-            with (draft := texts.folder / f"{locked}.draft").open("wb") as written:
-                _copy(text, written)
-                os.fsync(written.fileno())
-            draft.replace(texts.folder / f"{digest}.txt")
-    return True
+        status = _run(kind, copy, text, with_ocr)
+        text.seek(0)
+        about = text.readline()
+        if status == Outcome.DONE:
+            for suffix, part in (("json", io.BytesIO(about)), ("txt", text)):
+                # The next try at this document takes over a draft that is left.
+                with (draft := folder / f"{locked}.draft").open("wb") as written:
+                    shutil.copyfileobj(part, written)
+                    written.flush()
+                    os.fsync(written.fileno())
+                draft.replace(folder / f"{digest}.{suffix}")
+            return Extraction(is_new=True)
+    pages = int(about) if status == Outcome.NEEDS_OCR else 0
+    with suppress(FileExistsError):
+        mark = folder / f"{digest}.{'scan' if pages else 'failed'}"
+        mark.symlink_to(str(pages or _FAILURES[status]))
+    return Extraction(not pages, pages)
 
 
 def _copy(file: IO[bytes], copy: IO[bytes]) -> str:
@@ -89,12 +114,13 @@ def _copy(file: IO[bytes], copy: IO[bytes]) -> str:
     return digest.hexdigest()
 
 
-def _run(kind: Kind, copy: IO[bytes], text: IO[bytes]) -> int:
+def _run(kind: Format, copy: IO[bytes], text: IO[bytes], with_ocr: bool) -> int:
     bounds = limits.EXTRACTION_SECONDS, limits.EXTRACTION_MEMORY_BYTES, limits.UNPACKED_BYTES
-    command = [sys.executable, "-P", "-m", "searchapp.formats", kind, *map(str, bounds)]
+    command = [sys.executable, "-P", "-m", "searchapp.formats", kind.name, *map(str, bounds)]
+    command += ["ocr"] * with_ocr
     copy.seek(0)
     done = subprocess.run(command, stdin=copy, stdout=text, stderr=subprocess.PIPE)
-    if done.returncode != Outcome.DONE and done.returncode not in _FAILURES:
+    if done.returncode not in (Outcome.DONE, Outcome.NEEDS_OCR, *_FAILURES):
         last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise ExtractionFailed(last_words or f"its process ended with status {done.returncode}")
     return done.returncode

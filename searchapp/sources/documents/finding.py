@@ -7,7 +7,7 @@ import os
 from functools import lru_cache
 from typing import NamedTuple
 
-from searchapp.formats.registry import may_be_document
+from searchapp.formats.registry import is_named_like_a_document, may_be_document
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.stamps import lasting_stamp
@@ -19,15 +19,19 @@ class _Listing(NamedTuple):
     documents: list[bytes]
 
 
-def documents_in(rule: SourceRule, starts: list[bytes]) -> list[bytes]:
-    """List the files named like documents under some folders. The rule is still to judge them."""
+def documents_in(rule: SourceRule, starts: list[bytes], *, every: bool = False) -> list[bytes]:
+    """List the files named like documents under some folders. The rule is still to judge them.
+
+    `every` adds those of formats that are not read.
+    """
     known, root = _listings(rule.collection), rule.collection.full_path(b"")
     seen: dict[bytes, _Listing] = {}
-    pending = list(starts)
+    linked_folders, linked_files = rule.links_under(starts)
+    pending = [*starts, *linked_folders]
     while pending:
         folder = pending.pop()
         try:
-            status = os.lstat(root + folder)
+            status = os.stat(root + folder, follow_symlinks=folder in rule.links)
             listing = known.get(folder)
             if not listing or listing.changed != (status.st_ino, status.st_ctime_ns):
                 listing = _list(rule, folder, status)
@@ -39,7 +43,8 @@ def documents_in(rule: SourceRule, starts: list[bytes]) -> list[bytes]:
     if starts == [b""]:
         known.clear()
     known.update(seen)
-    return [path for listing in seen.values() for path in listing.documents]
+    found = {*linked_files, *(path for listing in seen.values() for path in listing.documents)}
+    return sorted(filter(is_named_like_a_document if every else may_be_document, found))
 
 
 @lru_cache(maxsize=100)
@@ -60,6 +65,6 @@ def _list(rule: SourceRule, folder: bytes, status: os.stat_result) -> _Listing:
             if item.is_dir(follow_symlinks=False):
                 if name not in excluded:
                     listing.folders.append(prefix + name)
-            elif may_be_document(name):
+            elif is_named_like_a_document(name):
                 listing.documents.append(prefix + name)
     return listing

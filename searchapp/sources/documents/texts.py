@@ -7,24 +7,16 @@ import hashlib
 import os
 import time
 from contextlib import suppress
-from functools import cache
-from importlib.metadata import version
 from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO, cast
 
+from searchapp.formats.registry import Format
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.skips import Skip
 from searchapp.sources.files.stamps import lasting_stamp
 
-# Raise this with any change to the lines that a document gives.
-_FORMAT = 1
 _SECONDS_OF_HASHING = 1.0
-
-
-@cache
-def extractors() -> str:
-    return f"text{_FORMAT}-pdfium{version('pypdfium2')}"
 
 
 class Texts:
@@ -36,12 +28,20 @@ class Texts:
         self._seconds_left = _SECONDS_OF_HASHING
 
     @property
-    def folder(self) -> Path:
+    def all_folders(self) -> Path:
         if self._data_folder is None:
             raise FileNotFoundError
-        return self._data_folder / "extracted" / extractors()
+        return self._data_folder / "extracted"
 
-    def of(self, file: BinaryIO) -> Path | Skip:
+    def folder(self, kind: Format) -> Path:
+        """Each version of each format has its own, so a new one reads no other's files again."""
+        return self.all_folders / kind.version.replace("/", "_")
+
+    @property
+    def stamps(self) -> Path:
+        return self.all_folders / "stamps"
+
+    def of(self, kind: Format, file: BinaryIO) -> Path | Skip:
         """Find an open document's text, or why it has none."""
         if self._data_folder is None:
             return Skip.NOT_EXTRACTED
@@ -50,13 +50,13 @@ class Texts:
             started = time.monotonic()
             digest = self.digest(file)
             self._seconds_left -= time.monotonic() - started
-        return self.under(digest) if digest else Skip.NOT_EXTRACTED
+        return self.under(kind, digest) if digest else Skip.NOT_EXTRACTED
 
-    def under(self, digest: str) -> Path | Skip:
-        if (text := self.folder / f"{digest}.txt").exists():
+    def under(self, kind: Format, digest: str) -> Path | Skip:
+        if (text := self.folder(kind) / f"{digest}.txt").exists():
             return text
         with suppress(OSError, ValueError):
-            return Skip(os.readlink(self.folder / f"{digest}.failed"))
+            return Skip(os.readlink(self.folder(kind) / f"{digest}.failed"))
         return Skip.NOT_EXTRACTED
 
     def known_digest(self, file: BinaryIO) -> str | None:
@@ -77,4 +77,4 @@ class Texts:
     def stamp_link(self, file: BinaryIO) -> Path | None:
         status = os.fstat(file.fileno())
         stamp = lasting_stamp(status)
-        return None if stamp is None else self.folder / f"{status.st_dev:x}-{stamp:x}.stamp"
+        return None if stamp is None else self.stamps / f"{status.st_dev:x}-{stamp:x}.stamp"
