@@ -91,6 +91,7 @@ class Problem(Record):
     collection: str | None = None
     source_path: str | None = None
     provider: str | None = None
+    url: str | None = None
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ class Display:
 
     def _source(self, hit: SourceHit, matched: set[tuple[str, str, int]]) -> None:
         place = f"{hit.collection}/{hit.source_path}"
-        self._start(place, hit, f"page {hit.page}" if hit.page else "")
+        self._start(place, hit, hit.location)
 
         def context(first: int, lines: list[str]) -> None:
             for number, text in enumerate(lines, first):

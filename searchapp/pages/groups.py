@@ -76,7 +76,7 @@ def _lines(collection: Collection | None, hits: list[SourceHit]) -> list[Block]:
     for hit in hits:
         context = _context(hit)
         is_apart = not blocks or min(context) > max(blocks[-1].by_number) + 1
-        if is_apart or hit.page != blocks[-1].hit.page:
+        if is_apart or hit.location != blocks[-1].hit.location:
             blocks.append(Block(hit, headings.get(hit.line_number, ""), {}))
         own = {row.number: row for row in _rows(hit)}
         blocks[-1].by_number = context | blocks[-1].by_number | own

@@ -21,7 +21,8 @@ class Row:
     cut_after: bool = False
     rest_url: str | None = None
     coloured: SafeString | None = None
-    # The page of a PDF that starts at this line.
+    # The part of a document that starts at this line.
+    location: str = ""
     page: int | None = None
 
     @property

@@ -12,7 +12,7 @@ from searchapp.core.answers import Coverage
 from searchapp.core.reading import Place
 from searchapp.formats.html import is_html
 from searchapp.formats.outline import Markup, markup_of
-from searchapp.formats.registry import may_be_document
+from searchapp.formats.registry import PDF, is_named_like_a_document, may_be_document
 from searchapp.pages import markdown
 from searchapp.pages.auth import page
 from searchapp.pages.bounded import within_limits
@@ -25,18 +25,19 @@ from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
 from searchapp.sources.about import about_source
 from searchapp.sources.collection import Collection
+from searchapp.sources.documents.layout import Layout, described
 from searchapp.sources.files.folders import is_folder
 from searchapp.sources.files.lines import LineReader
-from searchapp.sources.files.source_files import SourceFiles
+from searchapp.sources.files.skips import OF_A_DOCUMENT, Skip
+from searchapp.sources.files.source_files import NotASource, SourceFiles
 from searchapp.sources.git.history import has_history
 from searchapp.sources.git.steadiness import Steadiness
 from searchapp.sources.read import open_original, open_source, read_source
 from searchapp.sources.results import viewer_url
 
-_TYPES = {
-    "pdf": "application/pdf",
-    "word": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
-}
+_WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+_CAN_STILL_BE_OPENED = (*OF_A_DOCUMENT, Skip.NOT_EXTRACTED)
+_ANY = "application/octet-stream"
 
 
 @page
@@ -57,7 +58,7 @@ def source(
     place = place_asked_for(request)
     is_page = is_html(source_path)
     is_document = may_be_document(source_path.encode(errors="replace"))
-    # A Word file's lines only borrow Markdown's marks, so its asterisks are not emphasis.
+    # A document's lines only borrow Markdown's marks, so its asterisks are not emphasis.
     can_render = is_page or (markup_of(source_path) is Markup.MARKDOWN and not is_document)
     context = {
         "source_path": source_path,
@@ -68,8 +69,14 @@ def source(
     if request.GET.get("view") == "history":
         context |= {"has_history": True, **history_page(request, collection, source_path)}
         return render(request, "source.html", context)
-    about = about_source(collection, source_path)
     Steadiness([collection]).report(coverage := Coverage(None))
+    try:
+        about = about_source(collection, source_path)
+    except NotASource as refusal:
+        is_a_document = is_named_like_a_document(source_path.encode(errors="replace"))
+        if not (is_a_document and refusal.skip and refusal.skip in _CAN_STILL_BE_OPENED):
+            raise
+        return render(request, "skipped.html", context | {"why": refusal.skip.detail}, status=404)
     context |= {
         "problems": coverage.problems,
         "about": about,
@@ -87,17 +94,22 @@ def source(
         context["too_large_to_render"] = True
     with open_source(collection, source_path) as (path, reader):
         shown = page_of_lines(reader, source_path, place)
-    if first_page := SourceFiles(collection).page_of(path, shown["first"]):
-        shown["rows"] = list(_with_pages(shown["rows"], first_page))
+    layout = SourceFiles(collection).layout_of(path)
+    shown |= {"rows": list(_located(shown["rows"], layout)), "unread": layout.unread}
     return render(request, "source.html", context | shown)
 
 
-def _with_pages(rows: list[Row], number: int) -> Iterator[Row]:
-    starts_page = True
+def _located(rows: list[Row], layout: Layout) -> Iterator[Row]:
+    """Name each page, slide or cell where it starts."""
+    last = None
     for row in rows:
-        yield replace(row, page=number if starts_page else None)
-        starts_page = not row.text
-        number += starts_page
+        location = layout.location_of(row.number)
+        location.pop("row", None)
+        is_new = row.text and location != last
+        yield (
+            replace(row, location=described(location), page=location.get("page")) if is_new else row
+        )
+        last = location if is_new else last
 
 
 def _whole(reader: LineReader) -> list[str] | None:
@@ -114,6 +126,9 @@ def original(collection: Collection, source_path: str) -> FileResponse:
     name = "".join(filter(str.isprintable, source_path.rpartition("/")[2]))
     # A PDF opens in the browser's own viewer, where `#page=3` works. The usual policy blocks that.
     policy = {"Content-Security-Policy": "script-src 'none'; frame-ancestors 'none'"}
+    media_type = (
+        "application/pdf" if kind is PDF else _WORD if name.lower().endswith(".docx") else _ANY
+    )
     return FileResponse(
-        file, as_attachment=kind != "pdf", filename=name, content_type=_TYPES[kind], headers=policy
+        file, as_attachment=kind is not PDF, filename=name, content_type=media_type, headers=policy
     )

@@ -56,7 +56,9 @@ def with_public_url(result: JSON) -> JSON:
 def answer_json(answer: Answer[Any], asked: Asked, **changes: Any) -> JSON:
     following = asked.again(cursor=answer.cursor, **changes) if answer.cursor else None
     sent = Listed(answer.results, following, answer.cursor, answer.count, answer.coverage).as_json()
-    for result in sent["results"] if settings.HLD_PUBLIC_URL else ():
+    for result in (
+        [*sent["results"], *sent["coverage"]["problems"]] if settings.HLD_PUBLIC_URL else ()
+    ):
         with_public_url(result)
     return sent
 

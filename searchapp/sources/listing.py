@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from searchapp.core.answers import Answer, Coverage
 from searchapp.core.paging import check_time, search_deadline, stopped, take_page, until_deadline
+from searchapp.formats.registry import may_be_document
 from searchapp.query.query import Paging
 from searchapp.sources.candidates import candidates_in
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
 from searchapp.sources.files.globs import Globs
+from searchapp.sources.files.source_files import SourceFiles
 from searchapp.sources.files.walk import Entry, walk
 from searchapp.sources.git.steadiness import Steadiness
 from searchapp.sources.grep.ripgrep import DeadlineReached
@@ -40,8 +43,12 @@ def _list(
 
     def listed() -> Iterator[tuple[Position, ListedFile]]:
         entries_of = skipped_entries if skipped else source_entries
+        by_name = {scope.collection.name: scope for scope in listable}
         for name, entry in entries_of(listable, after, deadline):
             file = ListedFile.of(name, entry.path, entry.skip, entry.is_folder)
+            if entry.is_partly_read:
+                unread = by_name[name].files.layout_of(entry.path).unread
+                file = replace(file, kind="part", detail=unread.detail if unread else file.detail)
             yield Position.of(name, entry.path), file
 
     in_time = until_deadline(listed(), coverage, stopped("list"))
@@ -98,7 +105,7 @@ def skipped_counts(scopes: Sequence[Scope]) -> dict[str, int] | None:
 
 def _suspects(snapshot: Snapshot) -> Iterator[Entry]:
     yield from snapshot.skipped.values()
-    yield from (Entry(path, False, None) for path in snapshot.unsure)
+    yield from (Entry(path, False, None) for path in snapshot.unsure - snapshot.skipped.keys())
 
 
 def _judged(scope: Scope, entry: Entry) -> Entry | None:
@@ -107,4 +114,13 @@ def _judged(scope: Scope, entry: Entry) -> Entry | None:
     if entry.skip:
         return entry
     skip = scope.files.why_skipped(entry.path)
+    if not skip and (unread := scope.files.layout_of(entry.path).unread):
+        return Entry(entry.path, False, unread.skip, is_partly_read=True)
     return Entry(entry.path, False, skip) if skip else None
+
+
+def has_no_source(collection: Collection) -> bool:
+    """A document counts before it is extracted."""
+    files = SourceFiles(collection)
+    found = (entry.path for entry in walk(files.rule, lambda _: True) if not entry.skip)
+    return not any(may_be_document(path) or not files.why_skipped(path) for path in found)

@@ -19,11 +19,10 @@ from searchapp.formats.outline import (
     markup_of,
     outline,
 )
-from searchapp.formats.registry import Kind, kind_of
+from searchapp.formats.registry import Format, format_of, is_named_like_a_document
 from searchapp.sources.collection import Collection
 from searchapp.sources.files import paths
 from searchapp.sources.files.lines import LineReader
-from searchapp.sources.files.opening import open_inside
 from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.skips import HEAD_BYTES
 from searchapp.sources.files.source_files import SourceFiles
@@ -41,7 +40,9 @@ _LINES_OF_A_SECTION = 50_000
 
 
 @contextmanager
-def open_source(collection: Collection, source_path: str) -> Iterator[tuple[bytes, LineReader]]:
+def open_source(
+    collection: Collection, source_path: str, *, as_written: bool = False
+) -> Iterator[tuple[bytes, LineReader]]:
     """Give a Source's path on disk and its lines, or raise NotFound with the reason."""
     if collection.clone:
         settled(collection.clone)
@@ -50,22 +51,20 @@ def open_source(collection: Collection, source_path: str) -> Iterator[tuple[byte
     path = paths.from_source_path(collection.root, source_path)
     # A server goes on extracting after it has answered. A one-shot command would not.
     patience = _SECONDS_FOR_A_DOCUMENT if freshness.tracker else 2 * limits.EXTRACTION_SECONDS
-    with SourceFiles(collection).open(path, patience) as file:
+    with SourceFiles(collection, as_written=as_written).open(path, patience) as file:
         # Held by name, since its buffer would close the file when it is dropped.
         reader = LineReader(file)
         yield path, reader
 
 
-def open_original(collection: Collection, source_path: str) -> tuple[BinaryIO, Kind]:
-    """Open a PDF or Word file itself, which needs no text: a scan can still be looked at."""
-    path = paths.from_source_path(collection.root, source_path)
-    if not collection.root_fault() and not SourceRule(collection).skip_by_path(path):
+def open_original(collection: Collection, source_path: str) -> tuple[BinaryIO, Format | None]:
+    """Open a document itself, which needs no text: a scan can still be looked at."""
+    path, rule = paths.from_source_path(collection.root, source_path), SourceRule(collection)
+    if is_named_like_a_document(path) and not (collection.root_fault() or rule.skip_by_path(path)):
         with suppress(OSError):
-            file = open_inside(collection.root, path)
-            if kind := kind_of(path, os.pread(file.fileno(), HEAD_BYTES, 0)):
-                return file, kind
-            file.close()
-    raise NotFound(f"There is no PDF or Word file {source_path} among the Sources.")
+            file = rule.open(path)
+            return file, format_of(path, os.pread(file.fileno(), HEAD_BYTES, 0))
+    raise NotFound(f"There is no document {source_path} in this collection.")
 
 
 def is_source(collection: Collection, source_path: str) -> bool:
@@ -79,7 +78,14 @@ def read_source(collection: Collection, source_path: str, place: Place) -> Readi
         return read_from(collection, path, reader, place)
 
 
-def read_from(collection: Collection, path: bytes, reader: LineReader, place: Place) -> Reading:
+def read_from(
+    collection: Collection,
+    path: bytes,
+    reader: LineReader,
+    place: Place,
+    *,
+    as_written: bool = False,
+) -> Reading:
     if place.unit == "section":
         section = section_around(place.first, reader, paths.comparable(path))
         whole = Place(start=section.first, end=section.last, max_bytes=place.max_bytes)
@@ -106,7 +112,7 @@ def read_from(collection: Collection, path: bytes, reader: LineReader, place: Pl
         before=before,
         after=after,
         citation=cite_source(collection.name, path, place.first, last, digest) if lines else None,
-        page=SourceFiles(collection).page_of(path, place.first),
+        **SourceFiles(collection, as_written=as_written).layout_of(path).location_of(place.first),
         next=None,
         go_on=go_on | ({"end": place.last} if place.last else {}) if go_on else None,
     )

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, cast
 from urllib.parse import quote
 
 from searchapp.core.answers import ABSENT, Absent, Rank, Record
 from searchapp.core.citation import line_anchor
 from searchapp.core.paging import decode_cursor, encode_cursor, invalid_cursor
 from searchapp.core.text import Span
+from searchapp.formats.registry import is_named_like_a_document, may_be_document
+from searchapp.sources.documents.layout import Location, described
 from searchapp.sources.files import paths
-from searchapp.sources.files.skips import Skip
+from searchapp.sources.files.skips import OF_A_DOCUMENT, Skip
 
 # The viewer shows this many lines a page, and a fragment never reaches the server.
 VIEWER_PAGE_LINES = 2_000
@@ -21,6 +23,10 @@ VIEWER_PAGE_LINES = 2_000
 @lru_cache(maxsize=256)
 def viewer_url(collection: str, source_path: str) -> str:
     return f"/sources/{quote(collection)}/{quote(source_path)}"
+
+
+def original_url(collection: str, source_path: str) -> str:
+    return f"{viewer_url(collection, source_path)}?view=original"
 
 
 @dataclass(kw_only=True)
@@ -39,6 +45,11 @@ class Evidence(Record):
     citation: str | None
     url: str = ""
     page: int | None = None
+    sheet: str | None = None
+    row: int | None = None
+    slide: int | None = None
+    cell: int | None = None
+    ocr: bool | None = None
     original_url: str | None = None
 
     def __post_init__(self) -> None:
@@ -51,11 +62,17 @@ class Evidence(Record):
             place = f"?line={self.line_number}"
         anchor = line_anchor(self.line_number, self.end_line_number) if self.citation else ""
         self.url = viewer + place + anchor
-        if self.page or self.source_path.lower().endswith(".docx"):
+        if may_be_document(self.source_path.encode(errors="replace")):
             page = f"#page={self.page}" if self.page else ""
-            self.original_url = f"{viewer}?view=original{page}"
+            self.original_url = original_url(self.collection, self.source_path) + page
         if not self.clipped:
             self.column = None
+
+    @property
+    def location(self) -> str:
+        """Say where in a document it stands."""
+        known = {name: getattr(self, name) for name in Location.__annotations__}
+        return described(cast(Location, {name: at for name, at in known.items() if at}))
 
 
 @dataclass(kw_only=True)
@@ -122,22 +139,24 @@ class Reading(About, Evidence):
 
 @dataclass(frozen=True)
 class ListedFile(Record):
-    """Only what is not a Source has a `reason`."""
+    """Only what is not a Source has a `reason`, and a `part` of one that was not read."""
 
     collection: str
     source_path: str
-    kind: Literal["file", "folder"] | None = None
+    kind: Literal["file", "folder", "part"] | None = None
     reason: str | None = None
     detail: str | None = None
+    original_url: str | None = None
 
     @classmethod
     def of(cls, collection: str, path: bytes, skip: Skip | None, is_folder: bool) -> Self:
         source_path = paths.to_source_path(path)
         if skip is None:
             return cls(collection, source_path, "folder" if is_folder else None)
-        return cls(
-            collection, source_path, "folder" if is_folder else "file", skip.value, skip.detail
-        )
+        can_be_opened = skip in OF_A_DOCUMENT and is_named_like_a_document(path)
+        original = original_url(collection, source_path) if can_be_opened else None
+        kind: Literal["file", "folder"] = "folder" if is_folder else "file"
+        return cls(collection, source_path, kind, skip.value, skip.detail, original)
 
     @property
     def is_folder(self) -> bool:

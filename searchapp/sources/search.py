@@ -28,6 +28,7 @@ from searchapp.sources.listing import skipped_counts
 from searchapp.sources.results import Position, SourceHit
 from searchapp.sources.scope import Scope, deadline_detail, scopes
 from searchapp.sources.slots import slots
+from searchapp.sources.unsearched import name_the_unsearched
 
 CURSOR_KIND = "sources"
 _SECONDS_KEPT_FOR_HITS = 0.25
@@ -78,6 +79,8 @@ def _search(
             answer = replace(answer, count=count_matching_lines(searched, matcher, time_for_lines))
         except OutOfTime:
             coverage.missed_deadline(deadline_detail())
+    if query.mode == "exact" and not after:
+        name_the_unsearched(searched, query.text, coverage)
     if not answer.results:
         coverage.skipped = skipped_counts(searched)
         loosely = partial(has_loosely, searched, time_for_lines)
@@ -103,7 +106,7 @@ def _hits(
                 line_number=line.number,
                 end_line_number=line.number,
                 citation=cite_source(name, path, line.number, line.number, digest_of([line.text])),
-                page=scope.files.page_of(path, line.number),
+                **scope.files.layout_of(path).location_of(line.number),
                 **vars(excerpt(line.text, line_spans)),
             )
             for line, line_spans in in_file

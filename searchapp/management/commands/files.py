@@ -41,7 +41,8 @@ class Command(AskingCommand):
         for answer in answers:
             for file in answer.results:
                 path = f"{file.collection}/{file.source_path}{'/' * file.is_folder}"
-                self.say(f"{path}\t{file.reason}" if file.reason else path)
+                part = f"Searched in part. {file.detail}" if file.kind == "part" else None
+                self.say("\t".join(filter(None, [path, file.reason, part])))
         self.remark_on(*answers)
         exit_as_grep_does(answers)
 

@@ -4,7 +4,7 @@ import codecs
 import re
 from enum import StrEnum
 
-from searchapp.formats.registry import OLD_OFFICE_SIGNATURE
+from searchapp.formats.registry import is_named_like_a_document, may_be_document
 
 HEAD_BYTES = 8192
 
@@ -42,8 +42,8 @@ class Skip(StrEnum):
     DAMAGED = "damaged"
     TOO_LARGE = "too_large"
     TOO_SLOW = "too_slow"
-    OLD_WORD = "old_word"
-    SPREADSHEET = "spreadsheet"
+    UNREAD_PART = "unread_part"
+    PICTURES = "pictures"
     UNSUPPORTED_DOCUMENT = "unsupported_document"
     UNSUPPORTED_ENCODING = "unsupported_encoding"
     UNREADABLE = "unreadable"
@@ -58,29 +58,28 @@ _DETAILS = {
     Skip.EXCLUDED: "It matches one of the collection's exclude patterns.",
     Skip.GITIGNORED: "It matches a .gitignore file inside the collection.",
     Skip.DATA_FOLDER: "The data folder of HLD Search is never searched.",
-    Skip.SYMLINK: "Symbolic links are never followed.",
+    Skip.SYMLINK: "It is a symbolic link that the collection does not follow.",
     Skip.SPECIAL: "It is not a regular file.",
     Skip.SUBMODULE: "It is a git submodule. Add its repository as a collection of its own.",
     Skip.LFS_POINTER: "Its content is in Git LFS, and only a pointer to it is here.",
     Skip.BINARY: "It is a binary file.",
     Skip.NOT_EXTRACTED: "Its text has not been extracted yet. Try again in a moment.",
-    Skip.NO_TEXT: "It holds no text, as a scan does not. Run it through OCR.",
+    Skip.NO_TEXT: "It holds no text that could be read. A scan needs Tesseract on the server.",
     Skip.ENCRYPTED: "It is encrypted. Save a copy without the password.",
     Skip.DAMAGED: "It is damaged, or was cut short.",
     Skip.TOO_LARGE: "Extracting its text went over the limit on memory or unpacked size.",
     Skip.TOO_SLOW: "Extracting its text went over the time limit.",
-    Skip.OLD_WORD: "It is in Word's old .doc format. Save it as .docx.",
-    Skip.SPREADSHEET: "It is a spreadsheet. Save it as CSV.",
-    Skip.UNSUPPORTED_DOCUMENT: "Only documents named .pdf or .docx are read. Save it as one.",
+    Skip.UNREAD_PART: "A part of it, such as an attachment, is not searched.",
+    Skip.PICTURES: "Any text in its pictures is not searched.",
+    Skip.UNSUPPORTED_DOCUMENT: "Its format is not read, or its name lacks the format's ending.",
     Skip.UNSUPPORTED_ENCODING: "It is UTF-32, or UTF-16 with no byte order mark. Save it as UTF-8.",
     Skip.UNREADABLE: "The server is not able to read it.",
 }
-_BY_SUFFIX = {
-    b"doc": Skip.OLD_WORD,
-    **dict.fromkeys(b"pdf docx".split(), Skip.DAMAGED),
-    **dict.fromkeys(b"xls xlsx xlsm xlsb ods numbers".split(), Skip.SPREADSHEET),
-    **dict.fromkeys(b"odt odp ppt pptx docm dotx pages epub".split(), Skip.UNSUPPORTED_DOCUMENT),
-}
+# A document that is skipped for one of these can still be opened as it is.
+OF_A_DOCUMENT = (
+    *(Skip.NO_TEXT, Skip.ENCRYPTED, Skip.DAMAGED, Skip.TOO_LARGE, Skip.TOO_SLOW),
+    Skip.UNSUPPORTED_DOCUMENT,
+)
 
 
 def why_not_text(name: bytes, head: bytes) -> Skip | None:
@@ -99,13 +98,10 @@ def why_not_text(name: bytes, head: bytes) -> Skip | None:
 
 
 def _why_binary(name: bytes, head: bytes) -> Skip:
-    suffix = name.rpartition(b".")[2].lower()
-    # Word keeps an encrypted .docx in its old container.
-    if suffix == b"docx" and head.startswith(OLD_OFFICE_SIGNATURE):
-        return Skip.ENCRYPTED
-    return _BY_SUFFIX.get(
-        suffix, Skip.UNSUPPORTED_DOCUMENT if head[:5] == b"%PDF-" else Skip.BINARY
-    )
+    if may_be_document(name):
+        return Skip.DAMAGED
+    is_a_document = is_named_like_a_document(name) or head.startswith(b"%PDF-")
+    return Skip.UNSUPPORTED_DOCUMENT if is_a_document else Skip.BINARY
 
 
 def _is_unmarked_utf_16(head: bytes) -> bool:

@@ -1,19 +1,19 @@
 """Opening a Source, which is where its content is judged. A document opens as its text."""
 
 import os
-from bisect import bisect_left
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
 from searchapp.core.errors import NotFound
-from searchapp.formats.registry import kind_of, may_be_document
+from searchapp.formats.registry import format_of, may_be_document
 from searchapp.sources.collection import Collection
+from searchapp.sources.documents.layout import NO_LAYOUT, Layout, layout_of
 from searchapp.sources.documents.queue import queue
 from searchapp.sources.documents.texts import Texts
 from searchapp.sources.files import paths
-from searchapp.sources.files.opening import AS_A_FILE, GONE, NotRegular, open_inside
+from searchapp.sources.files.opening import AS_A_FILE, GONE, NotRegular
 from searchapp.sources.files.rule import SourceRule
 from searchapp.sources.files.skips import HEAD_BYTES, Skip, why_not_text
 
@@ -32,8 +32,10 @@ class NotASource(NotFound):
 class SourceFiles:
     """Serves one request, or one round of indexing."""
 
-    def __init__(self, collection: Collection) -> None:
-        self.collection = collection
+    def __init__(self, collection: Collection, *, as_written: bool = False) -> None:
+        """With `as_written`, a document that is also text, such as a mail, opens as that text."""
+        self.collection, self._as_written = collection, as_written
+        self._layouts: dict[bytes, Layout] = {}
         self._texts = Texts(collection)
 
     @cached_property
@@ -53,7 +55,7 @@ class SourceFiles:
 
     def read(self, path: bytes, most: int, *, is_a_source: bool = False) -> bytes:
         """Give at most so many bytes, or raise NotASource. A snapshot may have judged the file."""
-        if is_a_source and not may_be_document(path):
+        if is_a_source and not (may_be_document(path) or self.collection.follow_symlinks):
             with suppress(OSError):
                 descriptor = os.open(self.collection.full_path(path), AS_A_FILE)
                 try:
@@ -74,16 +76,16 @@ class SourceFiles:
     def text_in(self, file: BinaryIO, path: bytes, patience: float = 0) -> Path | Skip | None:
         """Judge an open file: a document's text, a reason to skip it, or None for plain text."""
         head = os.pread(file.fileno(), HEAD_BYTES, 0)
-        if not kind_of(path, head):
+        if not (kind := format_of(path, head)) or (kind.is_text and self._as_written):
             return why_not_text(path, head)
-        return queue.text_of(self._texts, file, path, patience)
+        return queue.text_of(self._texts, kind, file, path, patience)
 
     def _text(self, path: bytes, patience: float) -> BinaryIO | Path:
         if skip := self.rule.skip_by_path(path):
             raise NotASource(path, None if skip is Skip.WITHHELD else skip)
         file = None
         try:
-            file = open_inside(self.collection.root, path)
+            file = self.rule.open(path)
             found = self.text_in(file, path, patience)
             if found is None:
                 return file
@@ -110,18 +112,12 @@ class SourceFiles:
             return refusal.skip
         return None
 
-    def page_of(self, path: bytes, line: int) -> int | None:
-        """Give the page of a PDF on which a line of its text stands, or None for other Sources."""
-        if not path.lower().endswith(b".pdf"):
-            return None
-        try:
-            text = self.extracted_text(path)
-            return bisect_left(_page_ends(text), line) + 1 if text else None
-        except (NotASource, OSError):
-            return None
-
-
-@lru_cache(maxsize=256)
-def _page_ends(text: Path) -> list[int]:
-    with text.open("rb") as lines:
-        return [number for number, line in enumerate(lines, 1) if line == b"\n"]
+    def layout_of(self, path: bytes) -> Layout:
+        if not may_be_document(path):
+            return NO_LAYOUT
+        if path not in self._layouts:
+            text = None
+            with suppress(NotASource):
+                text = self.extracted_text(path)
+            self._layouts[path] = layout_of(text) if text else NO_LAYOUT
+        return self._layouts[path]

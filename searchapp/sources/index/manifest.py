@@ -151,6 +151,8 @@ class Manifest:
             self._untracked.add(path)
         elif finding.skip:
             self._skipped[path] = Entry(path, False, finding.skip)
+        if version and version.unread:
+            self._skipped[path] = Entry(path, False, version.unread, is_partly_read=True)
         if version and version.number is not None:
             self._note(path, version.number, heard_at + version.size / _BYTES_A_QUIET_SECOND)
 
@@ -182,7 +184,7 @@ class Manifest:
 
     def _compare(self, path: bytes, known: Version | None, heard_at: float | None) -> None:
         try:
-            status = os.lstat(self.collection.full_path(path))
+            status = self.collection.status_of(path)
         except OSError:
             status = None
         if heard_at is None and status and known and known.stamp == stamp_of(status):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from searchapp.engine.interface import Searcher, View
+from searchapp.formats.registry import is_named_like_a_document
 from searchapp.sources.files.skips import Skip
 from searchapp.sources.files.walk import Entry
 
@@ -18,7 +19,8 @@ class Snapshot:
     """Each path in the collection is in exactly one of three states.
 
     The `view` speaks for it, `skipped` says that it is no Source, or it is `unsure`, and so always
-    a candidate. `hidden` are the view's versions that are not known to stand on disk.
+    a candidate. `hidden` are the view's versions that are not known to stand on disk. `skipped`
+    also has the Sources that are only partly read.
     """
 
     collection: str
@@ -33,6 +35,12 @@ class Snapshot:
     @cached_property
     def unreadable_folders(self) -> list[bytes]:
         return [path for path, entry in self.skipped.items() if entry.skip is Skip.UNREADABLE]
+
+    @cached_property
+    def skipped_documents(self) -> list[bytes]:
+        """Those that are unsure may be skipped too."""
+        whole = (path for path, entry in self.skipped.items() if not entry.is_partly_read)
+        return list(filter(is_named_like_a_document, [*whole, *self.unsure]))
 
     @property
     def why_a_scan_is_better(self) -> str | None:

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from searchapp.engine import indexes_folder
-from searchapp.sources.documents.texts import extractors
+from searchapp.formats.registry import readers_of
 from searchapp.sources.files.skips import Skip
 from searchapp.sources.index.versions import Version
 
 _SECONDS_BEHIND_ANOTHER = 5
+_PART = "part "
 _TABLE = """CREATE TABLE IF NOT EXISTS stamps (
     collection TEXT, path BLOB, stamp INTEGER, number INTEGER, skip TEXT, size INTEGER,
     PRIMARY KEY (collection, path)
@@ -34,10 +35,10 @@ class StampCache:
         return dict(self._run(statement, [bounds], _as_a_version))
 
     def note(self, versions: Mapping[bytes, Version]) -> None:
-        rows = [
-            (path, stamp and stamp ^ _seal(number, skip), number, skip and skip.value, size)
-            for path, (stamp, number, skip, size) in versions.items()
-        ]
+        rows = []
+        for path, (stamp, number, skip, size, unread) in versions.items():
+            reason = _PART + unread if unread else skip and skip.value
+            rows.append((path, stamp and stamp ^ _seal(path, number, reason), number, reason, size))
         self._run("INSERT OR REPLACE INTO stamps VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def forget(self, paths: Iterable[bytes]) -> None:
@@ -72,13 +73,15 @@ class StampCache:
 
 
 _SKIPS = {skip.value: skip for skip in Skip}
+_PARTS = {_PART + skip: skip for skip in Skip}
 
 
 def _as_a_version(_: object, row: tuple[Any, ...]) -> tuple[bytes, Version]:
-    path, stamp, number, skip, size = row
-    return path, Version(stamp and stamp ^ _seal(number, skip), number, _SKIPS.get(skip), size)
+    path, stamp, number, reason, size = row
+    stamp = stamp and stamp ^ _seal(path, number, reason)
+    return path, Version(stamp, number, _SKIPS.get(reason), size, _PARTS.get(reason))
 
 
-def _seal(number: int | None, skip: str | None) -> int:
-    """Mixed into a stamp, so that it fits no file if its row is damaged or the extractor is new."""
-    return zlib.crc32(f"{number} {skip} {extractors()}".encode())
+def _seal(path: bytes, number: int | None, reason: str | None) -> int:
+    """Mixed into a stamp, so that it fits no file if its row is damaged or its reader is new."""
+    return zlib.crc32(f"{number} {reason} {readers_of(path)}".encode())

@@ -12,8 +12,8 @@ from searchapp.engine import engine_of
 from searchapp.engine.interface import Document, Engine
 from searchapp.formats.outline import markup_of
 from searchapp.ranking.documents import FORMAT, Text, analyse
+from searchapp.sources.documents.layout import layout_of
 from searchapp.sources.files import paths
-from searchapp.sources.files.opening import open_inside
 from searchapp.sources.files.skips import Skip
 from searchapp.sources.files.source_files import SourceFiles
 from searchapp.sources.files.stamps import lasting_stamp
@@ -33,6 +33,8 @@ class Version(NamedTuple):
     number: int | None
     skip: Skip | None
     size: int
+    # Why a part of a document was not read.
+    unread: Skip | None = None
 
 
 class Contents(NamedTuple):
@@ -47,7 +49,7 @@ def sources_engine(data_folder: Path) -> Engine:
 
 def read_contents(files: SourceFiles, path: bytes) -> Contents:
     """Raise OSError unless a readable, regular file stands there. A document gives its text."""
-    with open_inside(files.collection.root, path) as file:
+    with files.rule.open(path) as file:
         status = os.fstat(file.fileno())
         stamp, found = lasting_stamp(status), files.text_in(file, path)
         if found is Skip.NOT_EXTRACTED:
@@ -61,7 +63,9 @@ def read_contents(files: SourceFiles, path: bytes) -> Contents:
             digest = hashlib.sha256(b"%s\0%s\0" % (files.collection.name.encode(), path))
             digest.update(data)
             number = int.from_bytes(digest.digest()[:8]) >> 1
-    return Contents(Version(stamp, number, skip, size), data, status.st_nlink > 1)
+    unread = layout_of(found).unread if isinstance(found, Path) else None
+    version = Version(stamp, number, skip, size, unread.skip if unread else None)
+    return Contents(version, data, status.st_nlink > 1)
 
 
 def document_of(collection: str, path: bytes, contents: Contents) -> Document:

@@ -1,9 +1,11 @@
 """Reading a ranked passage from its file, as that is now."""
 
+from collections import Counter
 from dataclasses import replace
 
 from searchapp.core import limits
 from searchapp.core.citation import cite_source, digest_of
+from searchapp.core.text import Excerpt
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranked
 from searchapp.ranking.results import rank_of
@@ -31,6 +33,7 @@ def hit_of(
         return None
     last = first + len(lines) - 1
     shown = highlighter.shown([line.text for line in visible] or lines, is_exact=ranked.is_exact)
+    layout = corpus.scopes[name].files.layout_of(path)
     return SourceHit(
         collection=name,
         source_path=paths.to_source_path(path),
@@ -40,11 +43,17 @@ def hit_of(
         before=[shortened(line, limits.HIT_CHARACTERS) for line in before],
         after=[shortened(line, limits.HIT_CHARACTERS) for line in around[last - top + 1 :]],
         **vars(rank_of(ranked, explain=explain)),
-        page=corpus.scopes[name].files.page_of(path, first),
+        **layout.location_of(first + _most_marked(shown) if layout.starts else first),
         visible_text=bool(visible) or None,
         raw_lines=[line.first for line in visible] or None,
         **vars(replace(shown, column=1) if visible else shown),
     )
+
+
+def _most_marked(shown: Excerpt) -> int:
+    """A passage may hold several rows or slides, and the hit names the one that matched."""
+    marked = Counter(shown.text.count("\n", 0, start) for start, _ in shown.spans)
+    return max(marked, key=marked.__getitem__, default=0)
 
 
 def _lines(corpus: SourceCorpus, ranked: Ranked, first: int, last: int) -> list[str]:
