@@ -12,6 +12,7 @@ from searchapp.core.decoding import decode_file
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.reading import HeldLines, Lines, Place
 from searchapp.core.text import split_lines
+from searchapp.formats.registry import may_be_text
 from searchapp.notes.read import NoteReading, read_note
 from searchapp.notes.store import find_note
 from searchapp.query.query import Paging, Query
@@ -41,6 +42,9 @@ class Target(Protocol):
 
     def renamed(self, citation: Citation, quote: str) -> Iterator[Citation]:
         """Give the Citation as it would be in each other place that may now hold its lines."""
+
+    def forms(self, citation: Citation) -> list["Target"]:
+        """Give the ways to read it. A mail, say, may have been cited by its raw lines."""
 
     def traced(self, citation: Citation, *, anywhere: bool = False) -> Trace | None:
         """Follow its lines from an earlier revision to the text as it is now."""
@@ -85,14 +89,25 @@ class _Note:
     def renamed(self, citation: Citation, quote: str) -> Iterator[Citation]:
         return iter(())
 
+    def forms(self, citation: Citation) -> list[Target]:
+        return [self]
+
     def traced(self, citation: Citation, *, anywhere: bool = False) -> Trace | None:
         return None
 
 
 class _Source:
-    def __init__(self, collection: Collection, coverage: Coverage, deadline: float) -> None:
+    def __init__(
+        self,
+        collection: Collection,
+        coverage: Coverage,
+        deadline: float,
+        *,
+        as_written: bool = False,
+    ) -> None:
         self.name, self._collection = collection.name, collection
-        self._tracers = Tracers(collection, deadline)
+        self._tracers, self._as_written = Tracers(collection, deadline), as_written
+        self._raw = None if as_written else _Source(collection, coverage, deadline, as_written=True)
         self._files = ExitStack()
         self._opened: dict[bytes, tuple[bytes, LineReader]] = {}
         self._coverage = coverage
@@ -105,6 +120,11 @@ class _Source:
     def close(self) -> None:
         self._files.close()
         self._tracers.close()
+        if self._raw:
+            self._raw.close()
+
+    def forms(self, citation: Citation) -> list[Target]:
+        return [self, self._raw] if self._raw and may_be_text(citation.path) else [self]
 
     def _open(self, citation: Citation) -> tuple[bytes, LineReader]:
         if known := self._opened.get(citation.path):
@@ -113,7 +133,9 @@ class _Source:
         self._files.close()
         source_path = paths.to_source_path(citation.path)
         try:
-            opened = self._files.enter_context(open_source(self._collection, source_path))
+            opened = self._files.enter_context(
+                open_source(self._collection, source_path, as_written=self._as_written)
+            )
         except NotASource as refusal:
             if refusal.skip in (Skip.UNREADABLE, Skip.NOT_EXTRACTED):
                 self._missed(
@@ -125,7 +147,9 @@ class _Source:
 
     def read(self, citation: Citation, max_bytes: int) -> Reading:
         place = Place(start=citation.first, end=citation.last, max_bytes=max_bytes)
-        return read_from(self._collection, *self._open(citation), place)
+        return read_from(
+            self._collection, *self._open(citation), place, as_written=self._as_written
+        )
 
     def renamed(self, citation: Citation, quote: str) -> Iterator[Citation]:
         with self._reading_history():
@@ -142,7 +166,7 @@ class _Source:
         with self._reading_history(), suppress(NotFound):
             tracer = self._tracers.of(citation.path)
             if trace := tracer and tracer.trace(citation, anywhere=anywhere):
-                with SourceFiles(self._collection).open(trace.path) as file:
+                with SourceFiles(self._collection, as_written=True).open(trace.path) as file:
                     data = file.read(limits.HISTORY_FILE_BYTES + 1)
                 if len(data) <= limits.HISTORY_FILE_BYTES:
                     text = split_lines(decode_file(data))

@@ -109,26 +109,35 @@ class _Judge:
         if time.monotonic() >= self._deadline:
             self.coverage.missed_deadline("Time ran out, so some Citations are `unchecked`.")
             return Verdict(claim.citation, "unchecked", None)
+        verdict = Verdict(claim.citation, "gone", None)
         with suppress(NotFound):
-            target = self.targets.of(citation)
-            if standing := in_place(citation, target.lines(citation)):
-                return self._standing(claim, target, [standing], "unchanged")
-            return Verdict(claim.citation, "changed", self._current(target, citation))
-        return Verdict(claim.citation, "gone", None)
+            for target in self.targets.of(citation).forms(citation):
+                with suppress(NotFound):
+                    if standing := in_place(citation, target.lines(citation)):
+                        return self._standing(claim, target, [standing], "unchanged")
+                    if verdict.state == "gone":
+                        verdict = Verdict(
+                            claim.citation, "changed", self._current(target, citation)
+                        )
+        return verdict
 
     def elsewhere(self, claim: Claim, citation: Citation, so_far: Verdict) -> Verdict:
         try:
             check_time(self._deadline)
             target = self.targets.of(citation)
+            # git has only the raw lines.
+            raw = (forms := target.forms(citation))[-1]
             if trace := target.traced(citation):
-                return self._by_history(claim, citation, target, trace)
+                return self._by_history(claim, citation, raw, trace)
             # Other Sources only when it is gone: an old copy must not vouch for edited lines.
-            others = target.renamed(citation, claim.quote) if so_far.state == "gone" else [citation]
-            if found := list(islice(self._standing_in(target, others), _CANDIDATES)):
-                return self._standing(claim, target, found, "moved")
+            is_gone = so_far.state == "gone"
+            others = list(target.renamed(citation, claim.quote)) if is_gone else [citation]
+            for form in forms:
+                if found := list(islice(self._standing_in(form, others), _CANDIDATES)):
+                    return self._standing(claim, form, found, "moved")
             # It may have been cited from a version that was never committed.
             if trace := target.traced(citation, anywhere=True):
-                return self._by_history(claim, citation, target, trace)
+                return self._by_history(claim, citation, raw, trace)
         except NotFound:
             pass
         except OutOfTime:
