@@ -1,46 +1,26 @@
-import io
 import shutil
-import zipfile
 
-import docx
 import pytest
 from django.contrib.auth.models import Group
 from django.test import Client
 
 from searchapp.core import limits
-from searchapp.formats.pdf import _BROKEN_WORD, _mender
 from searchapp.formats.typography import plain
 from searchapp.models import SourceCollection
 from searchapp.sources import glob_sources, grep_sources, read_source_window
 from searchapp.sources.documents import extracting, upkeep
-from searchapp.sources.documents.texts import Texts
 from searchapp.sources.files import stamps
 from searchapp.sources.index import freshness
 from tests.documents.conftest import sample
+from tests.documents.making import repacked, word_file
 from tests.support.index import index
 from tests.support.process import wait_until
 
 DOCUMENTS = ["chromium.pdf", "libreoffice.pdf", "manual.docx"]
+OTHER_DOCUMENTS = ["manual.doc", "manual.odt", "manual.rtf", "manual.epub"]
 
 
-def word_file(*paragraphs):
-    document, saved = docx.Document(), io.BytesIO()
-    for paragraph in paragraphs:
-        document.add_paragraph(*paragraph)
-    document.sections[0].footer.paragraphs[0].text = "Footer"
-    document.save(saved)
-    return saved.getvalue()
-
-
-def repacked(old, new):
-    sound, packed = zipfile.ZipFile(io.BytesIO(sample("manual.docx"))), io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as changed:
-        for name in sound.namelist():
-            changed.writestr(name, sound.read(name).replace(old, new))
-    return packed.getvalue()
-
-
-@pytest.mark.parametrize("name", DOCUMENTS)
+@pytest.mark.parametrize("name", DOCUMENTS + OTHER_DOCUMENTS)
 def test_a_document_is_a_source_in_every_mode(holding, name):
     folder = holding({f"d/{name}": sample(name), "z.md": "ARR-7731 too"})
     assert folder.listed() == folder.paths_holding("arr-7731") == [f"d/{name}", "z.md"]
@@ -86,8 +66,6 @@ def test_word_headings_lists_and_rows_become_lines(holding):
 
 def test_layout_does_not_hide_a_word():
     assert plain("con\ufb01g \ufb02ush\u00adable\u00a0DEP\u20111 ") == "config flushable DEP-1"
-    text = "config kube-system a con\ufffefig kube\ufffesystem DEP\ufffe1042"
-    assert _BROKEN_WORD.sub(_mender(text.lower()), text).endswith("config kube-system DEP-1042")
 
 
 def test_copies_share_a_text_and_are_each_found(holding):
@@ -102,9 +80,13 @@ def test_what_cannot_be_extracted_is_skipped_with_its_reason(holding):
         "locked.pdf": (sample("encrypted.pdf"), "encrypted"),
         "cut.pdf": (sample("libreoffice.pdf")[:3000], "damaged"),
         "cut.docx": (sample("manual.docx")[:3000], "damaged"),
-        "locked.docx": (sample("manual.doc"), "encrypted"),
-        "old.doc": (sample("manual.doc"), "old_word"),
-        "sums.xlsx": (sample("manual.docx"), "spreadsheet"),
+        "locked.docx": (sample("encrypted.docx"), "encrypted"),
+        "locked.xlsx": (sample("encrypted.docx"), "encrypted"),
+        "locked.pptx": (sample("encrypted.docx"), "encrypted"),
+        "cut.xlsx": (sample("teams.xlsx")[:900], "damaged"),
+        "cut.epub": (sample("manual.epub")[:900], "damaged"),
+        "cut.ppt": (sample("drill.ppt")[:900], "damaged"),
+        "net.vsdx": (sample("manual.docx"), "unsupported_document"),
         "unnamed": (sample("chromium.pdf"), "unsupported_document"),
     }
     folder = holding({name: data for name, (data, _) in cases.items()} | {"page.pdf": "Not found"})
@@ -167,12 +149,15 @@ def test_the_texts_of_deleted_documents_are_removed(holding, monkeypatch):
 
 def test_a_killed_extraction_leaves_nothing_behind(holding, monkeypatch):
     folder = holding({"a.docx": word_file(["first"])})
-    (extracted := Texts(folder.collection).folder).joinpath("tmpofanolderversion").touch()
+    (extracted := folder.data_folder / "extracted/text1").mkdir()
+    (extracted / "tmpofanolderversion").touch()
     upkeep.remove_unused_texts([folder.collection])
     run, seen = extracting._run, []
-    monkeypatch.setattr(extracting, "_run", lambda *a: seen.extend(extracted.iterdir()) or run(*a))
+    monkeypatch.setattr(
+        extracting, "_run", lambda *a: seen.extend(extracted.parent.glob("*/*")) or run(*a)
+    )
     upkeep.extract_all(folder.write({"b.docx": word_file(["second"])}).collection)
-    assert {path.suffix for path in seen if path.is_file()} == {".txt", ".lock"}
+    assert {path.suffix for path in seen if path.is_file()} == {".txt", ".json", ".lock"}
 
 
 def test_the_python_functions_extract_what_they_need(folder):
@@ -205,7 +190,7 @@ def test_the_original_is_downloaded_under_the_same_rules(runbooks, api):
     assert [download(api, name)[0] for name in (".hidden.pdf", "a.html", "no.pdf")] == [404] * 3
     assert download(Client(), "é.pdf")[0] == 302
     page = api.get("/sources/runbooks/é.pdf").text
-    assert page.count("?view=original#page=") == 4
+    assert page.count("?view=original#page=") == 3
     assert "Page 3 of the PDF" in api.get("/?q=stalled&mode=exact&glob=*.pdf").text
     SourceCollection.objects.get().groups.add(Group.objects.create(name="dba"))
     assert download(api, "é.pdf")[0] == 404

@@ -16,7 +16,7 @@ NOT_SOURCES = {
     "logo.png": (b"\x89PNG\r\n\x1a\n needle", "binary"),
     "dump": (b"needle\0\x01\x02\x03" * 10, "binary"),
     "manual": ("%PDF-1.4 needle", "unsupported_document"),
-    "sums.xlsx": (b"PK\x03\x04 needle", "spreadsheet"),
+    "sums.xlsx": (b"PK\x03\x04 needle", "damaged"),
     "wide.txt": ("needle".encode("utf-32"), "unsupported_encoding"),
     "unmarked.txt": ("needle".encode("utf-16-le"), "unsupported_encoding"),
 }
