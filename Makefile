@@ -58,7 +58,7 @@ bench-collections: .venv/installed programs
 	$(BIN)/python -m benchmarks.many_collections "$(CORPUS)" $(ARGS)
 
 bench-documents: .venv/installed programs
-	@test -n "$(CORPUS)" || { echo "Name a folder of PDFs: make bench-documents CORPUS=folder" >&2; exit 2; }
+	@test -n "$(CORPUS)" || { echo "Name a folder of documents: make bench-documents CORPUS=folder" >&2; exit 2; }
 	$(BIN)/python -m benchmarks.documents "$(CORPUS)"
 
 bench-git: .venv/installed programs

@@ -1,34 +1,88 @@
-"""How fast the text of a folder's PDF and Word files is extracted."""
+"""How fast each format is read and in how much memory, and how that grows with a workbook."""
 
 import argparse
+import io
+import os
+import subprocess
+import sys
+import tempfile
 import time
+import zipfile
+from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
-import pypdfium2
+from searchapp.core import limits
+from searchapp.formats.extract import Outcome
+from searchapp.formats.registry import Format, format_of
 
-from benchmarks.harness import installation
+_WORKBOOK = Path(__file__).parents[1] / "tests/documents/samples/teams.xlsx"
+_COLUMNS = 8
+
+
+class Run(NamedTuple):
+    status: int
+    seconds: float
+    megabytes: float
+
+
+def read(kind: Format, path: Path, *options: str) -> Run:
+    """In a child process with the server's limits, so its start is timed too."""
+    bounds = limits.EXTRACTION_SECONDS, limits.EXTRACTION_MEMORY_BYTES, limits.UNPACKED_BYTES
+    command = [sys.executable, "-m", "searchapp.formats", kind.name, *map(str, bounds), *options]
+    started = time.perf_counter()
+    with path.open("rb") as file:
+        process = subprocess.Popen(command, stdin=file, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return Run(process.returncode, time.perf_counter() - started, usage.ru_maxrss / 1024)
+
+
+def format_of_file(path: Path) -> Format | None:
+    with path.open("rb") as file:
+        return format_of(bytes(path), file.read(8192))
+
+
+def write_workbook(path: Path, rows: int) -> None:
+    with (
+        zipfile.ZipFile(_WORKBOOK) as sample,
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for name in set(sample.namelist()) - {"xl/worksheets/sheet1.xml"}:
+            new.writestr(name, sample.read(name))
+        # A row at a time, since a child's peak memory is never less than its parent's.
+        with io.TextIOWrapper(new.open("xl/worksheets/sheet1.xml", "w")) as sheet:
+            sheet.write("<worksheet><sheetData>")
+            for row in range(rows):
+                cells = (
+                    f'<c t="inlineStr"><is><t>host-{row}-{n}</t></is></c>' for n in range(_COLUMNS)
+                )
+                sheet.write(f"<row>{''.join(cells)}</row>")
+            sheet.write("</sheetData></worksheet>")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    corpus = parser.parse_args().corpus
-    with installation() as site:
-        site.run("collection", "add", "corpus", corpus)
-        # Listing extracts whatever is new, so the second run times everything but that.
-        seconds = []
-        for _ in range(2):
-            started = time.perf_counter()
-            listed = site.run("files", "*.pdf", "*.docx").splitlines()
-            seconds.append(time.perf_counter() - started)
-        pages = sum(_pages(corpus / name.removeprefix("corpus/")) for name in listed)
-    taken = seconds[0] - seconds[1]
-    print(f"{len(listed):,} documents with {pages:,} PDF pages in {taken:.1f} s")
-    print(f"{pages / taken:,.0f} pages a second")
-
-
-def _pages(path: Path) -> int:
-    return len(pypdfium2.PdfDocument(path)) if path.suffix == ".pdf" else 0
+    runs = defaultdict(list)
+    for path in sorted(filter(Path.is_file, parser.parse_args().corpus.rglob("*"))):
+        if kind := format_of_file(path):
+            if (run := read(kind, path)).status == Outcome.NEEDS_OCR:
+                runs["pdf, with OCR"].append(read(kind, path, "ocr"))
+            else:
+                runs[kind.name].append(run)
+    print(f"{'':<15}{'files':>6}{'with text':>10}{'a second':>10}{'peak MB':>9}")
+    for name, own in sorted(runs.items()):
+        done, rate = sum(not run.status for run in own), len(own) / sum(r.seconds for r in own)
+        print(
+            f"{name:<15}{len(own):>6}{done:>10}{rate:>10.1f}{max(r.megabytes for r in own):>9.0f}"
+        )
+    with tempfile.TemporaryDirectory(prefix="hldsearch-workbook-") as folder:
+        for rows in (10_000, 100_000):
+            write_workbook(path := Path(folder, "large.xlsx"), rows)
+            if not (kind := format_of_file(path)) or (run := read(kind, path)).status:
+                raise SystemExit("The workbook could not be read.")
+            print(f"{rows:,} rows of {_COLUMNS} cells: {run.seconds:.1f} s, {run.megabytes:.0f} MB")
 
 
 if __name__ == "__main__":
