@@ -45,10 +45,10 @@ def test_nothing_is_there_twice_and_nothing_loops(volume):
 
 
 def test_a_link_opens_nothing_that_is_outside_excluded_private_or_withheld(volume, tmp_path):
-    closed = [".env", ".git/config", ".ssh/id_rsa", "node_modules/a.md", ".vault/a.md"]
+    closed = [".env", ".git/config", ".aws/credentials", "..v1/id_rsa", "..vault/a.md"]
     volume.write(dict.fromkeys([*closed, "../outside.md"], "hunter2"))
     link(volume, {f"{n}.md": target for n, target in enumerate([*closed, tmp_path / "outside.md"])})
-    volume.options["withheld"] = frozenset([b".vault", b"..v1/d"])
+    volume.options["withheld"] = frozenset([b"..vault", b"..v1/d"])
     assert (volume.lines("hunter2"), volume.listed()) == ([], ["a.md", "own.md"])
     for name in (*(f"{n}.md" for n in range(6)), "d/b.md"):
         with pytest.raises(ValueError, match="Source"):
@@ -56,10 +56,9 @@ def test_a_link_opens_nothing_that_is_outside_excluded_private_or_withheld(volum
 
 
 def test_a_volume_is_followed_by_itself_and_a_collection_with_no_source_is_named(on_sqlite, folder):
-    link(folder.write({".store/a.md": "needle"}), {"a.md": ".store/a.md"})
+    link(folder.write({"d/.worktrees/1/a.md": "needle"}), {"d/a.md": ".worktrees/1/a.md"})
     assert "It has no Source" in on_sqlite.run("collection", "add", "plain", folder.root).stderr
     assert "plain has no Source" in on_sqlite.run("check").stderr
     on_sqlite.run("collection", "add", "asked", folder.root, "--follow-symlinks")
-    link(folder, {"..data": ".store"})
-    on_sqlite.run("collection", "add", "volume", folder.root)
-    assert on_sqlite.run("files").stdout.split() == ["asked/a.md", "volume/a.md"]
+    on_sqlite.run("collection", "add", "volume", folder.root / "d")
+    assert on_sqlite.run("files").stdout.split() == ["asked/d/a.md", "volume/a.md"]

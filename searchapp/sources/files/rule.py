@@ -65,17 +65,10 @@ class SourceRule:
         plain = replace(self.collection, follow_symlinks=False)
         shown, unhidden = SourceRule(plain), SourceRule(replace(plain, include_hidden=True))
 
-        def is_allowed(path: bytes, is_folder: bool) -> bool:
-            # A link must not open what is excluded, nor a dotfile such as .env.
-            names = path.split(b"/")
-            is_private = b".git" in names or (not is_folder and names[-1].startswith(b"."))
-            return not (is_private or unhidden.skip_by_path(path, is_folder=is_folder))
+        return followed_links(plain, shown._admits, unhidden._admits)
 
-        return followed_links(
-            plain,
-            lambda path, is_folder: not shown.skip_by_path(path, is_folder=is_folder),
-            is_allowed,
-        )
+    def _admits(self, path: bytes, is_folder: bool) -> bool:
+        return not self.skip_by_path(path, is_folder=is_folder)
 
     def links_under(self, starts: Sequence[bytes]) -> tuple[list[bytes], list[bytes]]:
         """Give those to folders, and those to files."""

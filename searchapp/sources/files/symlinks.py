@@ -11,13 +11,19 @@ from contextlib import suppress
 
 from searchapp.sources.collection import Collection, real_folder
 
-_VOLUME_MARKS = ("..data", ".worktrees")
-
 Judge = Callable[[bytes, bool], bool]
 
 
+def in_a_volumes_folder(path: bytes) -> bool:
+    """Tell whether only such a folder hides it. A link must not open .env or .ssh."""
+    hidden = [name for name in path.split(b"/") if name.startswith(b".")]
+    return bool(hidden) and all(name.startswith(b"..") or name == b".worktrees" for name in hidden)
+
+
 def is_a_volume(root: str) -> bool:
-    return any(os.path.isdir(os.path.join(root, name)) for name in _VOLUME_MARKS)
+    with os.scandir(os.fsencode(root)) as items:
+        targets = [os.readlink(item.path) for item in items if item.is_symlink()]
+    return any(in_a_volumes_folder(target) and not target.startswith(b"../") for target in targets)
 
 
 def followed_links(
@@ -40,8 +46,8 @@ def followed_links(
         for _, link, target, is_folder in sorted(found):
             above = folders_above(target)
             is_new = target not in around and targets.isdisjoint([target, *above])
-            is_hidden = not is_shown(target, is_folder) and is_allowed(target, is_folder)
-            if is_new and is_hidden and is_shown(link, is_folder):
+            is_hidden = not is_shown(target, is_folder) and in_a_volumes_folder(target)
+            if is_new and is_hidden and is_allowed(target, is_folder) and is_shown(link, is_folder):
                 followed[link] = target
                 targets.add(target)
                 around.update(above)
