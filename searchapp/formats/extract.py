@@ -17,8 +17,8 @@ Ocr = Literal["now", "later", "never"]
 
 # Office keeps an encrypted file in its old container, under this name.
 _ENCRYPTED_PACKAGE = "EncryptedPackage\0".encode("utf-16-le")
-# Smaller ones are icons and logos.
-_PICTURE_BYTES = 10_000
+# Smaller ones are icons.
+_PICTURE_BYTES = 2_000
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".emf", ".wmf", ".svg")
 
 

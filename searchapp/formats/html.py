@@ -1,5 +1,6 @@
 """The text that a reader sees of an HTML page, with the raw lines that each piece stands on."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from html.parser import HTMLParser
@@ -16,6 +17,9 @@ _INLINE = {
     *("i", "img", "ins", "kbd", "label", "mark", "nobr", "q", "s", "samp", "small", "span"),
     *("strike", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr"),
 }
+_PARAGRAPH_OF_A_CELL = re.compile(
+    r"(<t[dh]\b[^<>]*>)\s*<p\b[^<>]*>|</p>\s*(</t[dh]>)", re.IGNORECASE
+)
 _UNSEEN_CHARACTERS = dict.fromkeys((0xAD, 0x200B))
 
 
@@ -48,6 +52,8 @@ def visible_lines(raw: Sequence[str]) -> list[VisibleLine]:
 def marked_lines(html: str) -> list[str]:
     """For HTML inside a document: its visible lines, with headings marked as in Markdown."""
     lines: list[str] = []
+    # Wikis wrap each cell's text in a paragraph, which would end the row's line.
+    html = _PARAGRAPH_OF_A_CELL.sub(r"\1\2", html)
     for line in visible_lines(html.split("\n")):
         lines += [""] * (bool(lines) and not line.goes_on)
         lines.append(f"{'#' * line.level} {line.text}" if line.level else line.text)

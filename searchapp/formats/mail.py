@@ -2,11 +2,14 @@
 
 import codecs
 import email.policy
+import encodings.aliases
+import re
 from email.message import EmailMessage
 from typing import IO, cast
 
 from bs4.dammit import UnicodeDammit
 
+from searchapp.core.decoding import WINDOWS_1252
 from searchapp.formats.extract import Extract
 from searchapp.formats.html import marked_lines
 
@@ -16,7 +19,21 @@ _NO_SUBJECT = "Exported From Confluence"
 _UNSEEN = ("text/css", "javascript", "signature", "font")
 
 
+# Mail programs write more characters than the charset that they name has.
+_WIDER_CHARSETS = {
+    **dict.fromkeys(("gb2312", "gbk"), "gb18030"),
+    **dict.fromkeys(("ks_c_5601_1987", "euc_kr"), "cp949"),
+    "shift_jis": "cp932",
+    "big5": "cp950",
+    "windows_874": "cp874",
+    "iso_8859_8_i": "iso8859_8",
+}
+_LATIN_1_AS_WINDOWS = dict(enumerate(WINDOWS_1252))
+
+
 def read(file: IO[bytes], extract: Extract) -> None:
+    # Headers are decoded inside the parser, and this process reads no other file.
+    encodings.aliases.aliases.update(_WIDER_CHARSETS)
     data = file.read().removeprefix(codecs.BOM_UTF8).lstrip()
     _add_message(email.message_from_bytes(data, policy=email.policy.default), extract)
 
@@ -24,7 +41,8 @@ def read(file: IO[bytes], extract: Extract) -> None:
 def _add_message(message: EmailMessage, extract: Extract) -> None:
     if (subject := " ".join(str(message["Subject"] or "").split())) != _NO_SUBJECT:
         headers = [f"{name}: {message[name]}" for name in _HEADERS if message[name]]
-        extract.add_block([f"# {subject}" * bool(subject), *headers])
+        lines = [f"# {subject}" * bool(subject), *headers]
+        extract.add_block(line.translate(_LATIN_1_AS_WINDOWS) for line in lines)
     _add_part(message, extract)
 
 
@@ -52,12 +70,20 @@ def _add_leaf(part: EmailMessage, kind: str, extract: Extract) -> None:
     if not data or any(word in kind for word in _UNSEEN) or extract.read_attached(name, data):
         return
     if kind.startswith(("text/", "multipart/")) or (name and b"\0" not in data):
-        charsets = [charset] if (charset := part.get_content_charset()) else []
-        text = (
-            UnicodeDammit(data, charsets, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-        )
-        extract.add_block(marked_lines(text) if kind == "text/html" else text.split("\n"))
+        extract.add_block(_lines(part, data))
     elif kind.startswith("image/") or (not name and "Content-Location" in part):
         extract.leave_pictures([len(data)])
     else:
         extract.leave("unread_part", f"Its attachment {name or kind} is not searched.")
+
+
+def _lines(part: EmailMessage, data: bytes) -> list[str]:
+    charsets = [charset] if (charset := part.get_content_charset()) else []
+    is_html = part.get_content_subtype() == "html"
+    decoded = UnicodeDammit(data, charsets, user_encodings=["utf-8"], is_html=is_html)
+    text = (decoded.unicode_markup or "").translate(_LATIN_1_AS_WINDOWS)
+    if str(part.get_param("format")).lower() == "flowed":
+        # A line that ends in a space goes on, but for the one above a signature.
+        space = "" if str(part.get_param("delsp")).lower() == "yes" else " "
+        text = re.sub(r"(?<!\n--) \r?\n(?:>+ ?)?", space, text)
+    return marked_lines(text) if is_html else text.split("\n")

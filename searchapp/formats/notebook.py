@@ -9,6 +9,7 @@ from searchapp.core.decoding import decode_file
 from searchapp.formats.extract import Extract
 from searchapp.formats.html import marked_lines
 
+_TEXT_KINDS = ("text/markdown", "text/latex", "text/plain")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
@@ -37,8 +38,12 @@ def _output(output: dict[str, Any], extract: Extract) -> Iterator[str]:
     if "text/html" in data and (lines := marked_lines(_text(data["text/html"]))):
         yield from lines
     else:
-        shown = data.get("text/markdown") or data.get("text/plain") or output.get("text")
+        shown = next(filter(None, map(data.get, _TEXT_KINDS)), output.get("text"))
+        if "application/json" in data:
+            shown = json.dumps(data["application/json"], indent=1, ensure_ascii=False)
         yield _COLOURS.sub("", _text(shown))
+    if any(kind.startswith("application/vnd.") for kind in data):
+        extract.leave("unread_part", "Its interactive outputs, such as charts, are not searched.")
     if "ename" in output:
         trace = output.get("traceback") or [f"{output['ename']}: {output.get('evalue')}"]
         yield from (_COLOURS.sub("", line) for line in trace)

@@ -13,14 +13,19 @@ from searchapp.formats.slides import add_slide
 
 _STREAM = "PowerPoint Document"
 _RECORD_HEADER = struct.Struct("<HHI")
-_DOCUMENT, _SLIDE, _NEXT_SLIDE, _LIST_OF_SLIDES = 1000, 1006, 1011, 4080
+_DOCUMENT, _SLIDE, _NEXT_SLIDE, _LIST_OF_SLIDES, _EMBEDDED = 1000, 1006, 1011, 4080, 4113
 _ENCODINGS = {4000: "utf-16-le", 4008: "latin-1"}
 _CONTAINER = 0xF
 
 
 def read(file: IO[bytes], extract: Extract) -> None:
     document = document_of(file.read(), extract, "ppt")
-    waiting = [(n, words) for n, words in enumerate(_words_by_slide(file), 1) if words]
+    with olefile.OleFileIO(file) as container:
+        stream = container.openstream(_STREAM).read() if container.exists(_STREAM) else b""
+    top = list(_records(memoryview(stream)))
+    if any(kind == _EMBEDDED for _, kind, _ in top):
+        extract.leave("unread_part", "Its charts and other embedded files are not searched.")
+    waiting = [(n, words) for n, words in enumerate(_words_by_slide(top), 1) if words]
     slides: dict[int, list[str]] = {}
     for block in document.blocks:
         lines = list(lines_of([block]))
@@ -43,11 +48,8 @@ def read(file: IO[bytes], extract: Extract) -> None:
         )
 
 
-def _words_by_slide(file: IO[bytes]) -> list[Counter[str]]:
+def _words_by_slide(top: list[tuple[int, int, memoryview]]) -> list[Counter[str]]:
     """A slide's text is in its own record, or beside its entry in the document's list."""
-    with olefile.OleFileIO(file) as container:
-        stream = container.openstream(_STREAM).read() if container.exists(_STREAM) else b""
-    top = list(_records(memoryview(stream)))
     slides = [Counter(_words_in(flags, kind, data)) for flags, kind, data in top if kind == _SLIDE]
     inner = [record for _, kind, data in top if kind == _DOCUMENT for record in _records(data)]
     listed: list[Counter[str]] = []

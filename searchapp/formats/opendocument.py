@@ -39,6 +39,12 @@ def read(file: IO[bytes], extract: Extract) -> None:
         add_slide(
             extract, number, " ".join(t for frame in titles for t in paragraphs(frame)), lines
         )
+    if content.find("{*}body/{*}text") is None:
+        # A master's text belongs to no one slide.
+        extract.at()
+        shapes = (shape for page in styles.iter("{*}master-page") for shape in page)
+        own = (shape for shape in shapes if not (shape.get(_CLASS) or shape.tag.endswith("}notes")))
+        extract.add_block(dict.fromkeys(line for shape in own for line in paragraphs(shape)))
 
 
 def _repacked(file: IO[bytes], content: Any) -> bytes:

@@ -28,6 +28,7 @@ _SCANNED_PAGES = 500
 _PAGES_NAMED = 20
 # A popup only repeats the annotation that it belongs to.
 _WITHOUT_OWN_TEXT = (raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_LINK)
+_DRAWN_TEXT = (raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_FREETEXT)
 _TYPED_FIELDS = (
     raw.FPDF_FORMFIELD_TEXTFIELD,
     raw.FPDF_FORMFIELD_COMBOBOX,
@@ -39,7 +40,7 @@ _TYPED_FIELDS = (
 class _Page:
     number: int
     text: str = ""
-    notes: list[str] = field(default_factory=list)
+    notes: list[str | None] = field(default_factory=list)
     is_damaged: bool = False
     is_a_scan: bool = False
     has_a_picture: bool = False
@@ -67,10 +68,15 @@ def read(file: IO[bytes], extract: Extract) -> None:
         if n >= _SCANNED_PAGES or not _ocr(document, page, extract)
     ]
     for page in pages:
-        notes = "\n".join(note for note in dict.fromkeys(page.notes) if note not in page.text)
+        notes = "\n".join(
+            note for note in dict.fromkeys(page.notes) if note and note not in page.text
+        )
         extract.add_block(filter(str.strip, notes.splitlines()), page=page.number)
 
     why = "OCR could not read" if extract.ocr == "now" else "needs OCR by Tesseract"
+    why = "is not read in an attachment" if extract.ocr == "never" else why
+    stamped = [page for page in pages if None in page.notes]
+    _leave(extract, "unread_part", stamped, "stamped with something that is not searched")
     _leave(extract, "damaged", [page for page in pages if page.is_damaged], "damaged")
     _leave(extract, "no_text", unread, f"a scan, which {why}")
     if any(page.has_a_picture and not page.is_a_scan for page in pages):
@@ -133,7 +139,8 @@ def _text(characters: Any) -> str:
     return "".join(parts)
 
 
-def _notes(page: Any, form: Any) -> Iterator[str]:
+def _notes(page: Any, form: Any) -> Iterator[str | None]:
+    """Give None for a stamp whose text is only drawn."""
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         note = raw.FPDFPage_GetAnnot(page, index)
         kind = raw.FPDFAnnot_GetSubtype(note)
@@ -141,13 +148,17 @@ def _notes(page: Any, form: Any) -> Iterator[str]:
         if is_hidden or kind in _WITHOUT_OWN_TEXT:
             pass
         elif kind != raw.FPDF_ANNOT_WIDGET:
-            yield _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
+            text = _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
+            yield text or (None if kind in _DRAWN_TEXT else "")
         elif not form:
             yield _string(raw.FPDFAnnot_GetStringValue, note, b"V")
         elif raw.FPDFAnnot_GetFormFieldType(form, note) in _TYPED_FIELDS:
             flags = raw.FPDFAnnot_GetFormFieldFlags(form, note)
             if not flags & raw.FPDF_FORMFLAG_TEXT_PASSWORD:
                 yield _string(raw.FPDFAnnot_GetFormFieldValue, form, note)
+            for option in range(raw.FPDFAnnot_GetOptionCount(form, note)):
+                if raw.FPDFAnnot_IsOptionSelected(form, note, option):
+                    yield _string(raw.FPDFAnnot_GetOptionLabel, form, note, option)
         raw.FPDFPage_CloseAnnot(note)
 
 

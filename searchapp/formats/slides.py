@@ -35,8 +35,11 @@ def _slide(package: Package, part: str) -> tuple[str, list[str]]:
     paragraphs = list(_paragraphs(package.xml(part)))
     lines = [text for role, text in paragraphs if role not in _TITLES]
     lines += package.drawn_text(part)
-    # What its layout shows, apart from the prompts to type something.
-    for link in package.links(part, "slideLayout"):
+    # What its layout and master show, apart from the prompts to type something.
+    layouts = package.links(part, "slideLayout")
+    for link in layouts + [
+        own for one in layouts for own in package.links(one.part, "slideMaster")
+    ]:
         lines += (text for role, text in _paragraphs(package.xml(link.part)) if role is None)
     for link in package.links(part, "notesSlide", "comments"):
         root = package.xml(link.part)

@@ -24,6 +24,7 @@ def qn(name: str) -> str:
 
 _PARAGRAPH, _ROW, _CELL, _RUN, _CHUNK = map(qn, ("w:p", "w:tr", "w:tc", "w:r", "w:altChunk"))
 _NUMERATOR, _BRACKETED = qn("m:num"), qn("m:d")
+_DROPDOWN, _WORD_ART = qn("w:ddList"), "{urn:schemas-microsoft-com:vml}textpath"
 _TEXTS = (qn("w:t"), qn("m:t"))
 _CHARACTERS = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
 # An equation is written in one line, with these before its parts.
@@ -109,6 +110,11 @@ class _Reader:
         for child in element:
             if child.tag in _TEXTS:
                 yield child.text or ""
+            elif child.tag == _DROPDOWN:
+                entries = [entry.get(qn("w:val"), "") for entry in child.iter(qn("w:listEntry"))]
+                yield from entries[int(_value(child, "w:result") or 0) :][:1]
+            elif child.tag == _WORD_ART:
+                yield child.get("string", "")
             elif child.tag in _CHARACTERS:
                 yield _CHARACTERS[child.tag]
             elif (

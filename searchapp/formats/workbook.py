@@ -4,6 +4,7 @@ import datetime
 import re
 import zipfile
 from collections.abc import Iterator
+from decimal import Decimal
 from itertools import chain, islice, zip_longest
 from typing import IO
 
@@ -17,13 +18,17 @@ from searchapp.formats.typography import plain
 
 _ROWS_ABOVE_THE_HEADINGS = 10
 _HEADING_CHARACTERS = 60
+_TINY = 1e-20
+_NEVER_CALCULATED = re.compile(rb'(?<!t="str">)<f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_HEADER = re.compile(rb"<(?:odd|even|first)(?:Header|Footer)>([^<]*)")
+_HEADER_CODES = re.compile(r'&(?:"[^"]*"|K\w{6}|\d+|[A-Za-z])')
 # In an .xls file, the header of the record that holds a comment's or a box's text.
 _OLD_TEXT_BOX = re.compile(rb"\xb6\x01\x12\x00")
 
 
 def read(file: IO[bytes], extract: Extract) -> None:
     is_packed = file.read(2) == b"PK"
-    beside_the_cells = _beside_the_cells(file) if is_packed else {}
+    beside_the_cells = _beside_the_cells(file, extract) if is_packed else {}
     file.seek(0)
     try:
         workbook = python_calamine.CalamineWorkbook.from_filelike(file)
@@ -88,7 +93,9 @@ def _shown(value: object) -> str:
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
     # A spreadsheet shows no more digits either, which hides the errors of binary fractions.
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return format(Decimal(f"{value:.15g}"), "f" if _TINY < abs(value) < 1 / _TINY else "g")
+    return str(value)
 
 
 def _has_drawings(file: IO[bytes]) -> bool:
@@ -96,7 +103,7 @@ def _has_drawings(file: IO[bytes]) -> bool:
     return bool(_OLD_TEXT_BOX.search(file.read()))
 
 
-def _beside_the_cells(file: IO[bytes]) -> dict[str, list[str]]:
+def _beside_the_cells(file: IO[bytes], extract: Extract) -> dict[str, list[str]]:
     """Give each sheet's comments, text boxes and charts."""
     with zipfile.ZipFile(file) as archive:
         opendocument.refuse_if_encrypted(archive)
@@ -111,8 +118,19 @@ def _beside_the_cells(file: IO[bytes]) -> dict[str, list[str]]:
             roots = (package.xml(link.part) for link in package.links(part, "comments"))
             comments = (comment for root in roots for comment in root.iter("{*}comment"))
             texts = [f"{comment.get('ref')}: {paragraph_text(comment)}" for comment in comments]
-            found[sheet.get("name")] = [*texts, *package.drawn_text(part)]
+            name, cells = sheet.get("name"), package.data(part)
+            found[name] = [*texts, *package.drawn_text(part), *_headers(cells)]
+            if _NEVER_CALCULATED.search(cells):
+                why = f"Formulas in the sheet {name} have no value. Open the file and save it."
+                extract.leave("unread_part", why)
     return found
+
+
+def _headers(sheet: bytes) -> list[str]:
+    """Found without parsing the cells a second time."""
+    written = (parsed(b"<_>%s</_>" % text).text or "" for text in _HEADER.findall(sheet))
+    shown = (" ".join(_HEADER_CODES.sub(" ", text).split()) for text in written)
+    return [text for text in shown if text not in ("", "Page")]
 
 
 def _beside_open_cells(content: bytes) -> dict[str, list[str]]:

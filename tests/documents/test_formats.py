@@ -1,5 +1,6 @@
 """Workbooks, slides, mail and notebooks, and what all formats share."""
 
+import base64
 import json
 import struct
 from dataclasses import replace
@@ -96,9 +97,34 @@ def test_mail_is_decoded_with_its_subject_and_attachments(holding):
     assert folder.listed() == ["a.eml"]
 
 
+@pytest.mark.parametrize(
+    ("named", "used", "text"),
+    [
+        ("iso-8859-1", "cp1252", "5 € „so“"),
+        ("gb2312", "gbk", "重启 镕"),
+        ("windows-874", "cp874", "ไทย"),
+    ],
+)
+def test_mail_is_read_in_the_charset_that_its_label_stands_for(holding, named, used, text):
+    subject = f"=?{named}?B?{base64.b64encode(text.encode(used)).decode()}?="
+    head = (
+        f"Subject: {subject}\nContent-Type: text/plain; charset={named}; format=flowed; delsp=yes"
+    )
+    folder = holding({"a.eml": f"{head}\n\nrepli \ncation {text}".encode(used)})
+    assert folder.lines(text) == [f"# {text}", f"replication {text}"]
+
+
+def test_a_formula_that_was_never_calculated_is_named(holding):
+    small = repacked(b"<v>2230</v>", b"<v>1E-5</v>", sample("teams.xlsx"))
+    folder = holding({"a.xlsx": repacked(b"<v>2210</v>", b"<f>1+1</f><v/>", small)})
+    assert "have no value" in parts_left(folder)["a.xlsx"][1]
+    assert folder.lines("0.00001") == ["Team: Backups | Extension: 0.00001"]
+
+
 def test_a_doc_is_read_as_whatever_it_really_is(holding):
     page = "Subject: Exported From Confluence\nContent-Type: text/html; charset=UTF-8\n"
     page += "Content-Transfer-Encoding: quoted-printable \n\n<h1>Batt=\nery exhausted =3D bad</h1>"
+    page += "<tr><td><p>Fan</p></td><td><p>2</p></td></tr>"
     saved = {f"{kind}.doc": sample(f"manual.{kind}") for kind in ("docx", "rtf")}
     folder = holding(saved | {"wiki.doc": page, "text.doc": "Note: battery exhausted"})
     assert folder.paths_holding("battery exhausted") == [
@@ -107,7 +133,7 @@ def test_a_doc_is_read_as_whatever_it_really_is(holding):
         "text.doc",
         "wiki.doc",
     ]
-    assert folder.read("wiki.doc").text == "# Battery exhausted = bad"
+    assert folder.read("wiki.doc").text == "# Battery exhausted = bad\n\nFan | 2"
 
 
 def test_headers_and_comments_of_rtf_and_opendocument_are_read_apart(holding):

@@ -62,12 +62,17 @@ def test_fields_and_annotations_follow_the_last_page_and_a_lost_page_is_named(ho
     notes = "<</Subtype/Text/Rect[0 0 9 9]/Contents(Never on Fridays)>>"
     notes += "<</Subtype/Widget/FT/Tx/Rect[0 0 9 9]/T(host)/V(db-west-3)>>"
     notes += "<</Subtype/Text/F 2/Rect[0 0 9 9]/Contents(Hidden)>>"
+    notes += "<</Subtype/Stamp/Rect[0 0 9 9]>>"
     folder = holding({"a.pdf": pdf_file("Await repli-\ncation", None, "End", annotations=notes)})
     assert folder.read("a.pdf").text == "Await replication\n\n\nEnd\n\nNever on Fridays\ndb-west-3"
     assert [hit.page for hit in folder.search("End|west", mode="regex").results] == [3, 1]
     assert folder.search("absent").coverage.status == "complete"
     (part,) = folder.list(skipped=True).results
-    assert (part.kind, part.reason, part.detail) == ("part", "damaged", "Page 2 is damaged.")
+    assert (part.kind, part.reason, part.detail) == (
+        "part",
+        "damaged",
+        "Page 2 is damaged. Page 1 is stamped with something that is not searched.",
+    )
 
 
 @needs_tesseract
@@ -123,7 +128,8 @@ def test_equations_and_chunks_show_and_hidden_text_does_not(holding):
         f"<w:p><m:oMath {MATH}><m:f><m:num><m:r><m:t>n+1</m:t></m:r></m:num>"
         "<m:den><m:r><m:t>2</m:t></m:r></m:den></m:f></m:oMath>"
         "<w:r><w:rPr><w:vanish/></w:rPr><w:t>hidden</w:t></w:r>"
-        '<w:r><w:rPr><w:vanish w:val="0"/></w:rPr><w:t> votes</w:t></w:r></w:p>'
+        '<w:r><w:rPr><w:vanish w:val="0"/></w:rPr><w:ddList><w:result w:val="1"/>'
+        '<w:listEntry w:val="no"/><w:listEntry w:val=" votes"/></w:ddList></w:r></w:p>'
         '<w:altChunk r:id="x"/>'
     )
     chunks = {
