@@ -207,7 +207,9 @@ def test_many_citations_in_one_file_open_it_once_and_keep_their_order(api, runbo
     runbooks.write({"a.log": "".join(f"line {n}\n" for n in range(1, 50_001))})
     cited = [runbooks.read("a.log", line=n).citation for n in (49_000, 7, 30_000, 7)]
     opened, open_source = [], targets.open_source
-    monkeypatch.setattr(targets, "open_source", lambda *a: opened.append(a) or open_source(*a))
+    monkeypatch.setattr(
+        targets, "open_source", lambda *a, **k: opened.append(a) or open_source(*a, **k)
+    )
     results = post(api, {"citations": cited}).json()["results"]
     assert [(r["citation"], r["state"]) for r in results] == [(c, "unchanged") for c in cited]
     assert len(opened) == 1

@@ -29,7 +29,7 @@ def test_the_demo_runs_from_a_data_folder_of_its_own(hldsearch):
 
 
 def test_adding_a_collection_beside_the_demo_says_that_it_will_not_show(on_sqlite, folder):
-    assert not on_sqlite.run("collection", "add", "one", folder.root).stderr
+    assert not on_sqlite.run("collection", "add", "one", folder.write({"a.md": "x"}).root).stderr
     on_sqlite.serve("--demo", "--workers=1").http.get("/healthz")
     assert "will not show it" in on_sqlite.run("collection", "add", "two", folder.root).stderr
 
