@@ -23,6 +23,8 @@ _PEEKED_BYTES = 32 * 1024
 # A client that moves fewer bytes a second than this runs out of time too.
 _LEAST_RATE = 10_000
 _SECONDS_BETWEEN_LOOKS = 0.1
+# conda's Python lacks the name, so this falls back on Linux's number for it.
+_LIMIT_ON_UNSENT = getattr(socket, "TCP_NOTSENT_LOWAT", 25)
 _UNSENT_BYTES = 64 * 1024
 _BYTES_DRAINED = 64 * 1024
 _SECONDS_OF_LINGERING = 2.0
@@ -110,7 +112,7 @@ class Worker(ThreadWorker):
             conn.sock = ClientSocket(fileno=conn.sock.detach())
             # The kernel would take megabytes for a client that never reads, and we would make them.
             with suppress(OSError):
-                conn.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
+                conn.sock.setsockopt(socket.IPPROTO_TCP, _LIMIT_ON_UNSENT, _UNSENT_BYTES)
         client = conn.sock
         is_read_ahead = conn.parser and conn.parser.unreader.buf.getvalue()
         is_ready = True
