@@ -8,6 +8,7 @@ from django.template.loader import render_to_string
 
 from searchapp.core import diffs
 from searchapp.core.answers import JSON
+from searchapp.models.note import TEXT_FIELDS
 
 _NOT_SHOWN = ("id", "version", "date_updated")
 _ROWS = 2_000
@@ -16,7 +17,10 @@ _ROWS = 2_000
 def difference(before: JSON | None, after: JSON | None, most_rows: int = _ROWS) -> str:
     """Give HTML. A note that does not exist is None."""
     before, after, fields = before or {}, after or {}, []
-    for name in (name for name in before | after if name not in _NOT_SHOWN):
+    # PostgreSQL keeps the keys of JSON in an order of its own.
+    for name in (
+        name for name in dict.fromkeys(TEXT_FIELDS) | before | after if name not in _NOT_SHOWN
+    ):
         rows = diffs.rows(_lines(before.get(name)), _lines(after.get(name)))
         if shown := list(islice(rows, most_rows)):
             fields.append((name.replace("_", " "), shown, sum(1 for _ in rows)))

@@ -54,7 +54,7 @@ class HistoryAdmin(RecordAdmin[NoteChange]):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def get_urls(self) -> list[URLPattern]:
-        ask = self.admin_site.admin_view(self._ask_view)
+        ask = self.admin_site.admin_view(require_POST(self._ask_view))
         undo = self.admin_site.admin_view(require_POST(self._undo_view))
         return [
             path("<int:pk>/undo/", ask, name="searchapp_notechange_undo"),
