@@ -1,1 +1,1 @@
-"""PDF and Word files, which are Sources through their extracted text."""
+"""Documents, such as PDFs and workbooks, which are Sources through their extracted text."""
