@@ -58,8 +58,8 @@ def test_twins_that_arrive_together_make_one_note(hldsearch):
         return server.http.post("/api/notes/", json={"subject": "x"}, headers=headers)
 
     with ThreadPoolExecutor(8) as pool:
-        answers = {(each.status_code, each.text) for each in pool.map(post, range(8))}
-    assert [status for status, _ in answers] == [201]
+        answers = [(each.status_code, each.json()) for each in pool.map(post, range(8))]
+    assert answers == [(201, answers[0][1])] * 8
     assert server.http.get("/api/notes/", headers=headers).json()["count"] == 1
 
 
