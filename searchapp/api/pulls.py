@@ -24,13 +24,6 @@ _SECONDS = 50
 _SECONDS_BETWEEN_LOOKS = 0.25
 
 
-def _is_a_webhook(request: Request) -> bool:
-    """A session is refused or accepted by its token's check, which has used up the body."""
-    return not request.user.is_authenticated and pulls.is_a_signed_webhook(
-        request.headers, request.body
-    )
-
-
 class _MayPull(BasePermission):
     message = (
         "Pulling needs a token made with --write, or a webhook signed with the server's secret."
@@ -39,7 +32,8 @@ class _MayPull(BasePermission):
     def has_permission(self, request: Request, view: Any) -> bool:
         if request.user.is_authenticated:
             return caller_of(request).may_pull
-        if not _is_a_webhook(request):
+        # Only without a session, whose check has used up the body.
+        if not pulls.is_a_signed_webhook(request.headers, request.body):
             raise AuthenticationFailed(self.message)
         return True
 
@@ -52,7 +46,8 @@ class PullView(Endpoint):
     @documented("pull_collection", "Collection", refusals=[403, 404, 502])
     def post(self, request: Request, name: str) -> Response:
         self.parse()
-        is_a_webhook = _is_a_webhook(request)
+        # `_MayPull` lets no other stranger in.
+        is_a_webhook = not request.user.is_authenticated
         name = collection_for(OPERATOR if is_a_webhook else self.caller, name).name
         stored = SourceCollection.objects.get(name=name)
         pull = pulls.start_pull(stored)

@@ -6,14 +6,13 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from searchapp.core.diffs import Edit
+from searchapp.core.text import Span
 
 # In per cent: lines at least this alike are one passage, edited.
 _ALIKE = 60
 _UNRELATED = 45
 _CHARACTERS_COMPARED = 2_000
 _NEIGHBOURS = 3
-
-Span = tuple[int, int]
 
 
 class Passage(NamedTuple):
@@ -34,12 +33,11 @@ def followed(
     if standing and not is_wider and new[start:end] == standing:
         edited = _between_its_neighbours(passage, old, new, (start, end), written)
         return edited or Passage(start, end, passage.is_intact)
+    places = _places(was, new)
     # Twins that no edit has touched are other passages.
-    fresh = [
-        at for at in _places(was, new) if _overlaps(at, at + len(was), [*written, (start, end)])
-    ]
+    fresh = [at for at in places if _overlaps(at, at + len(was), [*written, (start, end)])]
     # If there is one fewer than before, an edit has only carried a twin about.
-    if passage.is_intact and len(_places(was, new)) < len(_places(was, old)):
+    if passage.is_intact and len(places) < len(_places(was, old)):
         fresh = [at for at in fresh if _twin_of(at, was, old, new) == passage.start]
     if here := [at for at in fresh if start <= at < max(end, start + 1)]:
         return _intact(was, here, passage, old, new)

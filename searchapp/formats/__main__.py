@@ -31,12 +31,10 @@ def main(name: str, seconds: int, memory: int, unpacked: int, *, may_run_ocr: bo
         return failure.outcome
     except MemoryError:
         return Outcome.TOO_LARGE
-    except ImportError:
+    except (ImportError, KeyboardInterrupt):
         raise
     # A panic in a library's Rust is no Exception.
-    except BaseException as error:
-        if isinstance(error, KeyboardInterrupt):
-            raise
+    except BaseException:
         return Outcome.DAMAGED
     if len(text) > unpacked:
         return Outcome.TOO_LARGE

@@ -16,21 +16,21 @@ def wanted_languages() -> list[str]:
 
 
 @cache
-def installed_languages() -> list[str] | None:
-    """Give None without Tesseract."""
+def installed_languages() -> list[str]:
+    """There are none without Tesseract."""
     with suppress(OSError, subprocess.SubprocessError):
         return _run(["--list-langs"], b"", _SECONDS_TO_START).split("\n")[1:]
-    return None
+    return []
 
 
 def languages() -> list[str]:
-    return [name for name in wanted_languages() if name in (installed_languages() or ())]
+    return [name for name in wanted_languages() if name in installed_languages()]
 
 
 def text_in(picture: bytes, dots_an_inch: int, seconds: float) -> str | None:
     """Give None if Tesseract fails, or takes too long."""
     # This mode also turns a page that was scanned sideways.
-    turning = ["--psm", "1"] if "osd" in (installed_languages() or ()) else []
+    turning = ["--psm", "1"] if "osd" in installed_languages() else []
     options = ["-l", "+".join(languages()), "--dpi", str(dots_an_inch), *turning]
     with suppress(subprocess.SubprocessError):
         return _run(["stdin", "stdout", *options], picture, seconds)

@@ -31,13 +31,13 @@ def check_ripgrep(**_: Any) -> list[checks.CheckMessage]:
 
 
 def check_git(**_: Any) -> list[checks.CheckMessage]:
+    cloned = SourceCollection.objects.exclude(url="")
     try:
         running.check_version()
     except running.GitError as error:
-        if SourceCollection.objects.exclude(url="").exists():
+        if cloned.exists():
             return [checks.Error(f"No collection can be pulled. {error}", id="searchapp.E004")]
         return [checks.Warning(f"No file has a history. {error}", id="searchapp.W003")]
-    cloned = SourceCollection.objects.exclude(url="")
     return [
         checks.Warning(f"The last pull of {stored.name} failed: {failure}", id="searchapp.W004")
         for stored in cloned
@@ -70,13 +70,15 @@ def check_sources(**_: Any) -> list[checks.CheckMessage]:
 
 def check_ocr(**_: Any) -> list[checks.CheckMessage]:
     """Tesseract is optional, unless languages are asked for."""
+    if not os.environ.get("HLD_OCR_LANGUAGES"):
+        return []
     missing = ", ".join(name for name in ocr.wanted_languages() if name not in ocr.languages())
     warning = checks.Warning(
         f"Scans are not read in {missing}, since Tesseract or that language is not installed.",
         hint="Install it, as with `apt install tesseract-ocr tesseract-ocr-deu`.",
         id="searchapp.W006",
     )
-    return [warning] if os.environ.get("HLD_OCR_LANGUAGES") and missing else []
+    return [warning] if missing else []
 
 
 def check_shared_roots(**_: Any) -> list[checks.CheckMessage]:

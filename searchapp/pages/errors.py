@@ -52,10 +52,8 @@ class Refusals:
         if length.isdecimal() and int(length) > limits.REQUEST_BYTES:
             return error_page(request, 413, "Too large", _TOO_LARGE, with_the_user=False)
         # Django would take such a body for an empty one.
-        if (
-            "chunked" in request.headers.get("Transfer-Encoding", "").lower()
-            and not length.isdecimal()
-        ):
+        encoding = request.META.get("HTTP_TRANSFER_ENCODING", "")
+        if "chunked" in encoding.lower() and not length.isdecimal():
             detail = "Send the body with a Content-Length, not in chunks."
             return error_page(request, 411, "Not sent", detail, with_the_user=False)
         return self._get_response(request)
