@@ -13,6 +13,7 @@ from searchapp.core.errors import NotFound
 from searchapp.core.reading import Place, past_the_end, take_lines
 from searchapp.formats.outline import (
     WITHOUT_HEADINGS,
+    Cut,
     Heading,
     heading_paths,
     headings_of,
@@ -90,6 +91,10 @@ def read_from(
         section = section_around(place.first, reader, paths.comparable(path))
         whole = Place(start=section.first, end=section.last, max_bytes=place.max_bytes)
         reading = read_from(collection, path, reader, whole)
+        if section.goes_on:
+            # Its end was not found, so the next read is given none.
+            rest = reading.go_on or {"start": section.last + 1}
+            reading.go_on = {name: at for name, at in rest.items() if name != "end"}
         return replace(reading, heading=section.heading, outer_line=section.outer_line)
     context = place.context_lines
     reader.seek(place.first - context)
@@ -144,31 +149,46 @@ class Section(NamedTuple):
     heading: str
     # The heading of the section that holds this one, whose warnings may apply here too.
     outer_line: int | None
+    goes_on: bool
 
 
 def section_around(line: int, reader: LineReader, name: str) -> Section:
-    """A section runs from the nearest heading to the next one that is not beneath it."""
+    """A section runs from the nearest heading to the next one that is not beneath it.
+
+    Front matter, and a heading with nothing under it, stay with the section that follows. They do
+    in a passage too, so the section at the first line of a hit holds that hit.
+    """
     above: list[Heading] = []
-    markup, last = markup_of(name), 0
+    markup, last, text_at = markup_of(name), 0, 0
     reach = _LINES_WITHOUT_HEADING if markup in WITHOUT_HEADINGS else _LINES_OF_A_SECTION
     reader.seek(line - reach)
     top = reader.number
     texts, for_outline = tee(islice(reader.rest(limits.HIT_CHARACTERS), line + reach - top + 1))
-    judged = zip(texts, outline(for_outline, markup), strict=True)
-    for number, (text, (_, heading)) in enumerate(judged, top):
-        if number <= line:
-            above += [heading._replace(line=number)] if heading else []
-        elif (heading and (not above or heading.level <= above[-1].level)) or (
-            not above and number > line + _LINES_WITHOUT_HEADING
-        ):
-            break
-        if number <= line or text.strip():
-            last = number
+    judged = enumerate(zip(texts, outline(for_outline, markup), strict=True), top)
+    for last, (_, (cut, heading)) in islice(judged, line - top + 1):
+        above += [heading._replace(line=last)] if heading else []
+        text_at = last if Cut.BLOCK <= cut <= Cut.LINE else text_at
     if last < line:
         raise past_the_end("line", reader)
-    first = above[-1].line if above else max(line - _LINES_WITHOUT_HEADING, 1)
+    first = max(line - _LINES_WITHOUT_HEADING, 1)
+    if above:
+        first = 1 if above[-1].is_front_matter else above[-1].line
+    is_empty = text_at < (above[-1].line if above else 1)
+    # The line of a title is what `outer_line` names, so it stands for all that is beneath it.
+    in_front_matter = all(each.is_front_matter and each.line != line for each in above)
+    for number, (text, (cut, heading)) in judged:
+        ends = heading and (not above or heading.level <= above[-1].level)
+        if heading and is_empty and (ends or in_front_matter):
+            above.append(heading._replace(line=number))
+        elif ends or (not above and number > line + _LINES_WITHOUT_HEADING and text.strip()):
+            goes_on = not ends
+            break
+        is_empty = is_empty and not Cut.BLOCK <= cut <= Cut.LINE
+        last = number if text.strip() else last
+    else:
+        goes_on = not reader.at_end()
     outer = next((h.line for h in reversed(above) if h.level < above[-1].level), None)
-    return Section(first, last, next(heading_paths(above, [line])), outer)
+    return Section(first, last, next(heading_paths(above, [last])), outer, goes_on)
 
 
 def headings_above(

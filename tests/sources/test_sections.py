@@ -59,6 +59,44 @@ def test_without_headings_it_is_the_lines_around(folder):
     assert (reading.line_number, reading.end_line_number) == (650, 750)
 
 
+@pytest.mark.parametrize(
+    ("top", "heading"),
+    [
+        ("---\ntitle: Disk\n---\n\n# Disk full\n\n## Meaning\n", "Disk full > Meaning"),
+        ("---\nowner: dba\ntitle: Disk\n---\n\n## Meaning\n", "Disk > Meaning"),
+        ("---\nowner: dba\n---\n# Meaning\n", "Meaning"),
+        ("+++\ntitle = 'Disk'\n+++\n", "Disk"),
+        ("---\nowner: dba\n---\n", ""),
+        ("## Empty\n\n## Meaning\n", "Meaning"),
+    ],
+)
+def test_the_section_at_the_first_line_of_a_hit_holds_that_hit(runbooks, api, top, heading):
+    runbooks.write({"a.md": f"{top}\nThe volume is exhausted.\n\n# Other\n\nNo.\n"})
+    hit = api.get("/api/sources/search/?q=volume+exhausted&mode=ranked").json()["results"][0]
+    reading = runbooks.read("a.md", line=hit["line_number"], unit="section")
+    assert (reading.text, reading.heading, reading.go_on) == (hit["text"], heading, None)
+
+
+def test_a_title_in_front_matter_is_the_section_around_all_others(folder):
+    folder.write({"a.md": "---\ntitle: Disk\n---\n## One\n1\n## Two\n2\n"})
+    outer = folder.read("a.md", line=7, unit="section").outer_line
+    whole = folder.read("a.md", line=outer, unit="section")
+    assert (whole.line_number, whole.end_line_number, whole.heading) == (1, 7, "Disk")
+
+
+@pytest.mark.parametrize("name", ["a.sh", "a.md", "a.html"])
+@pytest.mark.parametrize("width", [1, 3_000])
+def test_a_section_whose_end_was_not_found_can_be_read_on(runbooks, api, name, width):
+    lines = [f"{n} {'x' * width}" for n in range(120)]
+    runbooks.write({name: "\n".join(lines)})
+    address, read = f"/api/sources/read/?collection=runbooks&path={name}&line=9&unit=section", []
+    while address:
+        reading = api.get(address).json()
+        address, read = reading["next"], read + reading["text"].split("\n")
+    assert read == lines
+    assert runbooks.read(name, line=110, unit="section").go_on is None or width > 1
+
+
 def test_a_long_section_says_where_to_go_on(runbooks, api):
     runbooks.write({"a.md": "# A\n" + "x\n" * 600 + "# B\n"})
     first = api.get("/api/sources/read/?collection=runbooks&path=a.md&line=9&unit=section").json()

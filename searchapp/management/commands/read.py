@@ -32,7 +32,8 @@ class Command(AskingCommand):
             self.remark(reading.citation)
             if reading.go_on:
                 flags = " ".join(f"--{name} {value}" for name, value in reading.go_on.items())
-                self.remark(f"That is the limit of one read. Go on with {flags}")
+                instead = ", in place of --line and --unit" * (values.get("unit") == "section")
+                self.remark(f"That is the limit of one read. Go on with {flags}{instead}")
         if values["about"] and not options["json"]:
             self._say_about(reading)
 
