@@ -225,7 +225,12 @@ class ReadView(Endpoint):
 
 
 class VerifyView(Endpoint):
-    """Check whether the lines that Citations name still stand. This changes nothing."""
+    """Check whether the lines that Citations name still stand. This changes nothing.
+
+    A `quote` is a part of the lines, all of them, or a "Copy quote" block. With one, `changed` has
+    a `diff` even without history. `moved` has the `heading` that the lines now stand under, and
+    `may_be_twin` where no history proves the move of a single line.
+    """
 
     parser_classes = [JSONParser]
     only_reads = True

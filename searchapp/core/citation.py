@@ -3,7 +3,8 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from urllib.parse import quote, unquote_to_bytes
@@ -21,6 +22,7 @@ _CITATION = re.compile(
 _IN_A_DOCUMENT = re.compile(
     r"(?<![-\w%./~:])(?P<citation>[-\w%./~:]+#L[0-9]+(?:-L?[0-9]+)?@[0-9A-Za-z]+)(?P<after>_*)"
 )
+_ESCAPE = re.compile(r"\\(?=[-_.#~])")
 
 
 class Digest:
@@ -116,10 +118,17 @@ class Citation:
 
 
 def citations_in(document: str) -> list[str]:
-    """List each once, in order. Markdown's escapes and emphasis are not part of one."""
-    found = []
-    for match in _IN_A_DOCUMENT.finditer(re.sub(r"\\(?=[-_.#~])", "", document)):
+    """List each once, in order."""
+    return list(dict.fromkeys(text for text, _, _ in placed_citations(document)))
+
+
+def placed_citations(document: str) -> Iterator[tuple[str, int, int]]:
+    """Give each with its start and end. Markdown's escapes and emphasis are not part of one."""
+    # Where each escape was, counted in the text without them.
+    escapes = [found.start() - n for n, found in enumerate(_ESCAPE.finditer(document))]
+    for match in _IN_A_DOCUMENT.finditer(_ESCAPE.sub("", document)):
         text = match["citation"].removeprefix(match["after"])
         # A label may stand right before it, as in "Source:runbooks/a.md".
-        found.append(re.sub(r"^.*:(?<!note:)|^.*(?=note:)", "", text))
-    return list(dict.fromkeys(found))
+        text, end = re.sub(r"^.*:(?<!note:)|^.*(?=note:)", "", text), match.end("citation")
+        start = end - len(text)
+        yield text, start + bisect_left(escapes, start), end + bisect_right(escapes, end - 1)

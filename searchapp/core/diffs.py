@@ -74,6 +74,13 @@ def unified(old: Sequence[str], new: Sequence[str], old_first: int, new_first: i
     return hunk + [f" {line}" for line in old[at:]]
 
 
+def sides(diff: str) -> tuple[list[str], list[str]]:
+    """Give the old and the new lines of a diff that has one hunk."""
+    hunk = diff.partition("\n@@ ")[2].split("\n")[1:]
+    old, new = ([line[1:] for line in hunk if line[:1] in (" ", sign)] for sign in "-+")
+    return old, new
+
+
 class Row(NamedTuple):
     """`kind` is same, removed, added or gap. `changed` is the part of the line to stress."""
 

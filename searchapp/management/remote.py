@@ -16,7 +16,7 @@ from searchapp.outbound import OutboundError, Reply, fetch
 from searchapp.query.query import Values
 from searchapp.services.payloads import Listed, Verdicts
 from searchapp.services.verification.claims import Claim
-from searchapp.services.verification.verdicts import Verdict
+from searchapp.services.verification.results import Verdict
 from searchapp.sources.results import ListedFile, Reading, SourceHit
 from searchapp.web.provider import WebHit
 

@@ -191,7 +191,7 @@ def read_source(caller: Caller, asked: Values) -> JSON:
     `line_number` with unit="section" to get a command together with its warnings (the answer's
     `outer_line` is the parent section, which may hold more); or `start` and `end`; or nothing, to
     read from the top. about=true tells how old the Source is, and who owns it. If the answer has
-    `go_on`, it stopped at its size limit: call again with those arguments."""
+    `go_on`, it was cut short: call again with that in place of `line_number` and `unit`."""
     if "collection" not in asked:
         asked["collection"], asked["path"] = collections.source_named(caller, asked["path"])
     values = parameters.ReadParameters.parse(asked)
@@ -234,10 +234,10 @@ def web_search(caller: Caller, asked: Values) -> JSON:
 @_tool(schemas.SHAPES["Verdicts"], citations=(Any, Field(json_schema_extra=schemas.CLAIM_LIST)))
 def verify_citations(caller: Caller, asked: Values) -> JSON:
     """Check that cited lines still stand, before you act on them or report them. States:
-    unchanged; moved (use `new_citation`); ambiguous (see `candidates`); changed (read it again:
-    `current` is what stands there now, and `diff` what changed); gone; misquoted (your quote is not
-    in the lines); invalid; unchecked (ask again). Give the quote too: it is checked, and it finds
-    a renamed Source."""
+    unchanged; moved (use `new_citation`; with `may_be_twin`, check `heading` first); ambiguous (see
+    `candidates`); changed (read it again: `current` is the passage now, and `diff` what changed);
+    gone; misquoted (your quote is not in the lines); invalid; unchecked (ask again). Give the lines
+    as the quote too: it is checked, and it finds an edited passage or a renamed Source."""
     listed = asked.get("citations")
     claims = parse_claims({"citations": [listed] if isinstance(listed, str) else listed})
     answer = verify(caller, claims, limits.TOOL_ANSWER_BYTES // 2)

@@ -1,36 +1,52 @@
-"""The page on which a Citation, or a text that holds some, can be pasted."""
+"""The page on which a Citation, a copied quote or a text that holds some can be pasted."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from searchapp.core import diffs
-from searchapp.core.citation import citations_in
 from searchapp.core.errors import InvalidInput
-from searchapp.pages.auth import page
+from searchapp.pages.auth import search_page
 from searchapp.pages.rows import Row
 from searchapp.services.access import Caller
-from searchapp.services.verification.claims import parse_claims
-from searchapp.services.verification.verdicts import Verdict, verify
+from searchapp.services.verification.claims import Claim, pasted_claims
+from searchapp.services.verification.results import Verdict
+from searchapp.services.verification.verdicts import verify
 
 
-@page
+class _Card(NamedTuple):
+    verdict: Verdict
+    is_quoted: bool
+    difference: list[diffs.Row]
+    rows: list[Row]
+
+
+@search_page
 def verify_page(request: HttpRequest, caller: Caller) -> HttpResponse:
-    pasted, quote = request.GET.get("citation", "").strip(), request.GET.get("quote", "")
+    given = request.POST if request.method == "POST" else request.GET
+    pasted, quote = given.get("citation", ""), given.get("quote", "")
     context: dict[str, Any] = {"pasted": pasted, "quote": quote}
-    if not pasted:
-        return render(request, "verify.html", context)
-    citations = citations_in(pasted) or [pasted]
     try:
-        if quote.strip() and len(citations) > 1:
-            raise InvalidInput("quote", "A quote goes with exactly one Citation.")
-        claims = parse_claims({"citations": [{"citation": c, "quote": quote} for c in citations]})
+        if not (claims := pasted_claims(pasted, quote)):
+            return render(request, "verify.html", context)
         answer = verify(caller, claims)
     except InvalidInput as error:
         return render(request, "verify.html", context | {"error": error}, status=400)
-    verdicts = [(verdict, _rows(verdict), _difference(verdict)) for verdict in answer.results]
-    return render(request, "verify.html", context | {"answer": answer, "verdicts": verdicts})
+    cards = [*map(_card, claims, answer.results)]
+    # In a long postmortem, the one that needs a look must not be found by scrolling.
+    cards.sort(key=lambda card: card.verdict.is_reassuring)
+    doubtful = sum(not verdict.is_reassuring for verdict in answer.results)
+    context |= {"answer": answer, "cards": cards, "doubtful": doubtful}
+    return render(request, "verify.html", context)
+
+
+def _card(claim: Claim, verdict: Verdict) -> _Card:
+    old, new = diffs.sides(verdict.diff or "")
+    difference = list(diffs.rows(old, new))
+    return _Card(
+        verdict, bool(claim.quote), difference, [] if difference and new else _rows(verdict)
+    )
 
 
 def _rows(verdict: Verdict) -> list[Row]:
@@ -38,8 +54,3 @@ def _rows(verdict: Verdict) -> list[Row]:
         return []
     lines = enumerate(current.text.split("\n"), current.line_number)
     return [Row(n, text, url=current.url, cut_after=current.clipped) for n, text in lines]
-
-
-def _difference(verdict: Verdict) -> list[diffs.Row]:
-    now = verdict.current.text.split("\n") if verdict.current else []
-    return [] if verdict.was is None else list(diffs.rows(verdict.was.split("\n"), now))

@@ -9,7 +9,7 @@ from django.conf import settings
 
 from searchapp.core.answers import JSON, Answer, Coverage, R, Record
 from searchapp.notes.read import NoteReading
-from searchapp.services.verification.verdicts import Verdict
+from searchapp.services.verification.results import Verdict
 from searchapp.sources.results import Reading
 
 

@@ -78,6 +78,7 @@ def test_a_line_is_told_from_its_twin(api, origin, versions, state, line):
     add_collection("ops", str(origin.root))
     verdict = verify(api, cited)
     assert (verdict["state"], (verdict["current"] or {}).get("line_number")) == (state, line)
+    assert "may_be_twin" not in verdict
 
 
 def test_a_renamed_file_is_moved_with_no_quote(api, origin, publish):

@@ -7,15 +7,15 @@ from django.core.management.base import CommandParser
 
 from searchapp.core import limits
 from searchapp.core.answers import Answer, Coverage
-from searchapp.core.citation import citations_in
 from searchapp.core.decoding import decode_file
 from searchapp.management import remote
 from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
 from searchapp.management.display import Display, Style, described
 from searchapp.services.access import OPERATOR
 from searchapp.services.payloads import verdicts_json
-from searchapp.services.verification.claims import Claim
-from searchapp.services.verification.verdicts import Verdict, verify
+from searchapp.services.verification.claims import Claim, claims_in, distinct
+from searchapp.services.verification.results import Verdict
+from searchapp.services.verification.verdicts import verify
 
 _LINES_SHOWN = 10
 
@@ -27,7 +27,9 @@ class Command(HLDCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("citations", nargs="*", metavar="CITATION")
-        parser.add_argument("--file", help="check every Citation in a document; - reads the input")
+        parser.add_argument(
+            "--file", help="check every Citation and copied quote in a document; - reads the input"
+        )
         parser.add_argument("--quote", default="", help="text that one CITATION should hold")
         parser.add_argument("--strict", action="store_true", help="fail on `moved` too")
         parser.add_argument("--json", action="store_true", help="print what the API would answer")
@@ -35,12 +37,15 @@ class Command(HLDCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         # A server has neither the command's input nor its working folder.
         self.decline_if(options["file"])
-        citations = [*options["citations"], *(_in_file(options["file"]) if options["file"] else ())]
-        if not citations and not options["file"]:
+        claims = [Claim(citation) for citation in options["citations"]]
+        claims += _in_file(options["file"]) if options["file"] else []
+        if not claims and not options["file"]:
             raise fail("Give a CITATION, or a document with --file.")
-        if options["quote"] and len(citations) != 1:
-            raise fail("--quote goes with exactly one Citation.")
-        answer = _verify_all([Claim(citation, options["quote"]) for citation in citations])
+        if options["quote"]:
+            if len(claims) != 1:
+                raise fail("--quote goes with exactly one Citation.")
+            claims = distinct([*claims, Claim(claims[0].citation, options["quote"])])
+        answer = _verify_all(claims)
         self.decline_if(answer.coverage.status != "complete")
         verdicts = answer.results
         holding = [v for v in verdicts if v.holds and not (options["strict"] and v.new_citation)]
@@ -57,10 +62,11 @@ class Command(HLDCommand):
 
     def _show(self, verdict: Verdict) -> None:
         display = Display(self)
-        state = (f"{verdict.state:<10}", Style.GOOD if verdict.holds else Style.BAD)
+        state = (f"{verdict.state:<10}", Style.GOOD if verdict.is_reassuring else Style.BAD)
         moved = f" -> {verdict.new_citation}" if verdict.new_citation else ""
         display.line(state, f" {verdict.citation}{moved}")
         more = [verdict.detail] if verdict.has_own_detail else verdict.candidates or []
+        more += [f"Now under: {verdict.heading}"] if verdict.heading else []
         if verdict.diff:
             more += [described(verdict.commit)] if verdict.commit else []
             more += [line[: limits.HIT_CHARACTERS] for line in verdict.diff.split("\n")]
@@ -72,12 +78,12 @@ class Command(HLDCommand):
             display.line(f"{'':<13}{line}")
 
 
-def _in_file(name: str) -> list[str]:
+def _in_file(name: str) -> list[Claim]:
     try:
         data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
     except OSError as error:
         raise fail(f"Cannot read {name}: {error.strerror}.") from None
-    return citations_in(decode_file(data))
+    return distinct(placed.claim for placed in claims_in(decode_file(data)))
 
 
 def _verify_all(claims: list[Claim]) -> Answer[Verdict]:

@@ -1,15 +1,75 @@
 """What is asked to be verified: Citations, each perhaps with a quote."""
 
+from bisect import bisect_right
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from searchapp.core import limits
+from searchapp.core.citation import placed_citations
 from searchapp.core.errors import InvalidInput
 from searchapp.query.query import require_text
+from searchapp.services.verification.blocks import blocks_in
 
 
 class Claim(NamedTuple):
+    """The `quote` is as it was given: a part of the lines, or a whole "Copy quote" block."""
+
     citation: str
     quote: str = ""
+
+    def unwrapped(self) -> "Claim":
+        """A block may be given in place of its Citation."""
+        blocks = [] if self.quote.strip() else blocks_in(self.citation)
+        is_one = len(blocks) == 1 and len(claims_in(self.citation)) == 1
+        return Claim(blocks[0].citation, self.citation) if is_one else self
+
+
+class PlacedClaim(NamedTuple):
+    """`start` and `end` count characters, and take in the whole of a block."""
+
+    claim: Claim
+    start: int
+    end: int
+
+
+def claims_in(text: str) -> list[PlacedClaim]:
+    """Find each Citation, in order. One that ends a "Copy quote" block has that as its quote."""
+    blocks = blocks_in(text)
+    placed = [
+        PlacedClaim(Claim(block.citation, text[block.start : block.end]), block.start, block.end)
+        for block in blocks
+    ]
+    edges = [edge for block in blocks for edge in (block.start, block.end)]
+    placed += [
+        PlacedClaim(Claim(citation), start, end)
+        for citation, start, end in placed_citations(text)
+        if bisect_right(edges, start) % 2 == 0
+    ]
+    return sorted(placed, key=lambda each: each.start)
+
+
+def distinct(claims: Iterable[Claim]) -> list[Claim]:
+    """Drop repeats, and a bare Citation that also comes with a quote."""
+    once = dict.fromkeys(claims)
+    quoted = {claim.citation for claim in once if claim.quote}
+    return [claim for claim in once if claim.quote or claim.citation not in quoted]
+
+
+def pasted_claims(text: str, quote: str) -> list[Claim]:
+    """Read a text and a quote, either of which may hold blocks."""
+    text, quote = text.strip(), quote.strip("\r\n") if quote.strip() else ""
+    claims = [each.claim for each in claims_in(text)]
+    # Its verdict will say what a Citation looks like.
+    claims = claims or [Claim(text[: limits.QUOTE_CHARACTERS])] * bool(text)
+    in_quote = [each.claim for each in claims_in(quote)]
+    blocks = [claim for claim in in_quote if claim.quote]
+    if len({claim.citation for claim in claims}) == 1 and len(blocks) < 2:
+        claims.append(Claim(claims[0].citation, quote))
+    elif blocks or (in_quote and not claims):
+        claims += in_quote
+    elif quote:
+        raise InvalidInput("quote", "A quote goes with exactly one Citation.")
+    return [_checked(number, claim) for number, claim in enumerate(distinct(claims), 1)]
 
 
 def parse_claims(body: Any) -> list[Claim]:
@@ -30,9 +90,20 @@ def _claim(number: int, member: Any) -> Claim:
     if not is_text or fields.keys() - {"citation", "quote"}:
         message = f"Item {number} must have a `citation`, and may have a `quote`, both of text."
         raise InvalidInput("citations", message)
-    claim = Claim(str(citation), quote or "")
-    if max(map(len, claim)) > limits.QUOTE_CHARACTERS:
+    return _checked(number, Claim(str(citation), quote or ""))
+
+
+def _checked(number: int, claim: Claim) -> Claim:
+    if any(map(_is_too_long, claim)):
         message = f"Item {number} is over the limit of {limits.QUOTE_CHARACTERS:,} characters."
         raise InvalidInput("citations", message)
     require_text("citations", (claim.citation + claim.quote).replace("\0", ""))
     return claim
+
+
+def _is_too_long(text: str) -> bool:
+    """What a block puts around the longest quote does not count."""
+    if len(text) <= limits.QUOTE_CHARACTERS:
+        return False
+    blocks = blocks_in(text) if len(text) <= 2 * limits.QUOTE_CHARACTERS else []
+    return len(blocks) != 1 or sum(map(len, blocks[0].lines)) > limits.QUOTE_CHARACTERS + 1

@@ -1,13 +1,26 @@
-"""Finding where the lines with a Citation's digest stand in a text."""
+"""Finding where the lines with a Citation's digest stand in a text, and under which heading."""
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from searchapp.core import limits
 from searchapp.core.citation import Citation, Digest, digest_of
 from searchapp.core.paging import check_time
 from searchapp.core.reading import Lines
+from searchapp.core.text import compose
+from searchapp.formats.html import visible_lines
+from searchapp.formats.outline import (
+    HEADING_CHARACTERS,
+    Heading,
+    Markup,
+    heading_paths,
+    headings_of,
+    markup_of,
+)
+
+_LINES_UNDER_A_HEADING = 20_000
 
 
 class Standing(NamedTuple):
@@ -29,8 +42,11 @@ def in_place(citation: Citation, reader: Lines) -> Standing | None:
     return None
 
 
-def anywhere(citation: Citation, reader: Lines, deadline: float) -> Iterator[Standing]:
-    """Only a digest is known, so every run of as many lines has to be hashed."""
+def anywhere(
+    citation: Citation, reader: Lines, deadline: float, first_line: str | None = None
+) -> Iterator[Standing]:
+    """Unless its `first_line` is known, every run of as many lines has to be hashed."""
+    first_line = first_line and compose(first_line)
     reader.seek(0)
     window: deque[str] = deque(maxlen=citation.length)
     clipped_at = -citation.length - 1
@@ -41,5 +57,31 @@ def anywhere(citation: Citation, reader: Lines, deadline: float) -> Iterator[Sta
         clipped_at = reader.number - 1 if length > len(text) else clipped_at
         first = reader.number - citation.length
         is_whole = len(window) == citation.length and clipped_at < first
-        if is_whole and digest_of(window) == citation.digest:
+        may_be_it = first_line is None or compose(window[0]) == first_line
+        if is_whole and may_be_it and digest_of(window) == citation.digest:
             yield Standing(citation.at(first), "\n".join(window))
+
+
+def lines_from(reader: Lines, first: int, width: int, deadline: float) -> Iterator[str]:
+    reader.seek(first)
+    while not reader.at_end():
+        check_time(deadline)
+        yield reader.take(width)[0]
+
+
+def heading_over(citation: Citation, reader: Lines, deadline: float) -> str:
+    """Name the sections that hold its first line, as a hit does."""
+    is_note = citation.collection is None
+    markup = Markup.MARKDOWN if is_note else markup_of(citation.path.decode(errors="replace"))
+    if markup in (Markup.NONE, Markup.PAGES):
+        return ""
+    top = max(citation.first - _LINES_UNDER_A_HEADING, 1)
+    line = citation.first - top + 1
+    # One line more, which may underline it.
+    lines = islice(lines_from(reader, top, limits.READ_BYTES, deadline), line + 1)
+    if markup is Markup.HTML:
+        titles = (each for each in visible_lines(list(lines)) if each.level)
+        headings = [Heading(t.first, t.level, t.text[:HEADING_CHARACTERS]) for t in titles]
+    else:
+        headings = list(headings_of(lines, markup))
+    return next(heading_paths(headings, [line]))

@@ -1,75 +1,41 @@
 """Giving each Citation its state."""
 
+import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
-from typing import Literal
 
 from searchapp.core import limits
-from searchapp.core.answers import Answer, Coverage, Record
+from searchapp.core.answers import Answer, Coverage
 from searchapp.core.citation import Citation
 from searchapp.core.diffs import unified
 from searchapp.core.errors import InvalidInput, NotFound, OutOfTime
 from searchapp.core.paging import check_time, search_deadline
-from searchapp.core.text import compose
-from searchapp.formats.html import is_html, visible_lines
 from searchapp.notes.read import NoteReading
 from searchapp.services.access import Caller
 from searchapp.services.verification.claims import Claim
-from searchapp.services.verification.places import Standing, anywhere, in_place
+from searchapp.services.verification.likeness import Alike, are_alike, most_alike
+from searchapp.services.verification.places import Standing, anywhere, heading_over, in_place
+from searchapp.services.verification.quotes import Quote
+from searchapp.services.verification.results import State, Verdict
 from searchapp.services.verification.targets import Target, Targets
 from searchapp.sources.files.paths import to_source_path
 from searchapp.sources.git.tracing import Trace
-from searchapp.sources.results import Commit, Reading
-
-State = Literal[
-    "unchanged", "moved", "ambiguous", "changed", "gone", "misquoted", "invalid", "unchecked"
-]
+from searchapp.sources.results import Reading
 
 _CANDIDATES = 10
 _LEAST_BYTES = 400
 _SECONDS_KEPT = 0.25
-_DETAILS: dict[State, str] = {
-    "unchanged": "These lines stand where they did.",
-    "moved": "The same lines now stand elsewhere. Use the new Citation.",
-    "ambiguous": "The same lines now stand in several other places.",
-    "changed": "These lines are no longer there as they were written.",
-    "gone": "There is no such Source or note, or you may not see it.",
-    "misquoted": "The lines stand, but the quote is not in them.",
-    "unchecked": "Time ran out before its turn came. Send it again, with fewer others.",
-}
+# Of a quote's words. Runbooks are much alike, so another Source has to have nearly all.
+_SHARE_IN_ANOTHER_SOURCE = 0.8
+_LINE_WITH_WORDS = re.compile(r"^(?![ \t]*(?:```|~~~)).*\w", re.MULTILINE)
 _NOT_FINISHED = "These lines are not where they were, and time ran out while looking elsewhere."
-
-
-@dataclass
-class Verdict(Record):
-    """`current` is where the lines, or their passage, are now, or else what is in their old place.
-
-    `was`, `diff` and `commit` come from git. A change that is not committed has no `commit`.
-    """
-
-    citation: str
-    state: State
-    current: Reading | NoteReading | None
-    detail: str = ""
-    new_citation: str | None = None
-    candidates: list[str] | None = None
-    was: str | None = None
-    diff: str | None = None
-    commit: Commit | None = None
-
-    def __post_init__(self) -> None:
-        self.detail = self.detail or _DETAILS[self.state]
-
-    @property
-    def holds(self) -> bool:
-        return self.state in ("unchanged", "moved")
-
-    @property
-    def has_own_detail(self) -> bool:
-        return self.detail != _DETAILS.get(self.state)
+_MAY_BE_TWIN = (
+    "The same line stands elsewhere, but no history proves that it moved. The cited line may have "
+    "been edited or removed, and this may be its twin."
+)
 
 
 def verify(
@@ -78,6 +44,7 @@ def verify(
     """The Citations share the time of one search, and `max_bytes` of current text."""
     if len(claims) > limits.CITATIONS:
         raise InvalidInput("citations", f"At most {limits.CITATIONS} can be verified at once.")
+    claims = [claim.unwrapped() for claim in claims]
     verdicts: dict[Claim, Verdict] = {}
     cited: dict[Claim, Citation] = {}
     for claim in claims:
@@ -114,7 +81,7 @@ class _Judge:
             for target in self.targets.of(citation).forms(citation):
                 with suppress(NotFound):
                     if standing := in_place(citation, target.lines(citation)):
-                        return self._standing(claim, target, [standing], "unchanged")
+                        return self._standing(claim, citation, target, [standing], "unchanged")
                     if verdict.state == "gone":
                         verdict = Verdict(
                             claim.citation, "changed", self._current(target, citation)
@@ -130,14 +97,17 @@ class _Judge:
             if trace := target.traced(citation):
                 return self._by_history(claim, citation, raw, trace)
             # Other Sources only when it is gone: an old copy must not vouch for edited lines.
-            is_gone = so_far.state == "gone"
-            others = list(target.renamed(citation, claim.quote)) if is_gone else [citation]
+            is_gone, quote = so_far.state == "gone", Quote.of(claim.quote, citation)
+            others = list(target.renamed(citation, quote.text)) if is_gone else [citation]
             for form in forms:
-                if found := list(islice(self._standing_in(form, others), _CANDIDATES)):
-                    return self._standing(claim, form, found, "moved")
+                if found := list(islice(self._standing_in(form, others, quote), _CANDIDATES)):
+                    verdict = self._standing(claim, citation, form, found, "moved")
+                    return _doubted(verdict, found[0], so_far)
             # It may have been cited from a version that was never committed.
             if trace := target.traced(citation, anywhere=True):
                 return self._by_history(claim, citation, raw, trace)
+            if quote.text.strip():
+                return self._by_quote(quote, citation, forms, others, so_far)
         except NotFound:
             pass
         except OutOfTime:
@@ -146,18 +116,22 @@ class _Judge:
             return so_far if so_far.state == "gone" else replace(so_far, detail=_NOT_FINISHED)
         return so_far
 
-    def _standing_in(self, target: Target, citations: Iterable[Citation]) -> Iterator[Standing]:
+    def _standing_in(
+        self, target: Target, citations: Iterable[Citation], quote: Quote
+    ) -> Iterator[Standing]:
+        first_line = quote.lines[0] if quote.is_proven and quote.lines else None
         for citation in citations:
             with suppress(NotFound):
-                yield from anywhere(citation, target.lines(citation), self._deadline)
+                yield from anywhere(citation, target.lines(citation), self._deadline, first_line)
 
     def _by_history(self, claim: Claim, cited: Citation, target: Target, trace: Trace) -> Verdict:
         start, end, is_intact = trace.passage
         now = replace(cited, path=trace.path, first=start + 1, last=end)
         if is_intact:
-            return self._standing(claim, target, [Standing(now, "\n".join(trace.was))], "moved")
+            return self._standing(
+                claim, cited, target, [Standing(now, "\n".join(trace.was))], "moved"
+            )
         lines = trace.text[start : min(end, start + limits.CITED_LINES)]
-        names = (f"--- a/{to_source_path(cited.path)}", f"+++ b/{to_source_path(now.path)}")
         return Verdict(
             claim.citation,
             "changed",
@@ -165,27 +139,97 @@ class _Judge:
             f"These lines were {'edited' if lines else 'removed or wholly rewritten'}"
             + ("." if trace.commit else ", and that is not committed yet."),
             was=self._within_bounds(trace.was),
-            diff=self._within_bounds([*names, *unified(trace.was, lines, cited.first, now.first)]),
+            diff=self._diff(f"a/{_name(cited)}", trace.was, cited, lines, now),
             commit=trace.commit,
+            heading=self._heading(target, now) if lines else None,
         )
+
+    def _by_quote(
+        self,
+        quote: Quote,
+        cited: Citation,
+        forms: list[Target],
+        places: list[Citation],
+        so_far: Verdict,
+    ) -> Verdict:
+        found = list(self._alike_in(quote, cited, forms, places))
+        was = self._within_bounds(quote.lines) if quote.is_proven else None
+        if not found:
+            if so_far.state == "gone":
+                return so_far
+            detail = "Nothing like the quote is left, so it was removed or wholly rewritten."
+            diff = self._diff_from_quote(quote, cited, [], cited)
+            return replace(so_far, detail=detail, was=was, diff=diff)
+        alike, target, now = max(found, key=lambda each: each[0].share)
+        diff = self._diff_from_quote(quote, cited, alike.lines, now)
+        detail = "These lines are no longer as they were. This passage is most like the quote."
+        if now.path != cited.path:
+            detail = f"The Source is gone. The passage most like the quote is in {_name(now)}."
+        elif not quote.is_proven and quote.is_in("\n".join(alike.lines), now.path):
+            detail = "The quote still stands, but something else in the cited lines has changed."
+            # With as many lines, it may have been all of them before they were added to.
+            diff = diff if len(quote.lines) == cited.length else None
+        heading = self._heading(target, now)
+        is_whole = quote.is_proven or quote.is_block
+        if not is_whole and cited.first <= now.first <= now.last <= cited.last:
+            now = replace(now, first=cited.first, last=cited.last)
+        current = self._current(target, now)
+        return Verdict(
+            so_far.citation, "changed", current, detail, was=was, diff=diff, heading=heading
+        )
+
+    def _alike_in(
+        self, quote: Quote, cited: Citation, forms: list[Target], places: list[Citation]
+    ) -> Iterator[tuple[Alike, Target, Citation]]:
+        is_telling = quote.is_proven and not _is_one_line(quote.text)
+        for form in forms:
+            for place in places[:_CANDIDATES]:
+                is_own = place.path == cited.path
+                with suppress(NotFound):
+                    if not (is_own or is_telling):
+                        continue
+                    alike = most_alike(quote, place, form.lines(place), self._deadline)
+                    if alike and (is_own or alike.share >= _SHARE_IN_ANOTHER_SOURCE):
+                        yield alike, form, replace(place, first=alike.first, last=alike.last)
+
+    def _diff_from_quote(
+        self, quote: Quote, cited: Citation, lines: Sequence[str], now: Citation
+    ) -> str | None:
+        new = quote.counterpart(lines, now.path)
+        old, name = quote.spaced_like(new), f"a/{_name(cited)}" if quote.is_proven else "quote"
+        return None if old == list(new) else self._diff(name, old, cited, new, now)
+
+    def _diff(
+        self, name: str, old: Sequence[str], cited: Citation, new: Sequence[str], now: Citation
+    ) -> str:
+        hunk = unified(old, new, cited.first, now.first)
+        return self._within_bounds([f"--- {name}", f"+++ b/{_name(now)}", *hunk])
 
     def _within_bounds(self, lines: Sequence[str]) -> str:
         data, most = "\n".join(lines).encode(), max(self._bytes_each, _LEAST_BYTES)
         return data[:most].decode(errors="ignore") + "…" * (len(data) > most)
 
     def _standing(
-        self, claim: Claim, target: Target, found: list[Standing], state: State
+        self, claim: Claim, cited: Citation, target: Target, found: list[Standing], state: State
     ) -> Verdict:
-        if not _holds_quote(found[0], claim.quote):
+        quote, (now, text) = Quote.of(claim.quote, cited), found[0]
+        if not quote.is_in(text, now.path):
             state = "misquoted"
         if len(found) > 1:
             state = "ambiguous" if state == "moved" else state
             return Verdict(claim.citation, state, None, candidates=[str(f.citation) for f in found])
-        now = found[0].citation
-        current = self._current(target, now)
-        return Verdict(
-            claim.citation, state, current, new_citation=str(now) if state == "moved" else None
-        )
+        verdict = Verdict(claim.citation, state, self._current(target, now))
+        if state == "moved":
+            return replace(verdict, new_citation=str(now), heading=self._heading(target, now))
+        if state == "misquoted" and quote.is_block:
+            diff = self._diff_from_quote(quote, cited, text.split("\n"), now)
+            return replace(verdict, detail="The lines stand, but the quote was altered.", diff=diff)
+        return verdict
+
+    def _heading(self, target: Target, citation: Citation) -> str | None:
+        with suppress(NotFound, OutOfTime):
+            return heading_over(citation, target.lines(citation), self._deadline) or None
+        return None
 
     def _current(self, target: Target, citation: Citation) -> Reading | NoteReading | None:
         """Give None if the text now ends before the place."""
@@ -195,15 +239,20 @@ class _Judge:
         return None
 
 
-def _holds_quote(standing: Standing, quote: str) -> bool:
-    if _spaced(quote) in _spaced(standing.text):
-        return True
-    # A ranked hit in an HTML page gives its visible text, which is what gets quoted.
-    if not is_html(standing.citation.path.decode(errors="replace")):
-        return False
-    visible = visible_lines(standing.text.split("\n"))
-    return _spaced(quote) in _spaced(" ".join(line.text for line in visible))
+def _doubted(verdict: Verdict, standing: Standing, in_its_place: Verdict) -> Verdict:
+    """Commands are often written twice, as for production and for staging."""
+    if verdict.state != "moved" or not _is_one_line(standing.text):
+        return verdict
+    detail, there = _MAY_BE_TWIN, in_its_place.current
+    if there and standing.citation.length == 1 and are_alike(there.text, standing.text):
+        detail += f" Line {there.line_number}, where it was cited, now says something much like it."
+    return replace(verdict, detail=detail, may_be_twin=True)
 
 
-def _spaced(text: str) -> str:
-    return " ".join(compose(text).split())
+def _is_one_line(text: str) -> bool:
+    """Blank lines and fences do not tell a line from its twin."""
+    return len(_LINE_WITH_WORDS.findall(text)) <= 1
+
+
+def _name(citation: Citation) -> str:
+    return to_source_path(citation.path) if citation.collection else f"note:{citation.note_key}"

@@ -1,0 +1,22 @@
+from searchapp.core.citation import cite_source, digest_of
+from searchapp.pages.citing import _quote
+from tests.api.test_verify_quotes import COMMAND, FILLER, PRODUCTION, STAGING, STEPS
+
+
+def test_copied_quotes_are_checked_alike_alone_and_by_a_server(hldsearch, folder):
+    steps, line = (
+        _quote(text, cite_source("runbooks", b"a.md", *lines, digest_of([text])), "/a")
+        for text, lines in ((STEPS, (3, 8)), (COMMAND, (6, 6)))
+    )
+    folder.write({"a.md": FILLER + PRODUCTION.replace("/api", "/api-v2") + STAGING})
+    hldsearch.run("collection", "add", "runbooks", folder.root)
+
+    def verify(*arguments, **options):
+        return hldsearch.run("verify", *arguments, status=1, **options).stdout
+
+    alone = verify("--file=-", stdin=f"{steps}\nThen:\n{line}")
+    for part in (f"+{COMMAND}-v2", "may be its twin", "Now under: Restarting > Staging"):
+        assert part in alone
+    server = hldsearch.serve("--public-read", "--workers=1")
+    assert verify(steps, line) == alone
+    assert verify("--file=-", stdin=steps + line, HLD_SERVER_URL=server.url) == alone
