@@ -38,7 +38,7 @@ def about_source(collection: Collection, source_path: str) -> About:
         edit_url=edit_url,
         owner=owner,
         review_by=review_by.isoformat() if review_by else None,
-        linked_from=linked_from(collection, paths.to_source_path(path)),
+        linked_from=linked_from(collection, path),
     )
 
 

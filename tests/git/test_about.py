@@ -2,7 +2,6 @@
 
 import os
 from datetime import date
-from urllib.parse import quote
 
 import pytest
 from hypothesis import given
@@ -15,7 +14,6 @@ from searchapp.services.registering import add_collection
 from searchapp.sources.codeowners import owners_of
 from searchapp.sources.git import ages
 from searchapp.sources.git.remotes import edit_url
-from searchapp.sources.links import leads_to
 from tests.mcp.test_tools import post
 from tests.pages.conftest import texts
 from tests.support.process import wait_until
@@ -226,30 +224,3 @@ def test_code_owners(rules, owners):
 @given(ODD_LINES)
 def test_the_last_rule_wins_whatever_stands_before_it(lines):
     assert "@last" in owners_of("d/a.md", [*lines, "/d/a.md @last"])
-
-
-@pytest.mark.parametrize(
-    ("origin_path", "target", "path", "leads"),
-    [
-        ("a/b.md", "c.md#x", "a/c.md", True),
-        ("a/b.md", "/d/run.sh", "d/run.sh", True),
-        ("a/b.md", "../c/", "a/c.md", True),
-        ("a/b.md", "../d/c.html", "d/c.md", True),
-        ("a/b.md", "../d/", "d/README.md", True),
-        ("a/b.md", "c.md", "c.md", False),
-        ("a/b.md", "c.sh", "a/c.md", False),
-        ("a/b.md", "c", "a/c.sh", False),
-        ("b.md", "../c.md", "c.md", False),
-        ("b.md", "https://a.example/c.md", "c.md", False),
-    ],
-)
-def test_where_a_link_leads(origin_path, target, path, leads):
-    assert leads_to(origin_path, target, path) is leads
-
-
-@given(*[st.lists(st.text("ab é%#", min_size=1, max_size=3), min_size=1, max_size=3)] * 2)
-def test_a_relative_link_leads_to_its_source(start, end):
-    origin_path, path = ("/".join(names) + ".md" for names in (start, end))
-    assert leads_to(
-        origin_path, quote(os.path.relpath(path, os.path.dirname(origin_path) or ".")), path
-    )

@@ -1,0 +1,144 @@
+"""Finding the file that a link means, also where the link was written for a site generator.
+
+A generator serves `a/b.md` as `a/b.html` or `a/b/`, often in lower case, and from some folder of
+the repository that becomes `/` or `/docs/` on the site.
+"""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from searchapp.core.text import compose
+from searchapp.formats.outline import Markup, markup_of
+from searchapp.formats.registry import is_named_like_a_document
+from searchapp.sources.collection import Collection
+from searchapp.sources.files import paths
+from searchapp.sources.files.folders import is_real_folder
+from searchapp.sources.files.rule import SourceRule
+
+_FOLDER_PAGES = ("index", "_index", "readme")
+_ENDINGS = re.compile(r"(?:\.html?)?(?:\.(?:md|markdown)(?=\.))?\.[^./]+$")
+# A version is not among them: a link to the 3.4 manual must not open the page for 3.6.
+_SITE_FOLDERS = {"doc", "docs", "documentation", "en", "latest", "current", "stable"}
+_DEEPEST = 20
+
+
+class Target(NamedTuple):
+    path: bytes
+    is_folder: bool = False
+
+
+class Targets:
+    """Remembers the folders that it has listed, so it serves one request."""
+
+    def __init__(self, collection: Collection) -> None:
+        self._collection, self._rule = collection, SourceRule(collection)
+        self._listed: dict[bytes, _Folder] = {}
+
+    def of(self, origin: str, link: str) -> Target | None:
+        """Give the file or folder that a link in `origin` leads to, if the rule admits it."""
+        written = compose(unquote(re.split("[?#]", link)[0])).replace("\\", "/")
+        if not written or re.match(r"\w+:|//", written) or written.count("/") > _DEEPEST:
+            return None
+        origin = compose(origin)
+        if written.startswith("/"):
+            places = list(self._from_a_site_root(origin, written))
+        else:
+            places = [_joined(posixpath.dirname(origin), written)]
+            # From `a/b.md`, served as `a/b/`, `../c/` is `a/c.md`.
+            from_the_page = _joined(page_of(origin), written)
+            places.insert(len(places) if _ENDINGS.search(written) else 0, from_the_page)
+        found = (
+            find(place)
+            for find in (self._file, self._page, self._folder)
+            for place in places
+            if place is not None
+        )
+        return next(filter(None, found), None)
+
+    def _from_a_site_root(self, origin: str, written: str) -> Iterator[str | None]:
+        above, names = origin.split("/")[:-1], written.strip("/").split("/")
+        own = {*_SITE_FOLDERS, self._collection.name, self._collection.root.name}
+        for dropped in range(len(names)):
+            for depth in range(min(len(above), _DEEPEST) + 1):
+                yield _joined("/".join(above[:depth]), "/".join(names[dropped:]))
+            if names[dropped] not in own:
+                return
+
+    def _file(self, place: str) -> Target | None:
+        folder, _, name = place.rpartition("/")
+        listed = self._list(folder)
+        return self._admitted(listed.named(name)) if listed else None
+
+    def _page(self, place: str) -> Target | None:
+        place = re.sub(r"\.(?:html?|md)$", "", place)
+        folder, _, name = place.rpartition("/")
+        around = folder if name.lower() in _FOLDER_PAGES else place
+        for where, page in [(folder, name), *((around, index) for index in _FOLDER_PAGES)]:
+            listed = self._list(where)
+            if listed and (found := self._admitted(listed.pages.get(page.casefold()))):
+                return found
+        return None
+
+    def _folder(self, place: str) -> Target | None:
+        listed = self._list(place)
+        return Target(listed.path, is_folder=True) if listed else None
+
+    def _admitted(self, path: bytes | None) -> Target | None:
+        if path and not self._rule.skip_by_path(path):
+            with suppress(OSError), self._rule.open(path):
+                return Target(path)
+        return None
+
+    def _list(self, place: str) -> "_Folder | None":
+        folder = self._opened(b"")
+        for name in filter(None, place.split("/")):
+            path = folder and folder.named(name)
+            folder = self._opened(path) if path else None
+        return folder
+
+    def _opened(self, path: bytes) -> "_Folder | None":
+        rule = self._rule
+        if path not in self._listed and not (path and rule.skip_by_path(path, is_folder=True)):
+            with suppress(OSError):
+                if is_real_folder(rule, path):
+                    self._listed[path] = _Folder(path, os.listdir(self._collection.full_path(path)))
+        return self._listed.get(path)
+
+
+class _Folder:
+    def __init__(self, path: bytes, names: list[bytes]) -> None:
+        self.path, prefix = path, path and path + b"/"
+        self._paths = {compose(paths.to_source_path(name)): prefix + name for name in sorted(names)}
+
+    def named(self, name: str) -> bytes | None:
+        return self._paths.get(name) or self._in_any_case.get(name.casefold())
+
+    @cached_property
+    def _in_any_case(self) -> dict[str, bytes]:
+        return {name.casefold(): path for name, path in self._paths.items()}
+
+    @cached_property
+    def pages(self) -> dict[str, bytes]:
+        return {
+            _ENDINGS.sub("", name).casefold(): path
+            for name, path in self._paths.items()
+            if markup_of(name) is not Markup.NONE and not is_named_like_a_document(path)
+        }
+
+
+def page_of(source_path: str) -> str:
+    """Give the folder that a generator serves a file as."""
+    folder, _, name = _ENDINGS.sub("", source_path).rpartition("/")
+    return folder if name.lower() in _FOLDER_PAGES else posixpath.join(folder, name)
+
+
+def _joined(folder: str, link: str) -> str | None:
+    """Give None for a place above the root."""
+    place = posixpath.normpath(posixpath.join(folder, link))
+    return None if place.split("/")[0] == ".." else "" if place == "." else place
