@@ -37,15 +37,22 @@ def front_matter(lines: Sequence[str]) -> FrontMatter:
     return FrontMatter(first(_OWNER) or None, due)
 
 
-def _fields(lines: Sequence[str]) -> dict[Any, Any]:
+def length(lines: Sequence[str]) -> int:
+    """Count its lines, with both fences. Prose between two rules is no front matter."""
     fences = [line.rstrip() for line in lines[:LINES]]
     if not fences or fences[0] not in ("---", "+++") or fences[0] not in fences[1:]:
+        return 0
+    end = fences.index(fences[0], 1)
+    return end + 1 if any(re.match(r"\S[^:=]*[:=]", line) for line in fences[1:end]) else 0
+
+
+def _fields(lines: Sequence[str]) -> dict[Any, Any]:
+    if not (inside := lines[: length(lines)][1:-1]):
         return {}
-    inside = lines[1 : fences.index(fences[0], 1)]
     text, fields = "\n".join(inside), None
     with suppress(ValueError, yaml.YAMLError, RecursionError):
         # This loader makes nothing but texts, lists and dicts.
-        fields = tomllib.loads(text) if fences[0] == "+++" else yaml.load(text, yaml.BaseLoader)
+        fields = tomllib.loads(text) if lines[0][0] == "+" else yaml.load(text, yaml.BaseLoader)
     if isinstance(fields, dict):
         return fields
     # People write `owner: @dba` and `title: Disk: full`, which YAML refuses.

@@ -1,7 +1,8 @@
 """What the viewer's buttons copy for the chosen lines."""
 
+import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from django.conf import settings
 from django.http import HttpRequest, JsonResponse
@@ -11,9 +12,19 @@ from searchapp.notes.read import NoteReading
 from searchapp.sources.results import Reading
 
 
-def cited(request: HttpRequest, read: Callable[[int, int], Reading | NoteReading]) -> JsonResponse:
-    """Answer `?cite=12-16`."""
+def version_of(lines: Sequence[str]) -> str:
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
+
+
+def cited(
+    request: HttpRequest,
+    read: Callable[[int, int], Reading | NoteReading],
+    all_lines: Callable[[], Sequence[str]],
+) -> JsonResponse:
+    """Answer `?cite=12-16`. A rendered page, which cannot compare lines, adds its `version`."""
     try:
+        if (version := request.GET.get("version")) and version != version_of(all_lines()):
+            raise InvalidInput("version", "This has changed. Reload the page.")
         chosen = re.fullmatch(r"([0-9]{1,12})-([0-9]{1,12})", request.GET["cite"])
         if not chosen:
             raise InvalidInput("cite", "Give the first and the last line, as 12-16.")

@@ -1,9 +1,10 @@
 """A Source or a note as its numbered lines, a page at a time."""
 
+import sys
 from dataclasses import replace
 from typing import Any
 
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponseRedirect
 
 from searchapp.core.reading import Lines, Place, past_the_end
 from searchapp.pages import syntax
@@ -20,6 +21,21 @@ _LINE_CHARACTERS_ON_A_FULL_PAGE = 1_000
 def place_asked_for(request: HttpRequest) -> Place:
     asked = {name: request.GET[name] for name in ("line", "column") if name in request.GET}
     return Place(**ViewerParameters.parse(asked))
+
+
+def wants_rendering(request: HttpRequest, *, by_default: bool = True) -> bool:
+    """A hit, which brings words to mark, is rendered. A page of lines is asked for by `line`."""
+    if "view" in request.GET:
+        return request.GET["view"] == "rendered"
+    if "mark" in request.GET:
+        return "column" not in request.GET
+    return by_default and "line" not in request.GET
+
+
+def last_page(reader: Lines) -> HttpResponseRedirect:
+    reader.skip_to(sys.maxsize)
+    last = max(reader.number - 1, 1)
+    return HttpResponseRedirect(f"?line={last}#L{last}")
 
 
 def page_of_lines(reader: Lines, name: str, place: Place, of: str = "Source") -> dict[str, Any]:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
-from django.http import FileResponse, HttpRequest, HttpResponseBase
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from searchapp.core import limits
@@ -13,21 +12,22 @@ from searchapp.core.reading import Place
 from searchapp.formats.html import is_html
 from searchapp.formats.outline import Markup, markup_of
 from searchapp.formats.registry import PDF, is_named_like_a_document, may_be_document
-from searchapp.pages import markdown
+from searchapp.pages import rendering
 from searchapp.pages.auth import page
-from searchapp.pages.bounded import within_limits
-from searchapp.pages.citing import cited
+from searchapp.pages.citing import cited, version_of
 from searchapp.pages.folders import crumbs, folder_page
 from searchapp.pages.history import history_page
-from searchapp.pages.lines import page_of_lines, place_asked_for
+from searchapp.pages.lines import last_page, page_of_lines, place_asked_for, wants_rendering
+from searchapp.pages.pictures import picture
+from searchapp.pages.rendering.addresses import addressed
 from searchapp.pages.rows import Row
+from searchapp.pages.source_links import addresses_from
 from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
 from searchapp.sources.about import about_source
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.layout import Layout, described
 from searchapp.sources.files.folders import is_folder
-from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.skips import OF_A_DOCUMENT, Skip
 from searchapp.sources.files.source_files import NotASource, SourceFiles
 from searchapp.sources.git.history import has_history
@@ -49,12 +49,21 @@ def source(
         return folder_page(request, caller, collection, source_path)
     if is_folder(collection, source_path):
         return redirect(viewer_url(name, f"{source_path}/"))
-    if request.GET.get("view") == "original":
-        return original(collection, source_path)
+    if send := _FILES.get(request.GET.get("view", "")):
+        return send(collection, source_path)
     if "cite" in request.GET:
         return cited(
-            request, lambda a, b: read_source(collection, source_path, Place(start=a, end=b))
+            request,
+            lambda first, last: read_source(collection, source_path, Place(start=first, end=last)),
+            lambda: _as_much_as_is_rendered(collection, source_path),
         )
+    if request.GET.get("line") == "last":
+        with open_source(collection, source_path) as (_, reader):
+            return last_page(reader)
+    return _source_page(request, collection, source_path)
+
+
+def _source_page(request: HttpRequest, collection: Collection, source_path: str) -> HttpResponse:
     place = place_asked_for(request)
     is_page = is_html(source_path)
     is_document = may_be_document(source_path.encode(errors="replace"))
@@ -62,7 +71,7 @@ def source(
     can_render = is_page or (markup_of(source_path) is Markup.MARKDOWN and not is_document)
     context = {
         "source_path": source_path,
-        "crumbs": crumbs(name, source_path),
+        "crumbs": crumbs(collection.name, source_path),
         "can_render": can_render,
         "has_original": is_document,
     }
@@ -83,14 +92,13 @@ def source(
         "has_history": has_history(collection, source_path),
         "has_more_links": len(about.linked_from or ()) == limits.LINKS,
     }
-    if can_render and request.GET.get("view") == "rendered":
-        with open_source(collection, source_path) as (_, reader):
-            lines = _whole(reader)
-        rendering = partial(
-            markdown.render_html if is_page else markdown.render, root=f"/sources/{name}"
-        )
-        if lines is not None and (blocks := within_limits(rendering, lines)) is not None:
-            return render(request, "source.html", context | {"blocks": blocks, "rendered": True})
+    # An HTML file may be a template or a mail, whose lines say more.
+    if can_render and wants_rendering(request, by_default=not is_page):
+        lines = _as_much_as_is_rendered(collection, source_path)
+        if made := rendering.rendered(lines, "html" if is_page else "markdown"):
+            made = addressed(made, addresses_from(collection, source_path))
+            context |= {"rendered": made, "version": version_of(lines)}
+            return render(request, "source.html", context)
         context["too_large_to_render"] = True
     with open_source(collection, source_path) as (path, reader):
         shown = page_of_lines(reader, source_path, place)
@@ -112,12 +120,14 @@ def _located(rows: list[Row], layout: Layout) -> Iterator[Row]:
         last = location if is_new else last
 
 
-def _whole(reader: LineReader) -> list[str] | None:
-    lines, room = [], markdown.RENDERED_CHARACTERS
-    for line in reader.rest(room):
-        lines.append(line)
-        if (room := room - len(line) - 1) < 0 or len(lines) > markdown.RENDERED_LINES:
-            return None
+def _as_much_as_is_rendered(collection: Collection, source_path: str) -> list[str]:
+    """Give all the lines, or just too many."""
+    lines, room = [], rendering.CHARACTERS
+    with open_source(collection, source_path) as (_, reader):
+        for line in reader.rest(room):
+            lines.append(line)
+            if (room := room - len(line) - 1) < 0 or len(lines) > rendering.LINES:
+                break
     return lines
 
 
@@ -132,3 +142,6 @@ def original(collection: Collection, source_path: str) -> FileResponse:
     return FileResponse(
         file, as_attachment=kind is not PDF, filename=name, content_type=media_type, headers=policy
     )
+
+
+_FILES = {"original": original, "picture": picture}

@@ -82,14 +82,16 @@ def test_any_markup_gives_lines_that_stand_in_the_file(markup):
 
 
 def test_the_page_shows_it_as_text_and_rendered_and_a_quote_of_it_verifies(runbooks, api):
-    runbooks.write({"a.html": PAGE})
+    runbooks.write({"a.html": PAGE, "other.html": ""})
     index(as_collection(SourceCollection.objects.get()))
     results = LexborHTMLParser(api.get("/?q=kubectl").text)
     assert [row.text() for row in results.css(".line")][-2:] == ["8  kubectl logs <pod>", "9done"]
 
     rendered = LexborHTMLParser(api.get("/sources/runbooks/a.html?view=rendered").text)
     page = rendered.css_first(".rendered")
-    assert page.css_first("a").attributes["href"] == "other.html?view=rendered#s-top"
+    assert (
+        page.css_first("a").attributes["href"] == "/sources/runbooks/other.html?view=rendered#s-top"
+    )
     assert (page.css("script, img"), "tracker" in page.text()) == ([], False)
 
     hit = api.get("/api/sources/search/?q=kubectl&mode=ranked").json()["results"][0]

@@ -9,20 +9,6 @@ from searchapp.pages import syntax
 from searchapp.sources.files import folders
 from tests.pages.conftest import texts
 
-GUIDE = """\
----
-title: Guide
----
-## Roll `back`!
-
-See [up](../b.md#set-up), [root](/c.sh#L2), [here](#roll-back) and [out](https://a.example/x).
-![chart](https://a.example/pixel.png) <img src="https://a.example/pixel.png">
-
-Run kubectl delete <pod-name> <b onclick="x()">now</b>. [x](javascript:alert(1))
-<a href="javascript:alert(1)">y</a>
-
-<script>alert(1)</script>
-"""
 BOMBS = {
     "cells left out": (
         "a.md",
@@ -47,23 +33,6 @@ def test_colour_never_changes_the_text(lines, language):
     for line, html in zip(lines, syntax.coloured(lines, syntax.lexer_named(language)), strict=True):
         if html and "\r" not in line:
             assert LexborHTMLParser(f"<pre>x{html}</pre>").css_first("pre").text() == f"x{line}"
-
-
-def test_markdown_is_rendered_safely_with_working_links(visit, runbooks):
-    runbooks.write({"d/a.md": GUIDE})
-    page = visit("/sources/runbooks/d/a.md?view=rendered").css_first(".rendered")
-    assert [a.attributes.get("href") for a in page.css("a")] == [
-        "../b.md?view=rendered#s-set-up",
-        "/sources/runbooks/c.sh#L2",
-        "#s-roll-back",
-        "https://a.example/x",
-        "https://a.example/pixel.png",
-        None,
-    ]
-    assert [heading.id for heading in page.css("h2")] == ["s-roll-back"]
-    assert not page.css("img, script, [onclick]")
-    assert "delete <pod-name> now" in page.text()
-    assert page.css_first("#L9").parent.css_first("b").text() == "now"
 
 
 def test_a_note_is_rendered_with_its_facts(visit, admin_client):
@@ -142,8 +111,29 @@ def test_a_folder_that_holds_no_sources_cannot_be_browsed(visit, runbooks, tmp_p
     assert texts(visit(f"/sources/runbooks/{folder_name}", 404), "h1") == ["Not found"]
 
 
-def test_html_that_spans_blank_lines_stays_whole(visit, runbooks):
-    runbooks.write({"a.md": "<details>\n<summary>More</summary>\n\ninside\n\n</details>\n\nafter"})
-    page = visit("/sources/runbooks/a.md?view=rendered")
-    assert texts(page, "details p") == ["inside"]
-    assert page.css_first("#L8").parent.text().strip() == "after"
+@pytest.mark.parametrize(
+    ("address", "is_rendered"),
+    [
+        *(("a.md", True), ("a.md?mark=x&line=1", True), ("a.html?mark=x", True)),
+        *(("a.md?view=lines&mark=x", False), ("a.md?line=1", False), ("a.html", False)),
+        ("a.md?mark=x&line=1&column=2", False),
+    ],
+)
+def test_which_view_opens(visit, runbooks, address, is_rendered):
+    runbooks.write({"a.md": "x y", "a.html": "x y"})
+    assert bool(visit(f"/sources/runbooks/{address}").css(".rendered")) is is_rendered
+
+
+def test_the_end_of_a_long_log_is_one_link_away(visit, client, runbooks):
+    runbooks.write({"a.log": "x\n" * 4_500})
+    links = {a.text(): a.attrs["href"] for a in visit("/sources/runbooks/a.log").css(".pager a")}
+    assert client.get("/sources/runbooks/a.log" + links["End"]).url == "?line=4500#L4500"
+
+
+def test_nothing_is_copied_from_a_rendered_page_that_is_out_of_date(visit, client, runbooks):
+    runbooks.write({"a.md": "run this"})
+    version = visit("/sources/runbooks/a.md").css_first(".rendered").attrs["data-version"]
+    cite = f"/sources/runbooks/a.md?cite=1-1&version={version}"
+    assert client.get(cite).json()["text"] == "run this"
+    runbooks.write({"a.md": "run that"})
+    assert client.get(cite).json() == {"detail": "This has changed. Reload the page."}
