@@ -1,6 +1,7 @@
 from django.apps import AppConfig
+from django.conf import settings
 from django.db.backends.signals import connection_created
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, post_save
 
 
 class SearchAppConfig(AppConfig):
@@ -9,11 +10,13 @@ class SearchAppConfig(AppConfig):
 
     def ready(self) -> None:
         from searchapp.core.storage import guard_the_files
+        from searchapp.models.ownership import let_a_new_user_write
         from searchapp.notes.conditions import add_sqlite_functions
         from searchapp.notes.ranked.versions import ensure_versions
         from searchapp.notes.trigram_index import ensure_index  # These need the models.
 
         connection_created.connect(add_sqlite_functions)
         connection_created.connect(guard_the_files)
+        post_save.connect(let_a_new_user_write, sender=settings.AUTH_USER_MODEL)
         post_migrate.connect(ensure_index, sender=self)
         post_migrate.connect(ensure_versions, sender=self)

@@ -7,7 +7,7 @@ from django import forms
 from searchapp.admin import drafts
 from searchapp.admin.differences import difference
 from searchapp.core.errors import NotFound
-from searchapp.models import FleetNote, NoteChange
+from searchapp.models import Door, FleetNote, NoteChange
 from searchapp.models.note import TEXT_FIELDS
 from searchapp.notes import rules, store
 from searchapp.notes.records import snapshot
@@ -81,7 +81,7 @@ class NoteForm(forms.ModelForm[FleetNote]):
         if self.instance.pk is None:
             return self.cleaned_data
         try:
-            current = store.lock_for_writing(self.instance)
+            current = store.lock_for_writing(store.Author("", Door.ADMIN), self.instance)
         except (store.Refused, NotFound) as refusal:
             raise forms.ValidationError(str(refusal)) from None
         based_on = self.cleaned_data.get("based_on")

@@ -14,7 +14,7 @@ _INCIDENTAL = {"csrfmiddlewaretoken", "_save", "_continue", "_addanother"}
 
 
 def author_of(request: HttpRequest) -> Author:
-    return Author(request.user.get_username(), Door.ADMIN)
+    return Author(request.user.get_username(), Door.ADMIN, request.user.pk)
 
 
 def once_a_form(request: HttpRequest, work: Callable[[], Any]) -> tuple[Any, bool]:

@@ -12,7 +12,7 @@ from searchapp.services.access import BadToken, Caller, bearer_secret, token_for
 if TYPE_CHECKING:
     from rest_framework.views import APIView
 
-_WRITES = {"POST": "add", "PUT": "change", "PATCH": "change", "DELETE": "delete"}
+WRITES = {"POST": "add", "PUT": "change", "PATCH": "change", "DELETE": "delete"}
 
 
 def caller_of(request: Request) -> Caller:
@@ -36,11 +36,13 @@ class BearerAuthentication(BaseAuthentication):
 
 
 class CallerPermission(BasePermission):
-    message = "Changing notes needs a token made with --write, or an account with that permission."
+    message = (
+        "Changing notes needs a token made with --own-notes or --write, or an account that may."
+    )
 
     def has_permission(self, request: Request, view: "APIView") -> bool:
         caller = caller_of(request)
-        action = _WRITES.get(request.method or "")
+        action = WRITES.get(request.method or "")
         # A method that the view does not have is a 405, which DRF finds out after this.
         if action and request.method in view.allowed_methods and not hasattr(view, "only_reads"):
             return caller.may_write_notes(action)

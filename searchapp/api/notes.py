@@ -7,6 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from searchapp.api.auth import WRITES
 from searchapp.api.openapi import documented
 from searchapp.api.views import Endpoint
 from searchapp.core import limits
@@ -67,9 +68,7 @@ def _answer(note: JSON, status: int = 200) -> Response:
 class _NoteEndpoint(Endpoint):
     @property
     def author(self) -> store.Author:
-        caller = self.caller
-        with_token = f" (token {caller.token.id})" if caller.token else ""
-        return store.Author(f"{caller.user}{with_token}", Door.API)
+        return self.caller.as_author(Door.API, WRITES[self.request.method or ""])
 
     def values(self, *, partial: bool = False) -> dict[str, Any]:
         serializer = NoteSerializer(data=self.request.data, partial=partial)
@@ -134,8 +133,7 @@ class NoteView(_NoteEndpoint):
     def _update(self, key: str, *, partial: bool) -> Response:
         note = self._note(key)
         # Before the fields are checked, since no correction of them would help.
-        if store.is_read_only(note):
-            raise store.ReadOnly(note.key)
+        store.require_right(self.author, note)
         values = self.values(partial=partial)
         return self.whole(store.update_note(self.author, note, values, self._based_on()))
 

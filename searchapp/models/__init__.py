@@ -1,6 +1,7 @@
 from searchapp.models.collection import SourceCollection
 from searchapp.models.history import Door, NoteChange
 from searchapp.models.note import FleetNote, NoteCounter
+from searchapp.models.ownership import Ownership
 from searchapp.models.submission import Submission
 from searchapp.models.sync import SyncRun
 from searchapp.models.synonyms import SynonymGroup
@@ -12,6 +13,7 @@ __all__ = [
     "FleetNote",
     "NoteChange",
     "NoteCounter",
+    "Ownership",
     "SourceCollection",
     "Submission",
     "SyncRun",

@@ -4,7 +4,9 @@ from django.utils import timezone
 
 class Door(models.TextChoices):
     ADMIN = "admin", "The admin"
+    SITE = "site", "The site"
     API = "api", "The API"
+    MCP = "mcp", "MCP"
     IMPORT = "import", "An import"
     SYNC = "sync", "A sync"
 

@@ -15,6 +15,7 @@ from django.utils import timezone
 from searchapp.core import limits
 from searchapp.core.text import fold, split_lines
 from searchapp.models.history import NoteChange
+from searchapp.models.ownership import WRITE_OWN
 
 NoteKey = int | UUID | str
 
@@ -148,6 +149,9 @@ class FleetNote(models.Model):
     body_folded = models.TextField(null=True, editable=False)
 
     objects = NoteQuerySet.as_manager()
+
+    class Meta:
+        permissions = [(WRITE_OWN, "Can add notes and change their own")]
 
     def __str__(self) -> str:
         return (self.subject or "").strip() or f"Note {self.key}"

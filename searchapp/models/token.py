@@ -19,7 +19,10 @@ class Token(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
     label = models.CharField(max_length=100, blank=True, help_text="What it is used for.")
     can_write = models.BooleanField(
-        default=False, help_text="Lets it create, edit and delete notes."
+        default=False, help_text="Lets it add notes, and change or delete everyone's."
+    )
+    own_notes = models.BooleanField(
+        default=False, help_text="Lets it add notes, and change or delete those of its user."
     )
     prefix = models.CharField("starts with", max_length=12, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
@@ -37,6 +40,10 @@ class Token(models.Model):
     def __str__(self) -> str:
         return f"{self.prefix}…"
 
+    @property
+    def scope(self) -> str:
+        return "write" if self.can_write else "own-notes" if self.own_notes else "read-only"
+
     def issue(self) -> str:
         """Save the token with a new secret, of which only a hash is stored."""
         self.secret = f"hld_{secrets.token_hex(24)}"
@@ -46,10 +53,12 @@ class Token(models.Model):
 
 
 def valid_token(secret: str) -> Token | None:
-    for key, can_write, user, is_superuser, name in _unrevoked_token().values(
+    for key, can_write, own_notes, user, is_superuser, name in _unrevoked_token().values(
         digest=_digest(secret)
     ):
-        token = Token.from_db(connection.alias, _OF_A_TOKEN, (key, user, bool(can_write)))
+        token = Token.from_db(
+            connection.alias, _OF_A_TOKEN, (key, user, bool(can_write), bool(own_notes))
+        )
         token.user = User.from_db(
             connection.alias, _OF_A_USER, (user, bool(is_superuser), name, True)
         )
@@ -58,14 +67,14 @@ def valid_token(secret: str) -> Token | None:
 
 
 # In the order of each model's fields. Any other is fetched when it is first used.
-_OF_A_TOKEN = ("id", "user_id", "can_write")
+_OF_A_TOKEN = ("id", "user_id", "can_write", "own_notes")
 _OF_A_USER = ("id", "is_superuser", "username", "is_active")
 
 
 @cache
 def _unrevoked_token() -> Prepared[Token]:
     tokens = Token.objects.filter(digest=Parameter("digest"), revoked_at=None, user__is_active=True)
-    columns = ("id", "can_write", "user_id", "user__is_superuser", "user__username")
+    columns = ("id", "can_write", "own_notes", "user_id", "user__is_superuser", "user__username")
     return Prepared(tokens.order_by().values_list(*columns))
 
 

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import transaction
 
 from searchapp.core.errors import NotFound
-from searchapp.models import Door, FleetNote, NoteChange
+from searchapp.models import Door, FleetNote, NoteChange, Ownership
 from searchapp.models.note import TEXT_FIELDS, NoteQuerySet, now_in_milliseconds
 from searchapp.notes.records import STORED_FIELDS, Incoming, snapshot
 
@@ -19,8 +19,12 @@ _BATCH = 200
 
 @dataclass(frozen=True)
 class Author:
+    """`user` owns the notes that are added. With `only_own`, no others may be changed."""
+
     name: str
     door: Door
+    user: int | None = None
+    only_own: bool = False
 
 
 class Refused(Exception):
@@ -34,6 +38,13 @@ class ReadOnly(Refused):
             "undo any change. Edit it in The Mind, or copy it as a local note in the admin."
         )
         self.key = key
+
+
+class NotYours(Refused):
+    def __init__(self, key: int | str) -> None:
+        super().__init__(
+            f"Note {key} is somebody else's, and you may change only your own. Write a new note."
+        )
 
 
 class Outdated(Refused):
@@ -55,11 +66,20 @@ def find_note(notes: NoteQuerySet, key: str) -> FleetNote:
     return note
 
 
-def lock_for_writing(note: FleetNote, based_on: Sequence[int] | None = None) -> FleetNote:
+def require_right(author: Author, note: FleetNote) -> None:
+    """Raise Refused unless this author may change this note."""
+    if is_read_only(note):
+        raise ReadOnly(note.key)
+    if author.only_own and not Ownership.objects.filter(pk=note.id, user=author.user).exists():
+        raise NotYours(note.key)
+
+
+def lock_for_writing(
+    author: Author, note: FleetNote, based_on: Sequence[int] | None = None
+) -> FleetNote:
     """Read a note anew inside a transaction. `based_on` lists the versions that may be replaced."""
     current = find_note(FleetNote.objects.select_for_update(), str(note.key))
-    if is_read_only(current):
-        raise ReadOnly(current.key)
+    require_right(author, current)
     if based_on is not None and current.version not in based_on:
         raise Outdated(current.key)
     return current
@@ -67,7 +87,10 @@ def lock_for_writing(note: FleetNote, based_on: Sequence[int] | None = None) -> 
 
 @transaction.atomic
 def add_note(author: Author, note: FleetNote) -> FleetNote:
+    is_restored = note.pk is not None
     note.save(force_insert=True)
+    if author.user and not is_restored:
+        Ownership.objects.create(note_row=note.id, user_id=author.user)
     _entry(author, note, NoteChange.Action.CREATED).save()
     return note
 
@@ -80,7 +103,7 @@ def copy_as_local(author: Author, note: FleetNote) -> FleetNote:
 def update_note(
     author: Author, note: FleetNote, values: dict[str, Any], based_on: Sequence[int] | None = None
 ) -> FleetNote:
-    current = lock_for_writing(note, based_on)
+    current = lock_for_writing(author, note, based_on)
     if _differs(current, values):
         _apply(author, current, values | {"date_updated": now_in_milliseconds()}).save()
         current.save()
@@ -89,7 +112,7 @@ def update_note(
 
 @transaction.atomic
 def delete_note(author: Author, note: FleetNote, based_on: Sequence[int] | None = None) -> None:
-    delete_notes(author, [lock_for_writing(note, based_on).id])
+    delete_notes(author, [lock_for_writing(author, note, based_on).id])
 
 
 @transaction.atomic

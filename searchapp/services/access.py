@@ -8,10 +8,12 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import Q
 from django.http import HttpRequest
 
-from searchapp.models import FleetNote, SourceCollection, Token
+from searchapp.models import Door, FleetNote, SourceCollection, Token
 from searchapp.models.note import NoteQuerySet
+from searchapp.models.ownership import WRITE_OWN
 from searchapp.models.prepared import Parameter, Prepared
 from searchapp.models.token import valid_token
+from searchapp.notes.store import Author
 
 
 class BadToken(Exception):
@@ -59,18 +61,33 @@ class Caller:
         return f"user {self.user.pk}" if self.user else f"address {self.address}"
 
     def may_write_notes(self, action: str) -> bool:
-        """`action` is add, change or delete. A token's own scope decides, whoever owns it."""
+        """`action` is add, change or delete, perhaps of their own notes only."""
+        if self.token:
+            return self.token.can_write or self.token.own_notes
+        return self._may_write_all(action) or self._has_permission(WRITE_OWN)
+
+    def as_author(self, door: Door, action: str) -> Author:
+        """The store holds an author to their own notes."""
+        name = str(self.user or "The operator") + (
+            f" (token {self.token.id})" if self.token else ""
+        )
+        user = self.user.pk if self.user else None
+        return Author(name, door, user, only_own=not self._may_write_all(action))
+
+    def _may_write_all(self, action: str) -> bool:
+        """A token's own scope decides, whoever owns it."""
         if self.token:
             return self.token.can_write
-        return self.operator or bool(
-            self.user and self.user.has_perm(f"searchapp.{action}_fleetnote")
-        )
+        return self.operator or self._has_permission(f"{action}_fleetnote")
+
+    def _has_permission(self, name: str) -> bool:
+        return bool(self.user and self.user.has_perm(f"searchapp.{name}"))
 
     @property
     def may_pull(self) -> bool:
         if self.token:
             return self.token.can_write
-        return bool(self.user and self.user.has_perm("searchapp.change_sourcecollection"))
+        return self._has_permission("change_sourcecollection")
 
     def collections(self) -> list[SourceCollection]:
         if self.sees_everything:

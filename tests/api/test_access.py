@@ -93,6 +93,8 @@ def test_writing_needs_a_write_token_or_the_permission(api, client, alice, metho
         return getattr(sender, method)(f"/api/notes/{url}", {"subject": "y"}, JSON).status_code
 
     client.force_login(alice)
+    # As for a user who was there before the right to write one's own notes.
+    alice.user_permissions.clear()
     assert status(api) == status(client) == 403
     alice.user_permissions.set(Permission.objects.filter(codename__endswith="_fleetnote"))
     assert status(api) == 403

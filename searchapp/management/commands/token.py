@@ -15,16 +15,25 @@ class Command(HLDCommand):
         actions = parser.add_subparsers(dest="action", required=True)
         create = actions.add_parser("create", help="print a new token, making the user if need be")
         create.add_argument("user", metavar="USER")
-        create.add_argument("--write", action="store_true", help="let it change notes")
+        scope = create.add_mutually_exclusive_group()
+        scope.add_argument(
+            "--own-notes", action="store_true", help="let it add notes and change those of USER"
+        )
+        scope.add_argument(
+            "--write", action="store_true", help="let it add, change and delete everyone's notes"
+        )
         actions.add_parser("list", help="show each token's id, user and scope")
         revoke = actions.add_parser("revoke", help="stop a token from working")
         revoke.add_argument("id", metavar="ID", type=int, help="as `token list` shows it")
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["action"] == "create":
-            token = Token(user=_user(options["user"]), can_write=options["write"])
+            user = _user(options["user"])
+            token = Token(user=user, can_write=options["write"], own_notes=options["own_notes"])
             self.say(token.issue())
             self.remark(f"That is token {token.id} ({_scope(token)}). It cannot be shown again.")
+            if token.can_write:
+                self.remark("It can change and delete everyone's notes. See also --own-notes.")
         elif options["action"] == "revoke":
             tokens = Token.objects.filter(id=options["id"])
             if not tokens.exists():
@@ -39,7 +48,7 @@ class Command(HLDCommand):
 
 
 def _scope(token: Token) -> str:
-    return "revoked" if token.revoked_at else "write" if token.can_write else "read-only"
+    return "revoked" if token.revoked_at else token.scope
 
 
 def _user(name: str) -> User:
