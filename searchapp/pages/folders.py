@@ -7,6 +7,7 @@ from searchapp.services.access import Caller
 from searchapp.services.collections import list_collections
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.folders import list_folder
+from searchapp.sources.files.globs import escaped
 from searchapp.sources.results import viewer_url
 
 
@@ -18,6 +19,7 @@ def folder_page(
         "collection": collection.name,
         "listed": next(c for c in list_collections(caller).results if c.name == collection.name),
         "folder": folder,
+        "glob": f"./{escaped(folder)}",
         "crumbs": crumbs(collection.name, folder),
         "entries": sorted(
             listing.entries, key=lambda entry: (bool(entry.reason), not entry.is_folder)

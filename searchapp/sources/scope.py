@@ -30,7 +30,7 @@ class Scope:
         snapshot: Snapshot | None = None,
     ) -> None:
         self.collection = collection
-        self.globs = globs
+        self.globs = globs.in_collection(collection.name, collection.root)
         self.snapshot = snapshot
         self._coverage = coverage
         self._reported: set[bytes] = set()

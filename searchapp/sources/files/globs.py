@@ -1,7 +1,9 @@
 """The `glob` parameter, which only ever narrows."""
 
+import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 import bracex
 
@@ -21,18 +23,26 @@ class Globs:
 
     def __init__(self, patterns: Iterable[str] = (), within: "Globs | None" = None) -> None:
         self._within = within if within and within.narrows else None
+        self.patterns = list(patterns)
         self._wanted: list[Wildcard] = []
         self._unwanted: list[Wildcard] = []
         # A path given as its own glob finds itself, even with brackets or braces in its name.
         self._literal_paths: set[str] = set()
-        for pattern in patterns:
+        for pattern in self.patterns:
             if pattern.startswith("!"):
                 self._unwanted += _compile(pattern[1:])
             else:
                 self._wanted += _compile(pattern)
-                self._literal_paths.add(compose(pattern))
+                self._literal_paths.add(compose(pattern).removeprefix("./"))
         if len(self._wanted) + len(self._unwanted) > limits.GLOB_ALTERNATIVES:
             raise _too_many()
+
+    def in_collection(self, name: str, root: Path) -> "Globs":
+        """Also take paths as results show them, after the name of their collection."""
+        patterns = [_without_collection(pattern, name, root) for pattern in self.patterns]
+        within = self._within and self._within.in_collection(name, root)
+        is_same = patterns == self.patterns and within is self._within
+        return self if is_same else Globs(patterns, within)
 
     @property
     def narrows(self) -> bool:
@@ -73,6 +83,24 @@ class Globs:
         """Give the ordered paths between which all that is admitted lies."""
         starts = [paths.order(start) for start in self.starting_paths()]
         return min(starts), max(start + b"\1" for start in starts) if all(starts) else None
+
+
+def escaped(path: str) -> str:
+    """Give the glob in which each character of a path stands for itself."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
+
+
+def _without_collection(pattern: str, name: str, root: Path) -> str:
+    sign = "!" if pattern.startswith("!") else ""
+    glob = pattern.removeprefix(sign)
+    start, _, rest = glob.partition("/")
+    if start != name or not rest.strip("/"):
+        return pattern
+    # A collection `docs` may have a folder `docs`, which keeps its globs.
+    means_the_folder = os.path.lexists(root / name) and (
+        os.path.lexists(root / glob) or not os.path.lexists(root / rest.lstrip("/"))
+    )
+    return pattern if means_the_folder else f"{sign}./{rest}"
 
 
 def _compile(pattern: str) -> list[Wildcard]:
