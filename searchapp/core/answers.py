@@ -1,5 +1,7 @@
 """The one shape in which every search and list answers."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum
 from functools import cache
@@ -164,10 +166,17 @@ class Coverage(Record):
 
 @dataclass(frozen=True)
 class Answer(Generic[R_co]):
+    """`tally` counts the hits of all pages by document: a Source's place, or a note's row.
+
+    `cursor_after` gives the cursor of a page that ends after so many of the results.
+    """
+
     results: list[R_co]
     coverage: Coverage
     cursor: str | None = None
     count: int | None = None
+    tally: Counter[Any] | None = field(default=None, compare=False)
+    cursor_after: Callable[[int], str] | None = field(default=None, compare=False)
 
 
 def unavailable(reason: str, detail: str) -> Answer[Any]:

@@ -7,13 +7,13 @@ import base64
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from pydantic_core import to_json
 
 from searchapp.core import limits
-from searchapp.core.answers import Answer, Coverage, Problem, R
+from searchapp.core.answers import Answer, Coverage, Problem, R, Record
 from searchapp.core.errors import InvalidInput, OutOfTime
 
 T = TypeVar("T")
@@ -57,13 +57,35 @@ def fit(results: Iterable[R], max_bytes: int, coverage: Coverage) -> list[R]:
     """Take results while the answer stays under its size limit, and say so if it is reached."""
     taken: list[R] = []
     for result in results:
-        max_bytes -= len(to_json(result.as_json()))
+        max_bytes -= _size(result)
         if max_bytes < 0 and taken:
             detail = "This page stops early at the size limit of an answer. Its cursor goes on."
-            coverage.problems.append(Problem("answer_size", detail))
+            if not coverage.has("answer_size"):
+                coverage.problems.append(Problem("answer_size", detail))
             break
         taken.append(result)
     return taken
+
+
+def sharing(answers: dict[str, Answer[Any]], max_bytes: int) -> dict[str, Answer[Any]]:
+    """Cut answers to fit together. Each has an equal share, and what a smaller one leaves over."""
+    if sum(bool(answer.results) for answer in answers.values()) < 2:
+        return answers
+    sizes = {name: sum(map(_size, answer.results)) for name, answer in answers.items()}
+    cut = dict(answers)
+    for done, name in enumerate(sorted(sizes, key=sizes.__getitem__)):
+        answer, share = answers[name], max_bytes // (len(sizes) - done)
+        if sizes[name] > share and answer.cursor_after:
+            taken = fit(answer.results, share, answer.coverage)
+            if len(taken) < len(answer.results):
+                cut[name] = replace(answer, results=taken, cursor=answer.cursor_after(len(taken)))
+                sizes[name] = sum(map(_size, taken))
+        max_bytes -= sizes[name]
+    return cut
+
+
+def _size(result: Record) -> int:
+    return len(to_json(result.as_json()))
 
 
 @dataclass(frozen=True)
@@ -83,8 +105,12 @@ class Page(Generic[T]):
         taken = fit(results, max_bytes, coverage)
         timed_out = coverage.has("deadline")
         more = taken and (self.more or timed_out or len(taken) < len(self.items))
-        cursor = cursor_at(self.items[len(taken) - 1]) if more else None
-        return Answer(taken, coverage, cursor, None if timed_out else self.total)
+
+        def after(count: int) -> str:
+            return cursor_at(self.items[count - 1])
+
+        cursor, total = after(len(taken)) if more else None, None if timed_out else self.total
+        return Answer(taken, coverage, cursor, total, cursor_after=after)
 
 
 def take_page(
@@ -94,14 +120,18 @@ def take_page(
     count: bool,
     seen: Callable[[T], bool] | None,
     weigh: Callable[[T], int] = lambda _: 0,
+    skip: int = 0,
 ) -> Page[T]:
-    """Cut a page from ordered items. `seen` says whether an earlier page gave an item."""
+    """Cut a page from ordered items. `seen` says whether an earlier page gave an item.
+
+    Without it, the first `skip` are passed over.
+    """
     taken: list[T] = []
     total = held = 0
     more = False
     for item in items:
         total += 1
-        if more or (seen and seen(item)):
+        if more or (seen(item) if seen else total <= skip):
             continue
         more = len(taken) == limit or held > _HELD_CHARACTERS
         if not more:

@@ -1,5 +1,7 @@
 """Exact search of notes: the database narrows, and the rules of Sources decide."""
 
+import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -7,6 +9,7 @@ from functools import partial
 from itertools import islice
 
 from searchapp.core.answers import Answer, unavailable
+from searchapp.core.errors import OutOfTime
 from searchapp.core.loose import LoosePhrase
 from searchapp.core.paging import (
     check_time,
@@ -45,22 +48,40 @@ def search_notes(in_scope: NoteQuerySet, query: Query, paging: Paging) -> Answer
     )
     coverage = notes_coverage()
     # Only case and word edges are beyond the database, which otherwise counts far faster.
-    count_here = paging.count and (query.whole_word or not query.ignore_case)
-    hits = _hits(candidates, query.phrase, None if count_here else after, paging.limit + 1)
+    is_judged_here = query.whole_word or not query.ignore_case
+    count_here = paging.count and is_judged_here
+    start = None if count_here else after
+    hits = _hits(candidates, query.phrase, start, paging.limit + 1, search_deadline())
     page = take_page(
         until_deadline(hits, coverage, stopped("search of notes")),
         paging.limit,
         count=count_here,
         seen=None if after is None else lambda hit: hit.row_id <= after,
+        skip=paging.skip,
     )
-    if not page.items and after is None:
+    if not page.items and after is None and not paging.skip:
         coverage.suggestion = query.suggestion_when_empty(partial(_has_loosely, in_scope))
     answer = page.answer(
         page.items, paging.max_bytes, coverage, lambda hit: encode_cursor(CURSOR_KIND, hit.row_id)
     )
+    if paging.tally_seconds is not None and page.total == len(page.items) == answer.count:
+        answer = replace(answer, tally=Counter(hit.row_id for hit in page.items))
+    elif paging.tally_seconds:
+        phrase = query.phrase if is_judged_here else None
+        answer = replace(answer, tally=_tally(candidates, phrase, paging.tally_seconds))
     if answer.count is None and paging.count and not count_here:
         return replace(answer, count=candidates.count())
     return answer
+
+
+def _tally(candidates: NoteQuerySet, phrase: Phrase | None, seconds: float) -> Counter[int] | None:
+    """Without a phrase to judge them by, all the candidates count."""
+    if not phrase:
+        return Counter(candidates.values_list("id", flat=True))
+    with suppress(OutOfTime):
+        hits = _hits(candidates, phrase, None, _BATCH_NOTES, time.monotonic() + seconds)
+        return Counter(hit.row_id for hit in hits)
+    return None
 
 
 def _has_loosely(notes: NoteQuerySet, phrase: LoosePhrase) -> bool:
@@ -85,9 +106,8 @@ def row_id_in(cursor: str | None, kind: str) -> int | None:
 
 
 def _hits(
-    candidates: NoteQuerySet, phrase: Phrase, after: int | None, size: int
+    candidates: NoteQuerySet, phrase: Phrase, after: int | None, size: int, deadline: float
 ) -> Iterator[NoteHit]:
-    deadline = search_deadline()
     ordered = candidates.only(*KEY_FIELDS, "subject", "body", "tags", "status")
     size = min(size, _BATCH_NOTES)
     while True:

@@ -63,12 +63,19 @@ class Query:
 
 @dataclass(frozen=True)
 class Paging:
+    """`skip` stands in for a cursor, to go back by.
+
+    `tally_seconds` is how long a tally may take. Unlike a `count`, it is given up quietly.
+    """
+
     limit: int = limits.DEFAULT_RESULTS
     cursor: str | None = None
     count: bool = False
     explain: bool = False
     # The margin is for the envelope: coverage, `next` and the Query.
     max_bytes: int = limits.ANSWER_BYTES - 200_000
+    skip: int = 0
+    tally_seconds: float | None = None
 
 
 def paging_of(values: Values) -> Paging:

@@ -67,6 +67,13 @@ class Tree:
     def at(self, place: Span) -> str:
         return self.text[slice(*place)]
 
+    def without_quotes(self) -> str:
+        """Require no phrase. The quotes of a filter or an exclusion hold it together, and stay."""
+        members = (m for n in self.nodes for m in (n.members if isinstance(n, Either) else (n,)))
+        quotes = [member.place for member in members if isinstance(member, Quote)]
+        marks = {at for start, end in quotes for at in (start - 1, end)}
+        return "".join(character for at, character in enumerate(self.text) if at not in marks)
+
     def without_filters(self, *others: Span) -> str:
         """Cut them out, and any other places, each with the space after it."""
         cuts = sorted([*(own.place for own in self.filters), *others])

@@ -82,6 +82,8 @@ class Ranking:
 
     def __init__(self, question: Question, corpus: Corpus) -> None:
         self.exact_match = self._has_sought_the_whole = False
+        # Once this is set, only the places of the hits that follow are of use.
+        self.is_only_counted = False
         self._question = question
         self._corpus = corpus
         self._documents, length = corpus.searcher.totals()
@@ -227,7 +229,11 @@ class Ranking:
     def _rest(
         self, candidates: Iterator[_Candidate], kind: _Class, scale: float
     ) -> Iterator[Ranked]:
+        is_indexed = all(form.is_indexed for own in self._terms for form in own.term.forms)
         while batch := list(islice(candidates, RESCORED)):
+            if self.is_only_counted and (kind.phrases or is_indexed):
+                yield from self._unscored(batch, kind)
+                continue
             scores = self._scores(batch)
             for number, (place, shape, points, version) in enumerate(batch):
                 parts = kind.bonus | {"estimate": points * scale}
@@ -236,6 +242,15 @@ class Ranking:
                     self._shown.add(version)
                     score, heading = sum(parts.values()), shape.heading_of(passage)
                     yield Ranked(place, 0, first, last, kind.is_exact, score, parts, heading, shape)
+
+    def _unscored(self, batch: list[_Candidate], kind: _Class) -> Iterator[Ranked]:
+        if kind.phrases:
+            self._corpus.prefetch([candidate.place for candidate in batch])
+        for candidate in batch:
+            groups = ((self._text(candidate), group) for group in kind.phrases)
+            if all(any(text.lines_holding(p, 1) for p in group) for text, group in groups):
+                self._shown.add(candidate.version)
+                yield Ranked(candidate.place, 0, 0, 0, kind.is_exact, 0, {})
 
     def _chosen(
         self, candidate: _Candidate, scores: Scores, number: int, kind: _Class

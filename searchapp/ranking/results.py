@@ -2,14 +2,17 @@
 
 import base64
 import hashlib
+import math
+import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from searchapp.core.answers import Answer, Coverage, R, Rank
 from searchapp.core.errors import OutOfTime
-from searchapp.core.paging import decode_cursor, encode_cursor, fit, invalid_cursor
+from searchapp.core.paging import check_time, decode_cursor, encode_cursor, fit, invalid_cursor
 from searchapp.core.text import merged_spans
-from searchapp.engine.interface import Searcher
+from searchapp.engine.interface import Place, Searcher
 from searchapp.query.query import Paging
 from searchapp.ranking.order import RESCORED, Ranked, Ranking
 from searchapp.ranking.presence import stands_in
@@ -40,11 +43,11 @@ class Cursor:
     say where to go on.
     """
 
-    def __init__(self, cursor: str | None, kind: str) -> None:
-        self.given, self._kind = 0, kind
+    def __init__(self, paging: Paging, kind: str) -> None:
+        self.given, self._kind = paging.skip, kind
         self._recent: list[str] = []
-        if cursor is not None:
-            mode, self.given = decode_cursor(cursor, kind, str, int)
+        if paging.cursor is not None:
+            mode, self.given = decode_cursor(paging.cursor, kind, str, int)
             mode, _, recent = mode.partition(" ")
             if mode != "ranked" or self.given < 0:
                 raise invalid_cursor()
@@ -74,7 +77,7 @@ def _fingerprint(ranked: Ranked) -> str:
 
 
 def ranked_answer(
-    ranking: Iterable[Ranked],
+    ranking: Ranking,
     hit_of: Callable[[Ranked], R | None],
     cursor: Cursor,
     paging: Paging,
@@ -83,13 +86,14 @@ def ranked_answer(
 ) -> Answer[R]:
     """Each hit is made as its turn comes, so one deadline covers ranking and reading alike."""
     page: list[Ranked] = []
-    total, more, passages = 0, False, cursor.unseen(ranking)
+    tally: Counter[Place] = Counter()
+    more, passages = False, cursor.unseen(ranking)
 
     def hits() -> Iterator[R]:
-        nonlocal total, more
+        nonlocal more
         try:
             for ranked, is_unseen in passages:
-                total += 1
+                tally[ranked.place] += 1
                 if more := is_unseen and len(page) == paging.limit:
                     return
                 if is_unseen and (hit := hit_of(ranked)):
@@ -100,14 +104,33 @@ def ranked_answer(
 
     fitting = fit(hits(), paging.max_bytes, coverage)
     more = more or len(fitting) < len(page)
-    try:
-        total += sum(1 for _ in passages) if paging.count else 0
-    except OutOfTime:
-        coverage.missed_deadline(deadline_detail)
+    is_tallied = not more
+    if more and (seconds := math.inf if paging.count else paging.tally_seconds):
+        ranking.is_only_counted = True
+        is_tallied = _add_up((ranked for ranked, _ in passages), tally, seconds)
+        if paging.count and not is_tallied:
+            coverage.missed_deadline(deadline_detail)
     timed_out = coverage.has("deadline")
-    following = cursor.after(page[: len(fitting)]) if fitting and (more or timed_out) else None
+
+    def after(count: int) -> str:
+        return cursor.after(page[:count])
+
+    following = after(len(fitting)) if fitting and (more or timed_out) else None
     is_counted = not timed_out and (paging.count or not (more or cursor.given))
-    return Answer(fitting, coverage, following, total if is_counted else None)
+    count = tally.total() if is_counted else None
+    whole = tally if is_tallied and not timed_out else None
+    return Answer(fitting, coverage, following, count, whole, after)
+
+
+def _add_up(rest: Iterable[Ranked], tally: Counter[Place], seconds: float) -> bool:
+    """Tell whether there was time for all."""
+    deadline = time.monotonic() + seconds
+    with suppress(OutOfTime):
+        for ranked in rest:
+            tally[ranked.place] += 1
+            check_time(deadline)
+        return True
+    return False
 
 
 def report(

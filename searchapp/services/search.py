@@ -12,7 +12,7 @@ from django.conf import settings
 
 from searchapp.core.answers import Answer, Coverage, Problem, unavailable
 from searchapp.core.errors import InvalidInput
-from searchapp.core.paging import cursor_kind, invalid_cursor
+from searchapp.core.paging import cursor_kind, invalid_cursor, sharing
 from searchapp.core.threads import in_thread
 from searchapp.engine.interface import Searcher
 from searchapp.models.synonyms import synonym_groups
@@ -100,7 +100,9 @@ def web_query_of(values: Values) -> WebQuery:
 
 
 def run_search(caller: Caller, search: Search) -> dict[str, Answer[Any]]:
-    return {layer: future.result() for layer, future in start_search(caller, search).items()}
+    answers = {layer: future.result() for layer, future in start_search(caller, search).items()}
+    local = {layer: answer for layer, answer in answers.items() if layer != "web"}
+    return answers | sharing(local, search.paging.max_bytes)
 
 
 def search_the_web(caller: Caller, query: WebQuery) -> Answer[WebHit]:
@@ -197,10 +199,7 @@ def _web(caller: Caller, search: Search) -> Answer[Any]:
 def _paging(search: Search, layer: str) -> Paging:
     paging = search.paging
     own_cursor = paging.cursor and cursor_kind(paging.cursor) == layer
-    sharing = len(set(search.layers) - {"web"})
-    return replace(
-        paging, cursor=paging.cursor if own_cursor else None, max_bytes=paging.max_bytes // sharing
-    )
+    return paging if own_cursor else replace(paging, cursor=None)
 
 
 def _guarded(layer: str, job: Job) -> Answer[Any]:

@@ -1,7 +1,9 @@
 """Exact and regex search: one page of hits, with their context and an honest coverage."""
 
+import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -19,7 +21,7 @@ from searchapp.sources.files.globs import Globs
 from searchapp.sources.files.lines import LineReader
 from searchapp.sources.files.source_files import NotASource
 from searchapp.sources.git.steadiness import Steadiness
-from searchapp.sources.grep.batches import count_matching_lines, matching_lines
+from searchapp.sources.grep.batches import count_matching_lines, matching_lines, place_of
 from searchapp.sources.grep.loosely import has_loosely
 from searchapp.sources.grep.matchers import Line, Matcher, matcher_for
 from searchapp.sources.grep.ripgrep import Ripgrep
@@ -32,6 +34,8 @@ from searchapp.sources.unsearched import name_the_unsearched
 
 CURSOR_KIND = "sources"
 _SECONDS_KEPT_FOR_HITS = 0.25
+# A scan stops well before its deadline, so it is given more.
+_SECONDS_MORE_TO_TALLY_A_SCAN = 0.75
 
 
 def _position(line: Line) -> Position:
@@ -68,6 +72,7 @@ def _search(
             count=False,
             seen=(lambda line: _position(line) <= after) if after else None,
             weigh=lambda line: len(line.text),
+            skip=paging.skip,
         )
         # It takes a while to end, so the hits are made before it is waited for.
         for run in runs[-1:]:
@@ -76,15 +81,23 @@ def _search(
         answer = page.answer(hits, paging.max_bytes, coverage, _cursor_at)
     if paging.count and answer.count is None and not coverage.has("deadline"):
         try:
-            answer = replace(answer, count=count_matching_lines(searched, matcher, time_for_lines))
+            tally = count_matching_lines(searched, matcher, time_for_lines)
+            answer = replace(answer, count=tally.total(), tally=tally)
         except OutOfTime:
             coverage.missed_deadline(deadline_detail())
+    elif paging.tally_seconds is not None and answer.count == len(page.items):
+        answer = replace(answer, tally=Counter(map(place_of, page.items)))
+    elif paging.tally_seconds and not coverage.has("deadline"):
+        more = _SECONDS_MORE_TO_TALLY_A_SCAN if coverage.strategy == "scan" else 0
+        until = min(time.monotonic() + paging.tally_seconds + more, time_for_lines)
+        with suppress(OutOfTime):
+            answer = replace(answer, tally=count_matching_lines(searched, matcher, until))
     if query.mode == "exact" and not after:
         name_the_unsearched(searched, query.text, coverage)
     if not answer.results:
         coverage.skipped = skipped_counts(searched)
         loosely = partial(has_loosely, searched, time_for_lines)
-        coverage.suggestion = None if after else query.suggestion_when_empty(loosely)
+        coverage.suggestion = None if after or paging.skip else query.suggestion_when_empty(loosely)
     return answer
 
 

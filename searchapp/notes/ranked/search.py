@@ -1,7 +1,9 @@
 """One page of ranked notes."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from searchapp.core.answers import Answer, Coverage, Problem
@@ -134,7 +136,7 @@ class RankedNotes:
 def _search(
     corpus: NoteCorpus, question: Question, paging: Paging, scope: NoteScope
 ) -> Answer[NoteHit]:
-    cursor, coverage = Cursor(paging.cursor, CURSOR_KIND), notes_coverage()
+    cursor, coverage = Cursor(paging, CURSOR_KIND), notes_coverage()
     corpus.make_do(question.whole, coverage)
     if any(scope):
         # For its refusal of a status that no note has.
@@ -144,7 +146,7 @@ def _search(
     hits = partial(_hit, corpus, Highlighter(question), paging.explain)
     answer = ranked_answer(ranking, hits, cursor, paging, coverage, stopped("ranking of notes"))
     report(coverage, question, ranking, lambda: corpus.searcher)
-    return answer
+    return replace(answer, tally=answer.tally and Counter(map(row_at, answer.tally)))
 
 
 def _condition(scope: NoteScope) -> Condition:

@@ -1,5 +1,6 @@
 """Handing candidates to ripgrep in batches, for their matching lines or for a count of them."""
 
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import islice
@@ -8,6 +9,7 @@ from searchapp.core import limits
 from searchapp.core.decoding import decode
 from searchapp.core.raw_text import RawText
 from searchapp.core.text import Phrase
+from searchapp.engine.interface import Place
 from searchapp.formats.registry import may_be_document
 from searchapp.sources.candidates import candidates_in
 from searchapp.sources.files import paths
@@ -87,25 +89,33 @@ def _is_surely_in_vain(batch: Batch, matcher: Matcher) -> bool:
     return False
 
 
-def count_matching_lines(scopes: Sequence[Scope], matcher: Matcher, deadline: float) -> int:
+def count_matching_lines(
+    scopes: Sequence[Scope], matcher: Matcher, deadline: float
+) -> Counter[Place]:
     """ripgrep counts. Only the lines on which it may disagree with us are brought to be judged."""
-    total, (counted, doubtful) = 0, matcher.counting
+    tally: Counter[Place] = Counter()
+    counted, doubtful = matcher.counting
     for candidates in candidates_in(scopes, matcher, None, deadline):
         for batch in batches(candidates, _BATCH_FILES):
             counts = count_in(batch, counted, deadline)
-            total += sum(counts.values())
+            for name, count in counts.items():
+                scope, path = batch[name]
+                tally[scope.collection.name, paths.order(path)] += count
 
             def doubted(batch: Batch = batch, counts: dict[bytes, int] = counts) -> Iterator[Line]:
-                nonlocal total
                 for line in lines_in({name: batch[name] for name in counts}, doubtful, deadline):
-                    total -= 1
+                    tally[place_of(line)] -= 1
                     yield line
 
-            confirmed = sum(1 for _ in matcher.confirm(doubted(), deadline))
-            total += confirmed
+            for line in matcher.confirm(doubted(), deadline):
+                tally[place_of(line)] += 1
         if candidates.timed_out:
             raise DeadlineReached
-    return total
+    return +tally
+
+
+def place_of(line: Line) -> Place:
+    return line.collection, paths.order(line.path)
 
 
 def batches(sources: Iterable[tuple[Scope, bytes]], size: int = _BATCH_FILES) -> Iterator[Batch]:

@@ -9,7 +9,6 @@ from searchapp.core.paging import search_deadline
 from searchapp.engine.interface import IndexFault, Searcher
 from searchapp.engine.memory import Together
 from searchapp.query.query import Paging
-from searchapp.query.syntax import QUOTED
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranking
 from searchapp.ranking.question import Question
@@ -72,7 +71,7 @@ class RankedSources:
     def _search(
         self, corpus: SourceCorpus, question: Question, paging: Paging, context: int
     ) -> Answer[SourceHit]:
-        cursor, coverage = Cursor(paging.cursor, CURSOR_KIND), corpus.coverage
+        cursor, coverage = Cursor(paging, CURSOR_KIND), corpus.coverage
         corpus.make_do(question.whole)
         ranking = Ranking(question, corpus)
         hits = partial(hit_of, corpus, Highlighter(question), context, paging.explain)
@@ -84,5 +83,5 @@ class RankedSources:
             coverage.skipped = skipped_counts(list(corpus.scopes.values()))
             if question.required and not cursor.given:
                 # An error message often quotes a name that no runbook holds.
-                coverage.did_you_mean = QUOTED.sub(r"\1", question.tree.text)
+                coverage.did_you_mean = question.tree.without_quotes()
         return answer
