@@ -1,5 +1,6 @@
 """The search form: what the URL asks for, and the remembered layers."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, get_args
@@ -8,18 +9,22 @@ from urllib.parse import urlencode
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase, QueryDict
 
+from searchapp.core.errors import InvalidInput
 from searchapp.query.parameters import SearchParameters
 from searchapp.query.query import LAYERS, Mode
 from searchapp.services.access import Caller
 from searchapp.services.collections import list_collections
+from searchapp.web.search import PROVIDERS
 
 _COOKIE = "layers"
 _COOKIE_SECONDS = 365 * 24 * 3600
 _CONTEXT_LINES = "1"
 _MOST_ROWS = 4
 # The page's own parameters. `once` keeps `layers` out of the cookie, `more` names the layer that is
-# being paged through, and `typed` marks a Query that nobody has submitted.
-_OWN = ("once", "more", "typed")
+# being paged through, `skip` counts the hits of the pages before, `typed` marks a Query that nobody
+# has submitted, and `kind` is the ending of a file's name.
+_OWN = ("once", "more", "skip", "typed", "kind")
+_OF_ONE_PAGE = dict.fromkeys(("cursor", "more", "skip", "count"))
 _KNOWN = {*SearchParameters.declared(), *_OWN}
 
 
@@ -34,14 +39,17 @@ class Form:
         for name, values in (*request.GET.lists(), *request.POST.lists()):
             # Without JavaScript the hidden box is sent too, before the one that was typed in.
             values = values[-1:] if name == "q" else values
+            # A path that was copied often brings a space along.
+            values = [value.strip() for value in values] if name == "glob" else values
             if name in _KNOWN and any(values):
                 self.sent.setlist(name, list(filter(None, values)))
         # A browser sends the box's line ends as CRLF, and a copied line often ends in one.
         self.query = self.sent.get("q", "").replace("\r\n", "\n").strip("\n")
         self.mode = self.sent.get("mode", "ranked")
-        remembered = [
-            layer for layer in LAYERS if layer in request.COOKIES.get(_COOKIE, "").split("+")
-        ]
+        self.web_is_on = not all(provider.why_off() for provider in PROVIDERS)
+        self._offered = [layer for layer in LAYERS if layer != "web" or self.web_is_on]
+        cookie = request.COOKIES.get(_COOKIE, "").split("+")
+        remembered = [layer for layer in self._offered if layer in cookie]
         asked = ",".join(self.sent.getlist("layers")).split(",") if "layers" in self.sent else []
         self.chosen_layers = asked or list(layers) or remembered or settings.HLD_DEFAULT_LAYERS
 
@@ -59,6 +67,12 @@ class Form:
     def rows(self) -> int:
         return min(self.query.count("\n") + 1, _MOST_ROWS)
 
+    @property
+    def skip(self) -> int:
+        if not re.fullmatch(r"[0-9]{1,9}", skip := str(self.sent.get("skip", "0"))):
+            raise InvalidInput("skip", "Give the number of hits to pass over.")
+        return int(skip)
+
     def parameters(self) -> QueryDict:
         """Give what the API would be asked."""
         parameters = self.sent.copy()
@@ -74,10 +88,28 @@ class Form:
 
     def url(self, **changes: Any) -> str:
         """Link to this search with some changes, from its first page unless they hold a cursor."""
-        once = {"once": "1", "typed": None} if "layers" in changes else {}
-        parameters = dict(self.sent.lists()) | {"cursor": None, "more": None} | changes | once
+        once = {"once": changes["layers"] and "1", "typed": None} if "layers" in changes else {}
+        if "layers" in self.sent and self.layers_are_for_once:
+            once.setdefault("once", "1")
+        parameters = dict(self.sent.lists()) | _OF_ONE_PAGE | changes | once
         kept = {name: value for name, value in parameters.items() if value is not None}
         return f"{'/web/' if self._has_own_layers else '/'}?{urlencode(kept, doseq=True)}"
+
+    def same_page_url(self, **changes: Any) -> str:
+        return self.url(**{name: self.sent.get(name) for name in _OF_ONE_PAGE} | changes)
+
+    def toggled(self, name: str, value: str) -> str:
+        """Link to this search with a filter added, or dropped if it is there."""
+        values = self.sent.getlist(name)
+        if value in values:
+            rest = [other for other in values if other != value]
+            leaves_notes = name == "tag" and not rest and self.chosen_layers == ["notes"]
+            back = {"layers": None} if leaves_notes and "once" in self.sent else {}
+            return self.url(**{name: rest}, **back)
+        # Tags narrow each other, and only notes have them.
+        if name == "tag":
+            return self.url(tag=[*values, value], layers="notes")
+        return self.url(**{name: value})
 
     @property
     def layers_are_for_once(self) -> bool:
@@ -96,10 +128,10 @@ class Form:
         sent = self.sent
         return {
             "form": self,
-            "all_layers": LAYERS,
+            "all_layers": [n for n in LAYERS if n in self._offered or n in self.chosen_layers],
             "modes": get_args(Mode),
             "collections": list_collections(self._caller).results,
             "chosen_collections": sent.getlist("collection") or [""],
             "globs": sent.getlist("glob") or [""],
-            "note_filters": [(name, v) for name in ("tag", "status") for v in sent.getlist(name)],
+            "chips": [(n, value) for n in ("kind", "tag", "status") for value in sent.getlist(n)],
         }

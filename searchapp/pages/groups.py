@@ -1,38 +1,74 @@
-"""Hits grouped by Source, in blocks of lines that each have their heading path."""
+"""Hits as results: those of a Source under its title, and those of notes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import dropwhile
+from dataclasses import dataclass
 
-from searchapp.core.text import Span, lines_with_spans
-from searchapp.pages.rows import Row
+from searchapp.core.text import Phrase, merged_spans
+from searchapp.formats.outline import Markup, markup_of
+from searchapp.formats.registry import may_be_document
+from searchapp.formats.roles import Role, roles_of
+from searchapp.notes.hits import NoteHit
+from searchapp.pages.excerpts import (
+    Excerpt,
+    Line,
+    Part,
+    Prose,
+    lines_of,
+    of_a_line,
+    of_a_passage,
+    part_of,
+)
+from searchapp.pages.styled import Styled
 from searchapp.sources.collection import Collection
 from searchapp.sources.git.ages import last_changed_if_known
-from searchapp.sources.read import headings_above
 from searchapp.sources.results import Commit, SourceHit
+from searchapp.sources.surroundings import Surroundings, surroundings_of
 
-_PASSAGE_ROWS = 10
+# On a page with more Sources than this, each shows its first block and folds the others away.
+_SOURCES_UNFOLDED = 3
+# The innermost, which say the most.
+_HEADINGS = 2
+_OF_A_NOTE = Prose(is_markdown=True, wraps=False)
 
 
 @dataclass
 class Block:
-    """`hit` is the first in it."""
+    """A passage, or some neighbouring lines. `hit` is the first in it.
+
+    Each part comes with the link that opens it, or None if it is context.
+    """
 
     hit: SourceHit
-    heading: str
-    by_number: dict[int, Row]
+    heading: Styled
+    excerpt: Excerpt
+    parts: list[tuple[Part, str | None]]
+    hits: int = 1
 
     @property
-    def rows(self) -> list[Row]:
-        return [self.by_number[number] for number in sorted(self.by_number)]
+    def url(self) -> str:
+        return self.excerpt.link(self.hit.url)
 
 
 @dataclass(frozen=True)
 class SourceGroup:
     collection: str
     source_path: str
+    title: Styled
     blocks: list[Block]
     last_changed: Commit | None
+    is_folded: bool
+
+    @property
+    def further_hits(self) -> int:
+        return sum(block.hits for block in self.blocks[1:])
+
+
+@dataclass(frozen=True)
+class NoteResult:
+    hit: NoteHit
+    title: Styled
+    parts: list[Part]
+    url: str
 
 
 def group_by_source(
@@ -42,67 +78,101 @@ def group_by_source(
     for hit in hits:
         by_source.setdefault((hit.collection, hit.source_path), []).append(hit)
     by_name = {collection.name: collection for collection in collections}
-    return [
-        SourceGroup(
-            name,
-            path,
-            _passages(own) if own[0].is_ranked else _lines(by_name.get(name), own),
-            last_changed_if_known(by_name[name], path) if name in by_name else None,
-        )
-        for (name, path), own in by_source.items()
-    ]
+    is_folded = len(by_source) > _SOURCES_UNFOLDED
+    return [_group(by_name.get(name), own, is_folded) for (name, _), own in by_source.items()]
 
 
-def shown_rows(first: int, text: str, spans: Sequence[Span], most: int) -> list[Row]:
-    """Give a hit's lines, or of a long passage the stretch that has the most marks."""
-    rows = [Row(n, *line) for n, line in enumerate(lines_with_spans(text, spans), first)]
-    filled = [index for index, row in enumerate(rows) if row.text.strip()] or [0]
-    stretches = [filled[start : start + most] for start in range(max(len(filled) - most, 0) + 1)]
-    marks = [len(list(row.spans)) for row in rows]
-    # Of equals, the one that opens with a mark: what follows a match is usually the answer.
-    best = max(stretches, key=lambda s: (sum(marks[index] for index in s), marks[s[0]] > 0))
-    return rows[best[0] : best[-1] + 1]
+def note_result(hit: NoteHit) -> NoteResult:
+    roles = [role for role, _ in roles_of(hit.text.split("\n"), Markup.MARKDOWN)]
+    numbers = range(hit.line_number, hit.end_line_number + 1)
+    lines = lines_of(hit.text, hit.spans, numbers, roles)
+    is_one = len(lines) == 1
+    excerpt = of_a_line(lines[0], _OF_A_NOTE) if is_one else of_a_passage(lines, _OF_A_NOTE)
+    if hit.line_number == 0 and hit.subject:
+        return NoteResult(hit, Styled.of(hit.text, hit.spans), [], excerpt.link(hit.url))
+    title = _marked(hit.subject or f"Note {hit.id}", excerpt.marks * hit.is_ranked)
+    parts = [part for part in excerpt.parts if part.text.text]
+    return NoteResult(hit, title, parts, excerpt.link(hit.url))
 
 
-def _passages(hits: list[SourceHit]) -> list[Block]:
-    return [Block(hit, hit.heading or "", dict(enumerate(_rows(hit)))) for hit in hits]
+def _group(collection: Collection | None, hits: list[SourceHit], is_folded: bool) -> SourceGroup:
+    path, around = hits[0].source_path, Surroundings()
+    if collection:
+        around = surroundings_of(collection, hits)
+    markup, is_document = markup_of(path), may_be_document(path.encode(errors="replace"))
+    # A document's lines only borrow Markdown's marks, so its asterisks are not emphasis.
+    prose = Prose(
+        is_markdown=markup is Markup.MARKDOWN and not is_document,
+        wraps=markup is Markup.PAGES or not (is_document or markup is Markup.HTML),
+    )
+    is_ranked = hits[0].is_ranked
+    blocks = (
+        [_passage(h, around, prose) for h in hits] if is_ranked else _lines(hits, around, prose)
+    )
+    title = _marked(around.title or path.rpartition("/")[2], blocks[0].excerpt.marks * is_ranked)
+    return SourceGroup(
+        hits[0].collection,
+        path,
+        title.without_markup() if around.title and prose.is_markdown else title,
+        blocks,
+        last_changed_if_known(collection, path) if collection else None,
+        is_folded,
+    )
 
 
-def _lines(collection: Collection | None, hits: list[SourceHit]) -> list[Block]:
+def _passage(hit: SourceHit, around: Surroundings, prose: Prose) -> Block:
+    excerpt = of_a_passage(_lines_of(hit, around), prose)
+    heading = _section(hit.heading or "", around, prose, excerpt.marks)
+    url = excerpt.link(hit.url)
+    return Block(hit, heading, excerpt, [(part, url) for part in excerpt.parts])
+
+
+def _lines(hits: list[SourceHit], around: Surroundings, prose: Prose) -> list[Block]:
     """Merge neighbouring hits and their context, so that no line is shown twice."""
-    numbers = [hit.line_number for hit in hits]
-    headings = headings_above(collection, hits[0].source_path, numbers) if collection else {}
     blocks: list[Block] = []
     for hit in hits:
-        context = _context(hit)
-        is_apart = not blocks or min(context) > max(blocks[-1].by_number) + 1
-        if is_apart or hit.location != blocks[-1].hit.location:
-            blocks.append(Block(hit, headings.get(hit.line_number, ""), {}))
-        own = {row.number: row for row in _rows(hit)}
-        blocks[-1].by_number = context | blocks[-1].by_number | own
+        excerpt = of_a_line(_lines_of(hit, around)[0], prose)
+        parts: list[tuple[Part, str | None]] = [(excerpt.parts[0], excerpt.link(hit.url))]
+        # A long line is its own context, unless more than the usual line was asked for.
+        if excerpt.parts[0].rows == 1 or max(len(hit.before), len(hit.after)) > 1:
+            parts += [(part, None) for part in _context(hit, around, prose)]
+        parts.sort(key=lambda shown: shown[0].number)
+        last = blocks[-1] if blocks else None
+        is_near = last and parts[0][0].number <= last.parts[-1][0].number + 1
+        if last and is_near and hit.location == last.hit.location:
+            by_number = {part.number: (part, url) for part, url in [*parts, *last.parts]}
+            by_number[hit.line_number] = excerpt.parts[0], excerpt.link(hit.url)
+            last.parts, last.hits = [by_number[n] for n in sorted(by_number)], last.hits + 1
+        else:
+            heading = _section(around.heading_of(hit.line_number), around, prose, [])
+            blocks.append(Block(hit, heading, excerpt, parts))
     return blocks
 
 
-def _rows(hit: SourceHit) -> list[Row]:
-    return [
-        replace(
-            row,
-            number=hit.numbers[row.number],
-            url=hit.url,
-            cut_before=(hit.column or 1) > 1,
-            cut_after=hit.clipped,
-        )
-        for row in shown_rows(0, hit.text, hit.spans, _PASSAGE_ROWS)
-    ]
+def _lines_of(hit: SourceHit, around: Surroundings) -> list[Line]:
+    roles = hit.roles or around.roles_of(hit)
+    lines = lines_of(hit.text, hit.spans, hit.numbers, roles)
+    if hit.clipped:
+        before = Styled.of("…" * ((hit.column or 1) > 1))
+        lines[0] = lines[0]._replace(written=before + lines[0].written)
+        lines[-1] = lines[-1]._replace(written=lines[-1].written + Styled.of("…"))
+    return lines
 
 
-def _context(hit: SourceHit) -> dict[int, Row]:
-    """Number a hit's line and those around it, less the blank ones at the outer edges."""
-    before = list(dropwhile(_is_blank, hit.before))
-    after = list(dropwhile(_is_blank, reversed(hit.after)))
-    numbered = enumerate([*before, hit.text, *reversed(after)], hit.line_number - len(before))
-    return {number: Row(number, text) for number, text in numbered}
+def _context(hit: SourceHit, around: Surroundings, prose: Prose) -> list[Part]:
+    numbered = enumerate([*hit.before, "", *hit.after], hit.line_number - len(hit.before))
+    lines = (Line(n, Styled.of(text), around.role_of(n)) for n, text in numbered if text.strip())
+    return [part_of([line], prose).cut_to(1) for line in lines if line.role is not Role.MARKUP]
 
 
-def _is_blank(line: str) -> bool:
-    return not line.strip()
+def _section(path: str, around: Surroundings, prose: Prose, marks: Sequence[str]) -> Styled:
+    """The title stands before it already."""
+    while around.title and f"{path} > ".startswith(f"{around.title} > "):
+        path = path[len(around.title) + 3 :]
+    section = _marked(" › ".join(path.split(" > ")[-_HEADINGS:]), marks)
+    return section.without_markup() if prose.is_markdown else section
+
+
+def _marked(text: str, marks: Sequence[str]) -> Styled:
+    spans = (span for mark in marks for span in Phrase(mark, whole_word=True).spans(text))
+    return Styled.of(text, merged_spans(spans))

@@ -27,6 +27,7 @@ def files(request: HttpRequest, caller: Caller) -> HttpResponse:
     asked = Asked(request.path, dict(request.GET.lists()))
     next_url = asked.again(cursor=answer.cursor) if answer.cursor else None
     context = {"answer": answer, "next_url": next_url, "skipped": values["skipped"]}
+    context["first_url"] = asked.again(cursor=None) if "cursor" in values else None
     return render(request, "files.html", context)
 
 
@@ -43,7 +44,7 @@ def filtered_lists(form: Form, caller: Caller, search: Search) -> dict[str, Any]
         )
     if "notes" in passing:
         answers["notes"] = list_notes(where.notes.applied_to(caller.notes()), ["-id"], paging)
-    lists: dict[str, Any] = {"is_list": True}
+    lists: dict[str, Any] = {"is_list": True, "first_url": paging.cursor and form.url()}
     for layer, answer in answers.items():
         next_url = form.url(cursor=answer.cursor, more=layer) if answer.cursor else None
         lists[f"listed_{layer}"] = {"answer": answer, "next_url": next_url}

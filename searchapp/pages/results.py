@@ -1,17 +1,20 @@
 """The local results of a Query, and what the page says about them."""
 
+import math
 import time
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from searchapp.core.answers import Answer
 from searchapp.core.citation import Citation
-from searchapp.notes.hits import NoteHit
 from searchapp.notes.records import parse_date
+from searchapp.pages.filters import facets_of, faults_of
 from searchapp.pages.form import Form
-from searchapp.pages.groups import group_by_source, shown_rows
+from searchapp.pages.groups import group_by_source, note_result
+from searchapp.pages.pager import pager_of
 from searchapp.ranking.summary import summarise
 from searchapp.services.access import Caller
 from searchapp.services.collections import collections_for
@@ -22,8 +25,9 @@ _OTHER_MODES = {
     "regex": ("exact", "Search for it as plain text"),
     "ranked": ("regex", "Search for it as a regular expression"),
 }
-_NARROWING = ("collection", "glob", "tag", "status", "case", "word")
-_NOTE_ROWS = 4
+_NARROWING = ("collection", "glob", "kind", "tag", "status", "case", "word")
+# A count that takes longer is left for a request of its own, and typing never waits for one.
+_SECONDS_TO_COUNT = 0.1
 
 
 class Results(NamedTuple):
@@ -32,8 +36,10 @@ class Results(NamedTuple):
     web: Future[Answer[Any]] | None = None
 
 
-def results_of(form: Form, caller: Caller, search: Search, *, with_web: bool) -> Results:
+def results_of(form: Form, caller: Caller, search: Search, *, is_live: bool) -> Results:
     """Wait for Sources and notes, but not for the web."""
+    # History, a reload and a restored tab all ask for what was only typed.
+    with_web = not is_live and "typed" not in form.sent
     layers = [layer for layer in search.layers if with_web or layer != "web"]
     context: dict[str, Any] = {"web_on_submit": "web" in search.layers and not with_web}
     if not layers:
@@ -41,6 +47,9 @@ def results_of(form: Form, caller: Caller, search: Search, *, with_web: bool) ->
     # A layer that a filter leaves out is only mentioned if no other is left.
     passing = [layer for layer in layers if layer not in search.narrowing.left_out]
     search = replace(search, layers=passing if set(passing) - {"web"} else layers)
+    seconds = math.inf if search.paging.count else 0 if is_live else _SECONDS_TO_COUNT
+    paging = replace(search.paging, skip=form.skip, count=False, tally_seconds=seconds)
+    search = replace(search, paging=paging)
     started = time.perf_counter()
     futures = start_search(caller, search)
     web = futures.pop("web", None)
@@ -49,27 +58,37 @@ def results_of(form: Form, caller: Caller, search: Search, *, with_web: bool) ->
     if "sources" in answers:
         collections = collections_for(caller, search.narrowing.collections)
         groups = group_by_source(answers["sources"].results, collections)
-        context["sources"] = _section(form, "sources", answers, groups)
+        context["sources"] = _section(form, search, "sources", answers, groups)
         context["searched_collections"] = [collection.name for collection in collections]
+        context["skipped"] = _skipped(search, answers["sources"])
     if "notes" in answers:
-        context["notes"] = _section(form, "notes", answers, [*map(_note, answers["notes"].results)])
+        notes = [note_result(hit) for hit in answers["notes"].results]
+        context["notes"] = _section(form, search, "notes", answers, notes)
         synced = answers["notes"].coverage.synced_at
         context["synced_at"] = parse_date(synced) if synced else None
+    is_uncounted = any(answer.results and answer.tally is None for answer in answers.values())
+    context |= {
+        "facets": facets_of(form, caller, answers),
+        "faults": list(faults_of(form, caller, search, answers)),
+        "count_url": is_uncounted and seconds != math.inf and form.same_page_url(count="true"),
+    }
     return Results(
         context | _advice(form, search, answers) | {"waits_for_web": bool(web)}, search, web
     )
 
 
-def _section(form: Form, layer: str, answers: dict[str, Answer[Any]], shown: Any) -> dict[str, Any]:
+def _section(
+    form: Form, search: Search, layer: str, answers: dict[str, Answer[Any]], shown: Any
+) -> dict[str, Any]:
     answer = answers[layer]
-    next_url = form.url(cursor=answer.cursor, more=layer) if answer.cursor else None
-    return {"answer": answer, "shown": shown, "next_url": next_url}
+    return {"answer": answer, "shown": shown, "pager": pager_of(form, layer, answer, search.paging)}
 
 
-def _note(hit: NoteHit) -> dict[str, Any]:
-    rows = shown_rows(hit.line_number, hit.text, hit.spans, _NOTE_ROWS)
-    subject = rows.pop() if hit.line_number == 0 else None
-    return {"hit": hit, "subject": subject, "rows": [row for row in rows if row.text.strip()]}
+def _skipped(search: Search, answer: Answer[Any]) -> dict[str, Any]:
+    """Only an empty answer has counted them."""
+    asked = {"skipped": "true", "collection": search.narrowing.collections}
+    url = f"/files/?{urlencode(asked, doseq=True)}"
+    return {"url": url, "count": sum((answer.coverage.skipped or {}).values())}
 
 
 def _advice(form: Form, search: Search, answers: dict[str, Answer[Any]]) -> dict[str, Any]:
@@ -89,11 +108,16 @@ def _advice(form: Form, search: Search, answers: dict[str, Answer[Any]]) -> dict
     if summary.outside_filter:
         advice["unfiltered_url"] = _unfiltered_url(form, search)
     if summary.suggestion and summary.suggestion.query:
-        advice["loose_url"] = form.url(q=summary.suggestion.query, mode="ranked")
+        filters = [search.tree.at(own.place) for own in search.tree.filters]
+        advice["loose_url"] = form.url(
+            q=" ".join([*filters, summary.suggestion.query]), mode="ranked"
+        )
     with suppress(ValueError):
         advice["citation"] = str(Citation.parse(form.query))
+    if search.paging.cursor or search.paging.skip:
+        advice["first_page_url"] = form.url()
     if advice["is_empty"]:
-        advice["next_steps"] = _next_steps(form, search, answers)
+        advice["next_steps"] = _next_steps(form, search)
     return advice
 
 
@@ -101,22 +125,13 @@ def _unfiltered_url(form: Form, search: Search) -> str:
     return form.url(q=search.tree.without_filters(), **dict.fromkeys(_NARROWING))
 
 
-def _next_steps(
-    form: Form, search: Search, answers: dict[str, Answer[Any]]
-) -> list[tuple[str, str]]:
+def _next_steps(form: Form, search: Search) -> list[tuple[str, str]]:
     mode, label = _OTHER_MODES[search.query.mode]
     steps = [(label, form.url(mode=mode))]
     if search.tree.filters or any(name in form.sent for name in _NARROWING):
         steps.append(("Drop the filters", _unfiltered_url(form, search)))
     if search.tree.filters and search.query.mode != "ranked":
         steps.append(("Search for it all as text", form.url(literal="1")))
-    if "web" not in search.layers:
+    if "web" not in search.layers and form.web_is_on:
         steps.append(("Search the web", form.url(layers="web")))
-    if "sources" in answers:
-        skipped = sum((answers["sources"].coverage.skipped or {}).values())
-        count = f" ({skipped:,})" if skipped else ""
-        scope = "".join(f"&collection={name}" for name in search.narrowing.collections)
-        steps.append(
-            (f"See the files that are not searchable{count}", f"/files/?skipped=true{scope}")
-        )
     return steps

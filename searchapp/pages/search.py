@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any
 
 from django.db.models.functions import Coalesce
@@ -19,6 +20,7 @@ from searchapp.pages.results import Results, results_of
 from searchapp.pages.rows import Row
 from searchapp.query.parameters import SearchParameters, require_utf_8
 from searchapp.services.access import Caller
+from searchapp.services.narrowing import of_kinds
 from searchapp.services.search import search_of
 from searchapp.web.search import PROVIDERS
 
@@ -42,17 +44,16 @@ def web(request: HttpRequest, caller: Caller) -> HttpResponseBase:
 def live(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     """This never asks the web, which costs money and would be sent every half-typed word."""
     form = Form(request, caller)
-    return _respond(request, caller, form, "results/all.html", with_web=False)
+    return _respond(request, caller, form, "results/all.html", is_live=True)
 
 
 def _respond(
-    request: HttpRequest, caller: Caller, form: Form, template: str, *, with_web: bool = True
+    request: HttpRequest, caller: Caller, form: Form, template: str, *, is_live: bool = False
 ) -> HttpResponseBase:
-    # History, a reload and a restored tab all ask for what was only typed.
-    status, with_web = 200, with_web and "typed" not in form.sent
+    status = 200
     try:
         require_utf_8(request)
-        results = _results(form, caller, with_web)
+        results = _results(form, caller, is_live)
     except InvalidInput as error:
         results, status = Results({"error": error}), 400
     html = render_to_string(template, form.context() | results.context, request)
@@ -65,12 +66,13 @@ def _respond(
     return response
 
 
-def _results(form: Form, caller: Caller, with_web: bool) -> Results:
+def _results(form: Form, caller: Caller, is_live: bool) -> Results:
     if form.query:
         values = SearchParameters.parse(form.parameters())
         search = search_of(caller, values, is_from_a_box=True)
+        search = replace(search, narrowing=of_kinds(search.narrowing, form.sent.getlist("kind")))
         if search.tree.without_filters():
-            return results_of(form, caller, search, with_web=with_web)
+            return results_of(form, caller, search, is_live=is_live)
         return Results(filtered_lists(form, caller, search))
     newest = caller.notes().order_by("-id").values("id")[:_NEWEST_NOTES_LOOKED_AT]
     recent = caller.notes().filter(id__in=newest).only(*KEY_FIELDS, "subject", "status", "tags")

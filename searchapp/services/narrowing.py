@@ -11,7 +11,7 @@ from searchapp.query.query import Paging
 from searchapp.query.tree import Filter
 from searchapp.services.access import Caller
 from searchapp.services.collections import collections_for
-from searchapp.sources.files.globs import Globs
+from searchapp.sources.files.globs import Globs, escaped
 from searchapp.sources.listing import list_files
 
 _LAYER_OF = {"in": "sources", "path": "sources", "tag": "notes", "status": "notes"}
@@ -37,12 +37,27 @@ def names_something(caller: Caller, own: Filter) -> bool:
         return (
             own.value in FleetNote.Status.values or caller.notes().filter(status=own.value).exists()
         )
+    return matches_a_file(caller, own.value)
+
+
+def matches_a_file(caller: Caller, glob: str, collections: Sequence[str] = ()) -> bool:
+    """If the files cannot be listed now, it is taken to."""
     try:
-        globs = Globs([own.value])
+        globs = Globs([glob])
     except InvalidInput:
         return False
-    listed = list_files(collections_for(caller), globs, Paging(1))
+    listed = list_files(collections_for(caller, collections), globs, Paging(1))
     return bool(listed.results) or listed.coverage.status == "unavailable"
+
+
+def of_kinds(given: Narrowing, endings: Sequence[str]) -> Narrowing:
+    """Keep to the Sources whose names have one of some endings."""
+    if not endings:
+        return given
+    try:
+        return replace(given, globs=Globs([f"*.{escaped(e)}" for e in endings], given.globs))
+    except InvalidInput as error:
+        raise InvalidInput("kind", str(error)) from None
 
 
 def narrowed(caller: Caller, given: Narrowing, filters: Sequence[Filter]) -> Narrowing:

@@ -7,11 +7,12 @@ from functools import lru_cache
 from typing import Literal, NamedTuple, Self, cast
 from urllib.parse import quote
 
-from searchapp.core.answers import ABSENT, Absent, Rank, Record
+from searchapp.core.answers import ABSENT, INTERNAL, Absent, Rank, Record
 from searchapp.core.citation import line_anchor
 from searchapp.core.paging import decode_cursor, encode_cursor, invalid_cursor
 from searchapp.core.text import Span
 from searchapp.formats.registry import is_named_like_a_document, may_be_document
+from searchapp.formats.roles import Role
 from searchapp.sources.documents.layout import Location, described
 from searchapp.sources.files import paths
 from searchapp.sources.files.skips import OF_A_DOCUMENT, Skip
@@ -82,6 +83,8 @@ class SourceHit(Rank, Evidence):
     visible_text: bool | None = None
     # For the visible text of an HTML page, the raw line on which each of its lines starts.
     raw_lines: list[int] | None = None
+    # And what each is, which the raw lines do not tell.
+    roles: Sequence[Role] = field(default=(), metadata=INTERNAL)
 
     @property
     def numbers(self) -> Sequence[int]:

@@ -1,26 +1,13 @@
 // The keys and the buttons that every page has.
+import { box, mayLeave, move } from "./moving.js";
 import { copy } from "./notices.js";
 
-const box = () => document.querySelector("[role=search] [name=q]");
 const help = () => document.getElementById("help");
 
 function focusBox() {
   box()?.focus();
   box()?.select();
 }
-
-function move(step) {
-  const results = [...document.querySelectorAll(".result")];
-  const index = results.indexOf(document.activeElement);
-  const mayEnter = document.activeElement === document.body || document.activeElement.closest("#search, #help");
-  if (!results.length || (index < 0 && (step < 0 || !mayEnter))) return false;
-  if (index + step < 0) box()?.focus();
-  else results[Math.min(index + step, results.length - 1)].focus();
-  return true;
-}
-
-// In a box of several lines, the arrows move the caret until it is at the end.
-const mayLeave = ({ value, selectionEnd }) => !value.includes("\n", selectionEnd);
 
 function act({ key, target, shiftKey }) {
   const isTyping = target.matches("textarea, select, input:not([type=checkbox])");

@@ -28,7 +28,7 @@ def test_from_a_search_to_a_line_to_a_copied_citation(signed_in, hldsearch, fold
     expect(page.locator("mark")).to_have_text("needle")
     assert copied(page, "Copy Citation") == folder.read("long #1.log", line=2502).citation
     page.get_by_role("button", name="More context").click()
-    expect(page.locator(".line")).to_have_count(18)
+    expect(page.locator(".line")).to_have_count(19)
 
     page.locator("mark").click()
     expect(page.locator(".chosen")).to_contain_text("the needle")
@@ -64,10 +64,9 @@ def test_results_follow_typing_and_a_late_reply_never_replaces_a_newer_one(signe
     expect(page.locator("mark").first).to_have_text("DEP-1042")
     assert page.url.endswith("/?q=DEP-1042&layers=sources")
 
-    with page.expect_navigation():
-        box(page).press("Enter")
+    box(page).press("Enter")
     box(page).fill("rollback")
-    expect(page.locator("#sources h3").first).to_contain_text("rollback")
+    expect(page.locator(".path").first).to_contain_text("rollback")
     page.go_back()
     expect(box(page)).to_have_value("DEP-1042")
     expect(page.locator("mark").first).to_have_text("DEP-1042")
@@ -118,7 +117,7 @@ def test_markup_stays_text(signed_in, hldsearch, folder):
         ).json()["url"]
         page = signed_in(server)
         page.goto("/?q=onerror&mode=exact&layers=sources,notes,web")
-    for title in ("#sources h3", "#sources .result >> nth=0", "#notes h3", "#web h3"):
+    for title in ("#sources h3", ".path", "#notes h3", "#web h3"):
         expect(page.locator(title)).to_contain_text(MARKUP)
     box(page).fill("far")
     expect(page.locator("mark")).to_have_text(["far"])
@@ -164,8 +163,9 @@ def test_a_paste_of_many_lines_is_searched_and_survives_a_reload(signed_in, hlds
     box(page).fill("Labels:")
     box(page).press("Shift+Enter")
     page.keyboard.type(" - alertname = ReplicaLagHigh")
-    with page.expect_navigation():
-        box(page).press("Enter")
+    box(page).press("Enter")
+    page.wait_for_url("**ReplicaLagHigh*")
+    page.reload()
     expect(box(page)).to_have_value("Labels:\n - alertname = ReplicaLagHigh")
     expect(page.locator("#sources h3").first).to_contain_text("ReplicaLagHigh")
 
@@ -176,7 +176,7 @@ def test_a_paste_of_many_lines_is_searched_and_survives_a_reload(signed_in, hlds
     expect(page.locator("#read-as")).to_contain_text("Ignored 300 timestamps")
     page.reload()
     expect(box(page)).to_have_value(paste)
-    expect(page.locator("#sources h3").first).to_contain_text("troubleshooting")
+    expect(page.locator(".path").first).to_contain_text("troubleshooting")
     expect(page.locator("#sources h3").first).to_be_in_viewport()
     page.get_by_role("link", name="Search as typed").click()
     expect(page.get_by_label("As typed")).to_be_checked()

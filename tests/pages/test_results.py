@@ -28,11 +28,11 @@ def link(page, label):
 
 def test_a_filter_in_the_box_says_where_to_look(visit, filled):
     page = visit("/", q="disk path:*.sh")
-    assert (texts(page, "h3"), page.css("#notes")) == (["runbooks/b.sh"], [])
+    assert (texts(page, ".path"), page.css("#notes")) == (["runbooks/b.sh"], [])
     assert page.css_first("[name=q]").text() == "disk path:*.sh"
     page = visit("/", q="disk status:published")
     assert texts(page, "h3") == ["Disk one"]
-    assert texts(visit(link(page, "on call")), ".result") == ["Disk one"]
+    assert texts(visit(link(visit("/"), "on call")), ".result") == ["Disk one"]
     assert texts(visit("/", q="in:runbooks"), ".result") == ["runbooks/a.md", "runbooks/b.sh"]
 
 
@@ -49,13 +49,13 @@ def test_a_filter_in_the_box_never_widens(visit, filled):
     assert texts(visit("/", q='-tag:"on call"', layers="notes"), ".result") == ["Disk two"]
     page = visit("/", q="quota? path:*.sh", layers="sources")
     assert "Not within your filters" in texts(page, ".hint")[-1]
-    assert texts(visit(link(page, "elsewhere")), "h3") == ["runbooks/a.md"]
+    assert texts(visit(link(page, "elsewhere")), ".path") == ["runbooks/a.md"]
 
 
 @pytest.mark.parametrize("mode", ["ranked", "exact", "regex"])
 def test_hits_have_their_heading_path(visit, filled, mode):
     page = visit("/", q="is full", mode=mode)
-    assert texts(page, "#sources .result") == ["Disks > Quota"]
+    assert texts(page, "#sources .result") == ["Disks › Quota"]
     assert "Searched runbooks" in " ".join(texts(page, "#summary")[0].split())
     assert not page.css(".problem")
 
@@ -86,10 +86,9 @@ def test_an_empty_exact_answer_leads_to_a_loose_match(visit, filled):
 def test_no_results_offers_the_next_steps(visit, filled):
     page = visit("/", q="full disk", mode="exact", glob="*.md")
     assert texts(page, "#nothing h2") == ["No results"]
-    assert texts(visit(link(page, "words apart")), "h3")[0] == "runbooks/a.md"
+    assert texts(visit(link(page, "words apart")), ".path")[0] == "runbooks/a.md"
     assert "glob" not in link(page, "Drop the filters")
-    assert "layers=web" in link(page, "Search the web")
-    assert "Hidden files" in visit(link(page, "not searchable")).css_first("main li").text()
+    assert "Hidden files" in visit(link(page, "not searched")).css_first("main li").text()
 
 
 def test_a_stale_mirror_is_loud(visit, filled, settings):
@@ -105,7 +104,9 @@ def test_typing_never_asks_the_web(brave, visit):
     assert brave.requests == []
 
 
-def test_layers_are_remembered_only_when_they_are_chosen_here(visit, client):
+def test_layers_are_remembered_only_when_they_are_chosen_here(brave, visit, client):
+    brave.replies(brave_results())
+
     def ticked():
         return [box.attributes["value"] for box in visit("/").css("[name=layers][checked]")]
 

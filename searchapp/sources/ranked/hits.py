@@ -6,6 +6,7 @@ from dataclasses import replace
 from searchapp.core import limits
 from searchapp.core.citation import cite_source, digest_of
 from searchapp.core.text import Excerpt
+from searchapp.formats.roles import roles_of_visible
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranked
 from searchapp.ranking.results import rank_of
@@ -46,6 +47,7 @@ def hit_of(
         **layout.location_of(first + _most_marked(shown) if layout.starts else first),
         visible_text=bool(visible) or None,
         raw_lines=[line.first for line in visible] or None,
+        roles=roles_of_visible(visible),
         **vars(replace(shown, column=1) if visible else shown),
     )
 

@@ -1,0 +1,170 @@
+"""A short text with its marks, and Markdown's inline markup taken out of it.
+
+A parser would not say where in the source each piece of text stood, and so would lose the marks.
+"""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import compress
+
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+
+from searchapp.core.text import Span
+
+_MARKED, _CODE, _STRONG = 1, 2, 4
+_TAGS = {_MARKED: "mark", _CODE: "code", _STRONG: "b"}
+_RUN = re.compile(b"|".join(b"%c+" % style for style in range(8)))
+_MARK = re.compile(b"[%s]+" % bytes(style for style in range(8) if style & _MARKED))
+_SENTENCE_END = re.compile(r"[.!?] (?=[A-Z])")
+_CHARACTERS_BEFORE_A_MARK = 50
+_LONGEST_WORD = 20
+
+_LABEL = r"(?:\\.|[^\[\]\\]|\[[^\[\]]*\]){0,400}"
+_TARGET = r"(?:\((?:\\.|[^()\\]|\([^()]*\)){0,600}\)|\[[\w .-]*\](?![\[(]))"
+_START = re.compile(
+    r"\s*(?:>\s*)*(?:#{1,6}\s+|={1,6}\s+|(?P<bullet>[-*+])(?=\s)|\|\s*(?=.*\|\s*$))?"
+)
+# Each alternative has one group, which is what remains of it.
+_INLINE = re.compile(
+    r"(?<!`)``(?P<long_code>[^`].*?)``(?!`)|(?<!`)`(?P<code>[^`]+)`"
+    r"|\\(?P<escaped>[!-/:-@\[-`{-~])"
+    rf"|!\[(?P<image>{_LABEL})\]{_TARGET}"
+    rf"|(?<![\w\]])\[(?P<link>{_LABEL})\]{_TARGET}"
+    r"|<(?P<address>https?://[^\s<>]+)>"
+    r"|(?<![\w*/])\*\*(?P<strong>[^\s*/.](?:[^*]{0,300}[^\s*/])?)\*\*"
+    r"|(?<![^\s(])\*(?P<emphasis>[\w(](?:[^*]{0,300}[^\s*/.])?)\*(?![\w*])"
+    r"|(?P<entity>&(?:\w{2,8}|#\d{2,6}|#x\w{2,5});)"
+    r"|(?P<anchor>)\s*(?:\{#[\w.-]+\}$|<a (?:name|id)=[^<>]*>\s*</a>)"
+    r"|(?P<row_end>)(?<=\s)\|\s*$"
+    r"|(?P<line_break>)<br ?/?>"
+    r"""|<img\s(?:[^<>]*?\balt=["'](?P<picture>[^"'<>]*)["'])[^<>]*>"""
+    r"|<a\s[^<>]*>(?P<html_link>.{0,400}?)</a>"
+    r"|<code>(?P<html_code>[^<>]*)</code>"
+    r"|<(?:b|i|em|strong|kbd|span)\b[^<>]*>(?P<html_style>[^<>]*)</(?:b|i|em|strong|kbd|span)>"
+)
+
+
+@dataclass(frozen=True)
+class Styled:
+    """`styles` has a byte for each character."""
+
+    text: str
+    styles: bytes
+
+    @classmethod
+    def of(cls, text: str, marks: Iterable[Span] = ()) -> "Styled":
+        styles = bytearray(len(text))
+        for start, end in marks:
+            styles[start:end] = bytes([_MARKED]) * len(styles[start:end])
+        return cls(text, bytes(styles))
+
+    def __add__(self, other: "Styled") -> "Styled":
+        return Styled(self.text + other.text, self.styles + other.styles)
+
+    def __getitem__(self, part: slice) -> "Styled":
+        return Styled(self.text[part], self.styles[part])
+
+    @property
+    def marks(self) -> list[Span]:
+        return [found.span() for found in _MARK.finditer(self.styles)]
+
+    @property
+    def marked(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.marks]
+
+    @property
+    def html(self) -> SafeString:
+        parts = []
+        for run in _RUN.finditer(self.styles):
+            part = str(escape(self.text[run.start() : run.end()]))
+            for style, tag in _TAGS.items():
+                part = f"<{tag}>{part}</{tag}>" if run[0][0] & style else part
+            parts.append(part)
+        return mark_safe("".join(parts))
+
+    def with_style(self, added: int) -> "Styled":
+        return Styled(self.text, bytes(style | added for style in self.styles))
+
+    def cut_to(self, width: int) -> "Styled":
+        """Keep the stretch with the most different marks, from a sentence's start if possible."""
+        text, marks = self.text, self.marks
+        if len(text) <= width:
+            return self
+        lead = min(_CHARACTERS_BEFORE_A_MARK, width // 4)
+
+        def worth(start: int) -> int:
+            return len({text[a:b].lower() for a, b in marks if start <= a and b <= start + width})
+
+        sentences = [0, *(found.end() for found in _SENTENCE_END.finditer(text))]
+        start = max([*sentences, *(max(a - lead, 0) for a, _ in marks[:50])], key=worth)
+        if marks and not worth(start):
+            start = max(marks[0][0] - lead, 0)
+        start = start if start in sentences else min(start, len(text) - width)
+        end = start + width
+        first_mark = next((a for a, _ in marks if a >= start), end)
+        last_mark = max((b for _, b in marks if b <= end), default=start)
+        if start not in sentences:
+            start = text.find(" ", start, min(start + _LONGEST_WORD, first_mark)) + 1 or start
+        if end < len(text):
+            space = text.rfind(" ", max(end - _LONGEST_WORD, last_mark), end)
+            end = space if space > start else end
+        before, after = "…" * (start > 0), "…" * (end < len(text))
+        return Styled.of(before) + self[start:end] + Styled.of(after)
+
+    def without_markup(self, *, keep_marks: bool = False) -> "Styled":
+        """With `keep_marks`, a target or any markup that holds a mark stays."""
+        start = _START.match(self.text)
+        assert start
+        plain = Styled.of("•" if start["bullet"] else "")
+        at = start.end()
+        if keep_marks and self[:at].marks:
+            plain, at = Styled.of(""), 0
+        for piece in _plain(self[at:], keep_marks):
+            plain += piece
+        return plain._with_single_spaces()
+
+    def _with_single_spaces(self) -> "Styled":
+        kept = bytearray(b"\1" * len(self.text))
+        for found in re.finditer(r"^\s+|\s+$|(?<=\s)\s+", self.text):
+            if not self.styles[found.start()]:
+                kept[slice(*found.span())] = bytes(len(found[0]))
+        if all(kept):
+            return self
+        return Styled("".join(compress(self.text, kept)), bytes(compress(self.styles, kept)))
+
+
+def _plain(written: Styled, keep_marks: bool) -> Iterator[Styled]:
+    at = 0
+    for found in _INLINE.finditer(written.text):
+        kind = found.lastgroup or ""
+        (start, end), (first, last) = found.span(), found.span(kind)
+        inside = written[first:last]
+        target = written[last + 2 : end - 1] if kind in ("image", "link") else Styled.of("")
+        if keep_marks and not target.marks and (written[start:first] + written[last:end]).marks:
+            continue
+        if kind == "row_end" and "|" not in written.text[:start]:
+            continue
+        yield written[at:start]
+        at = end
+        if kind in ("code", "long_code", "html_code"):
+            yield inside.with_style(_CODE)
+        elif kind == "strong":
+            yield from (piece.with_style(_STRONG) for piece in _plain(inside, keep_marks))
+        elif kind == "entity":
+            if keep_marks and inside.marks:
+                yield inside
+            else:
+                text = html.unescape(inside.text)
+                yield Styled(text, inside.styles[:1] * len(text))
+        elif kind in ("escaped", "address"):
+            yield inside
+        else:
+            if kind in ("image", "picture"):
+                yield Styled.of("Image: " if inside.text else "Image")
+            yield from [Styled.of(" ")] if kind == "line_break" else _plain(inside, keep_marks)
+            if keep_marks and target.marks:
+                yield Styled.of(" (") + target + Styled.of(")")
+    yield written[at:]
