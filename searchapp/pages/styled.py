@@ -149,22 +149,25 @@ def _plain(written: Styled, keep_marks: bool) -> Iterator[Styled]:
             continue
         yield written[at:start]
         at = end
-        if kind in ("code", "long_code", "html_code"):
-            yield inside.with_style(_CODE)
-        elif kind == "strong":
-            yield from (piece.with_style(_STRONG) for piece in _plain(inside, keep_marks))
-        elif kind == "entity":
-            if keep_marks and inside.marks:
-                yield inside
-            else:
-                text = html.unescape(inside.text)
-                yield Styled(text, inside.styles[:1] * len(text))
-        elif kind in ("escaped", "address"):
-            yield inside
-        else:
-            if kind in ("image", "picture"):
-                yield Styled.of("Image: " if inside.text else "Image")
-            yield from [Styled.of(" ")] if kind == "line_break" else _plain(inside, keep_marks)
-            if keep_marks and target.marks:
-                yield Styled.of(" (") + target + Styled.of(")")
+        yield from _what_remains(kind, inside, keep_marks)
+        if keep_marks and target.marks:
+            yield Styled.of(" (") + target + Styled.of(")")
     yield written[at:]
+
+
+def _what_remains(kind: str, inside: Styled, keep_marks: bool) -> Iterable[Styled]:
+    match kind:
+        case "code" | "long_code" | "html_code":
+            return [inside.with_style(_CODE)]
+        case "strong":
+            return (piece.with_style(_STRONG) for piece in _plain(inside, keep_marks))
+        case "entity" if not (keep_marks and inside.marks):
+            text = html.unescape(inside.text)
+            return [Styled(text, bytes(len(text)))]
+        case "entity" | "escaped" | "address":
+            return [inside]
+        case "image" | "picture":
+            return [Styled.of("Image: " if inside.text else "Image"), *_plain(inside, keep_marks)]
+        case "line_break":
+            return [Styled.of(" ")]
+    return _plain(inside, keep_marks)

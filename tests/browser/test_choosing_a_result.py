@@ -105,3 +105,14 @@ def test_more_context_never_joins_two_versions(signed_in, hldsearch, folder, mod
     more.click()
     expect(page.locator("#toast")).to_contain_text("has changed")
     expect(lines).not_to_contain_text("newer")
+
+
+def test_a_hit_opens_with_its_match_on_screen_and_marked(signed_in, hldsearch, folder):
+    steps = "".join(f"echo {n}\n" for n in range(80))
+    folder.write({"a.md": f"# Steps\n\n```\n{steps}fence wombat\n```\n\n# Next\n\n{PROSE * 9}"})
+    page = signed_in(hldsearch.serve(folder.root), viewport=PHONE)
+    page.goto("/?q=wombat")
+    page.locator("h3 a").click()
+    page.wait_for_url("**/sources/**")
+    expect(page.locator("main mark")).to_have_text("wombat")
+    expect(page.locator("main mark")).to_be_in_viewport()

@@ -23,7 +23,7 @@ def test_a_hit_opens_its_source_at_its_line(visit, runbooks, name, lines, indent
         visit("/", q="needle", mode="exact").css_first(".result").attributes["href"].split("#")
     )
     assert anchor == f"L{lines + 1}"
-    assert texts(visit(url), f"#{anchor} .text")[0].endswith("needle")
+    assert texts(visit(f"{url}&view=lines"), f"#{anchor} .text")[0].endswith("needle")
 
 
 def test_text_from_files_notes_and_the_web_stays_text(visit, runbooks, brave):
