@@ -103,7 +103,7 @@ def test_a_note_edited_in_the_admin_is_found(signed_in, hldsearch):
     page.get_by_role("link", name="View site").click()
     box(page).fill("restart wombats")
     page.locator("#notes .result").first.click()
-    expect(page.locator(".chosen strong")).to_have_text("wombat")
+    expect(page.locator(".rendered strong mark")).to_have_text("wombat")
 
 
 def test_markup_stays_text(signed_in, hldsearch, folder):
@@ -124,9 +124,9 @@ def test_markup_stays_text(signed_in, hldsearch, folder):
     page.get_by_role("button", name="More context").click()
     expect(page.locator(".line.context").first).to_contain_text(MARKUP)
     expect(page.locator("main img")).to_have_count(0)
-    for address in (url, f"/sources/runbooks/{MARKUP}.md?view=rendered"):
+    for address, shown in ((url, MARKUP), (f"/sources/runbooks/{MARKUP}.md", "far")):
         page.goto(address)
-        expect(page.locator(".rendered")).to_contain_text(MARKUP)
+        expect(page.locator(".rendered")).to_contain_text(shown)
         expect(page.locator("main img")).to_have_count(0)
 
 
@@ -136,7 +136,7 @@ def test_searching_and_reading_need_no_javascript(signed_in, hldsearch):
     page.get_by_role("searchbox").press("Enter")
     expect(page.get_by_role("button", name="More context").first).to_be_hidden()
     page.locator("mark").first.click()
-    expect(page.locator("#L14")).to_contain_text("restart limit exceeded")
+    expect(page.locator("p:has(#L14)")).to_contain_text("restart limit exceeded")
 
 
 @pytest.mark.parametrize("javascript", [True, False])
