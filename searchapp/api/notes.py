@@ -1,9 +1,7 @@
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from drf_spectacular.utils import OpenApiParameter
-from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -14,17 +12,15 @@ from searchapp.core import limits
 from searchapp.core.answers import JSON
 from searchapp.core.errors import InvalidInput
 from searchapp.models import Door, FleetNote
-from searchapp.models.note import validate_body_size
-from searchapp.notes import rules, store
+from searchapp.notes import store
 from searchapp.notes.filters import filter_notes
 from searchapp.notes.listing import WholeNote, list_notes
+from searchapp.notes.values import NoteSerializer
 from searchapp.query import parameters
 from searchapp.query.query import paging_of
 from searchapp.services.payloads import with_public_url
 from searchapp.services.submissions import once
 
-# What a client reads it may send back, so these are passed over rather than refused.
-_READ_ONLY = {"id", "date_created", "date_updated", "extra", "origin", "version", "url"}
 _IF_MATCH = OpenApiParameter(
     "If-Match", str, OpenApiParameter.HEADER, description="The ETag of the version that was read."
 )
@@ -35,30 +31,6 @@ _IDEMPOTENCY_KEY = OpenApiParameter(
     description="Any text of your own, such as a UUID. Sending it again within "
     f"{limits.SUBMISSION_HOURS} hours makes no second note, and gives the first answer.",
 )
-
-
-class NoteSerializer(serializers.Serializer[FleetNote]):
-    subject = serializers.CharField(max_length=rules.SUBJECT_CHARACTERS, trim_whitespace=False)
-    body = serializers.CharField(
-        required=False,
-        allow_blank=True,
-        allow_null=True,
-        trim_whitespace=False,
-        validators=[validate_body_size],
-    )
-    tags = serializers.ListField(
-        child=serializers.CharField(),
-        required=False,
-        allow_null=True,
-        validators=[rules.validate_tags],
-    )
-    status = serializers.ChoiceField(FleetNote.Status.choices, required=False)
-
-    def to_internal_value(self, data: Any) -> Any:
-        for name in data if isinstance(data, Mapping) else ():
-            if name not in self.fields and name not in _READ_ONLY:
-                raise InvalidInput(ascii(name)[1:-1], "A note has no such field.")
-        return super().to_internal_value(data)
 
 
 def _answer(note: JSON, status: int = 200) -> Response:

@@ -18,6 +18,7 @@ def answer(request: HttpRequest, caller: Caller) -> HttpResponse:
     """Stateless, so any worker can take any call. Tools run on the request's own thread."""
     response = HttpResponse()
     del response["Content-Type"]
+    writes = caller.may_write_notes("add")
     unread = [{"type": "http.request", "body": request.body}]
     headers = [(n.lower().encode(), v.encode(errors="replace")) for n, v in request.headers.items()]
     scope = {"type": "http", "method": "POST", "path": request.path, "query_string": b""}
@@ -35,7 +36,7 @@ def answer(request: HttpRequest, caller: Caller) -> HttpResponse:
         response.write(message.get("body", b""))
 
     async def handle() -> None:
-        server = make_server(lambda call: sync_to_async(call)(caller))
+        server = make_server(lambda call: sync_to_async(call)(caller), writes=writes)
         # A manager can run only once.
         manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
         async with manager.run():

@@ -20,6 +20,8 @@ from searchapp.core.answers import JSON
 from searchapp.core.errors import InvalidInput, NotFound
 from searchapp.core.storage import storage_fault
 from searchapp.mcp.tools import TOOLS, Tool
+from searchapp.mcp.writing import WRITING_TOOLS
+from searchapp.notes.store import Refused
 from searchapp.services.access import Caller
 from searchapp.web.state import Throttled
 
@@ -35,24 +37,29 @@ _INSTRUCTIONS = (
     "quote with its `citation`, and call verify_citations before you rely on an earlier one. "
     "`coverage` says what was not searched."
 )
+_ON_WRITING = " Record what you learned with write_note, citing the lines that it is about."
+_HOW_TO_WRITE = " Writing needs a token made with --own-notes or --write, or `mcp --write`."
 _WHERE_TO_LOOK = "search gives paths and ids that exist; so do list_collections and glob_sources."
 
 
-def make_server(run: Runner) -> Server[Any]:
+def make_server(run: Runner, *, writes: bool) -> Server[Any]:
+    tools = _offered(writes)
+
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=_described())
+        return types.ListToolsResult(tools=_described(writes))
 
     async def call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
-        if call.name not in TOOLS:
-            message = f"There is no tool {call.name!r}. There are: {', '.join(TOOLS)}."
+        if call.name not in tools:
+            message = f"There is no tool {call.name!r}. There are: {', '.join(tools)}."
+            message += _HOW_TO_WRITE if call.name in WRITING_TOOLS else ""
             raise MCPError(types.INVALID_PARAMS, message)
-        return await run(partial(_call, call.name, call.arguments or {}))
+        return await run(partial(_call, tools[call.name], call.arguments or {}))
 
     return Server(
         "hldsearch",
         version=_VERSION,
         title="HLD Search",
-        instructions=_INSTRUCTIONS,
+        instructions=_INSTRUCTIONS + _ON_WRITING * writes,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
@@ -63,8 +70,12 @@ def refusal(message: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
 
 
+def _offered(writes: bool) -> dict[str, Tool]:
+    return TOOLS | WRITING_TOOLS if writes else TOOLS
+
+
 @cache
-def _described() -> list[types.Tool]:
+def _described(writes: bool) -> list[types.Tool]:
     return [
         types.Tool(
             name=name,
@@ -72,10 +83,12 @@ def _described() -> list[types.Tool]:
             input_schema=_arguments(tool),
             output_schema=tool.answer,
             annotations=types.ToolAnnotations(
-                read_only_hint=True, destructive_hint=False, open_world_hint=tool.reaches_outside
+                read_only_hint=name not in WRITING_TOOLS,
+                destructive_hint=False,
+                open_world_hint=tool.reaches_outside,
             ),
         )
-        for name, tool in TOOLS.items()
+        for name, tool in _offered(writes).items()
     ]
 
 
@@ -87,8 +100,8 @@ def _arguments(tool: Tool) -> JSON:
     return schema
 
 
-def _call(name: str, arguments: JSON, caller: Caller) -> types.CallToolResult:
-    tool = TOOLS[name]
+def _call(tool: Tool, arguments: JSON, caller: Caller) -> types.CallToolResult:
+    name = tool.run.__name__
     try:
         answer = tool.run(caller, tool.asked(arguments))
     except ValidationError as error:
@@ -97,7 +110,7 @@ def _call(name: str, arguments: JSON, caller: Caller) -> types.CallToolResult:
         return refusal(tool.in_its_terms(f"`{error.parameter}`: {error}"))
     except NotFound as error:
         return refusal(f"{error} {_WHERE_TO_LOOK}")
-    except Throttled as error:
+    except (Throttled, Refused) as error:
         return refusal(str(error))
     except Exception as error:
         if cause := storage_fault(error):

@@ -12,7 +12,7 @@ from searchapp.mcp.server import make_server, refusal
 from searchapp.services.access import Caller
 
 
-def serve(caller: Callable[[], Caller]) -> None:
+def serve(caller: Callable[[], Caller], *, writes: bool = False) -> None:
     """`caller` is asked on every call, so that a change of rights applies at once."""
 
     def run(call: Callable[[Caller], types.CallToolResult]) -> types.CallToolResult:
@@ -24,7 +24,7 @@ def serve(caller: Callable[[], Caller]) -> None:
             connections.close_all()
 
     async def main() -> None:
-        server = make_server(lambda call: anyio.to_thread.run_sync(run, call))
+        server = make_server(lambda call: anyio.to_thread.run_sync(run, call), writes=writes)
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 

@@ -8,10 +8,11 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 
 from searchapp.core.errors import NotFound
 from searchapp.models import Door, FleetNote, NoteChange, Ownership
-from searchapp.models.note import TEXT_FIELDS, NoteQuerySet, now_in_milliseconds
+from searchapp.models.note import TEXT_FIELDS, NoteQuerySet, now_in_milliseconds, validate_body_size
 from searchapp.notes.records import STORED_FIELDS, Incoming, snapshot
 
 _BATCH = 200
@@ -57,6 +58,10 @@ class Outdated(Refused):
 
 def is_read_only(note: FleetNote) -> bool:
     return note.origin == FleetNote.Origin.MIRRORED and bool(settings.MIND_API_URL)
+
+
+def writable(notes: QuerySet[FleetNote]) -> QuerySet[FleetNote]:
+    return notes.exclude(origin=FleetNote.Origin.MIRRORED) if settings.MIND_API_URL else notes
 
 
 def find_note(notes: NoteQuerySet, key: str) -> FleetNote:
@@ -108,6 +113,15 @@ def update_note(
         _apply(author, current, values | {"date_updated": now_in_milliseconds()}).save()
         current.save()
     return current
+
+
+@transaction.atomic
+def append_to_note(author: Author, note: FleetNote, text: str) -> FleetNote:
+    """Add a paragraph to the body as it is now. Raises ValidationError if it grows too large."""
+    body = lock_for_writing(author, note).body or ""
+    line_ends = len(body) - len(body.rstrip("\n")) if body else 2
+    validate_body_size(body := body + "\n" * (2 - line_ends) + text)
+    return update_note(author, note, {"body": body})
 
 
 @transaction.atomic

@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
 from searchapp.core.errors import NotFound
-from searchapp.management.base import HLDCommand
+from searchapp.management.base import HLDCommand, fail
 from searchapp.services.access import OPERATOR, Caller
 from searchapp.services.indexes import keep_indexes
 
@@ -16,15 +16,19 @@ class Command(HLDCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--user", help="read only what this user may; default: everything")
+        parser.add_argument(
+            "--write", action="store_true", help="also let it add notes, and append to them"
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         caller = partial(_caller, options["user"])
-        caller()
+        if not caller().may_write_notes("add") and options["write"]:
+            raise fail(f"The user {options['user']} may not write notes. See Users in the admin.")
         # First, so that a small index is built by the time that the SDK has been imported.
         keep_indexes()
         from searchapp.mcp.stdio import serve
 
-        serve(caller)
+        serve(caller, writes=options["write"])
 
 
 def _caller(name: str | None) -> Caller:
