@@ -15,12 +15,12 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
-from searchapp.admin.differences import difference
 from searchapp.admin.read_only import RecordAdmin
-from searchapp.admin.writing import author_of, once_a_form
+from searchapp.admin.writing import author_of
 from searchapp.models import FleetNote, NoteChange
-from searchapp.notes.records import snapshot
 from searchapp.notes.undo import Undo, carry_out, planned, version_of
+from searchapp.services.editing.differences import difference, difference_made_by
+from searchapp.services.submissions import once_a_form
 
 _UNDOS_SHOWN = 20
 _ROWS_OF_SEVERAL = 200
@@ -48,9 +48,7 @@ class HistoryAdmin(RecordAdmin[NoteChange]):
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        before, after = (change := kwargs["obj"]).before, change.after
-        after = after and before | after if before else _as_created(change)
-        context["difference"] = difference(before, after)
+        context["difference"] = difference_made_by(kwargs["obj"])
         return super().render_change_form(request, context, *args, **kwargs)
 
     def get_urls(self) -> list[URLPattern]:
@@ -137,12 +135,3 @@ def _notes_with_changes(
 
 def _may(request: HttpRequest, action: str) -> bool:
     return request.user.has_perm(f"searchapp.{action}_fleetnote")
-
-
-def _as_created(change: NoteChange) -> dict[str, Any]:
-    """A creation stores no copy, since the next change or else the note itself holds one."""
-    following = NoteChange.objects.filter(note_row=change.note_row, id__gt=change.id).last()
-    if following:
-        return following.before or {}
-    note = FleetNote.objects.filter(id=change.note_row).first()
-    return snapshot(note) if note else {}

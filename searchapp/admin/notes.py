@@ -1,27 +1,29 @@
 from collections import Counter
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
+from django.utils.text import smart_split, unescape_string_literal
 from django.views.decorators.http import require_POST
 
-from searchapp.admin import drafts
-from searchapp.admin.note_form import NoteForm
-from searchapp.admin.writing import author_of, once_a_form
+from searchapp.admin.note_actions import NoteActions
+from searchapp.admin.writing import author_of
+from searchapp.core import limits
 from searchapp.models import FleetNote
 from searchapp.models.note import TEXT_FIELDS
 from searchapp.notes import store
 from searchapp.notes.conditions import has_tag
 from searchapp.notes.filters import notes_holding
+from searchapp.services.editing import drafts
+from searchapp.services.editing.form import NoteForm
+from searchapp.services.submissions import once_a_form
 
 _TAGS_OFFERED = 40
+_WORDS = 20
 
 
 class TagFilter(admin.SimpleListFilter):
@@ -40,15 +42,16 @@ class TagFilter(admin.SimpleListFilter):
 
 
 @admin.register(FleetNote)
-class NoteAdmin(admin.ModelAdmin[FleetNote]):
+class NoteAdmin(NoteActions):
     form = NoteForm
     readonly_fields = ["note_id", "origin", "date_created", "date_updated", "extra"]
     list_display = ["title", "note_id", "status", "tag_list", "date_created", "date_updated"]
     list_filter = ["status", "origin", TagFilter]
     ordering = ["-id"]
     search_fields = ["subject"]
-    search_help_text = "Finds this exact text in the subject, body or tags."
-    actions = ["publish", "archive", "copy_as_local"]
+    search_help_text = (
+        'Finds an id, or words in any order in the subject, body or tags. "Quote" a phrase.'
+    )
 
     @admin.display(description="subject", ordering="subject_folded")
     def title(self, note: FleetNote) -> str:
@@ -65,7 +68,18 @@ class NoteAdmin(admin.ModelAdmin[FleetNote]):
     def get_search_results(
         self, request: HttpRequest, queryset: Any, search_term: str
     ) -> tuple[QuerySet[FleetNote], bool]:
-        return notes_holding(queryset, search_term) if search_term else queryset, False
+        text = search_term.replace("\0", "")[: limits.QUERY_CHARACTERS]
+        holding = queryset
+        for word in list(smart_split(text))[:_WORDS]:
+            is_quoted = len(word) > 2 and word[0] == word[-1] == '"'
+            holding = notes_holding(holding, unescape_string_literal(word) if is_quoted else word)
+        by_id = queryset.with_key(text.strip().removeprefix("note:"))
+        return (by_id | holding if by_id.exists() else holding), False
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        form: Any = super().get_form(request, *args, **kwargs)
+        form.author = author_of(request)
+        return form
 
     def view_on_site(self, note: FleetNote) -> str:
         return note.get_absolute_url()
@@ -135,51 +149,7 @@ class NoteAdmin(admin.ModelAdmin[FleetNote]):
         return note
 
     def save_model(self, request: HttpRequest, obj: FleetNote, form: Any, change: bool) -> None:
-        if change:
-            store.update_note(author_of(request), obj, form.edited)
-        else:
-            obj.id, _ = once_a_form(request, lambda: store.add_note(author_of(request), obj).id)
-        drafts.saved(request)
+        form.keep(request)
 
     def delete_model(self, request: HttpRequest, obj: FleetNote) -> None:
         store.delete_note(author_of(request), obj)
-
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[FleetNote]) -> None:
-        self._for_each(request, queryset, lambda note: store.delete_note(author_of(request), note))
-
-    @admin.action(description="Publish selected notes", permissions=["change"])
-    def publish(self, request: HttpRequest, notes: QuerySet[FleetNote]) -> None:
-        self._set_status(request, notes, FleetNote.Status.PUBLISHED.value)
-
-    @admin.action(description="Archive selected notes", permissions=["change"])
-    def archive(self, request: HttpRequest, notes: QuerySet[FleetNote]) -> None:
-        self._set_status(request, notes, FleetNote.Status.ARCHIVED.value)
-
-    @admin.action(description="Copy as a local note", permissions=["add"])
-    def copy_as_local(self, request: HttpRequest, notes: QuerySet[FleetNote]) -> None:
-        copy = partial(store.copy_as_local, author_of(request))
-        done, _ = once_a_form(request, partial(self._for_each, request, notes, copy))
-        self.message_user(request, f"Copied {done:,} of the selected notes.")
-
-    def _set_status(self, request: HttpRequest, notes: QuerySet[FleetNote], status: str) -> None:
-        author, values = author_of(request), {"status": status}
-        done = self._for_each(request, notes, lambda n: store.update_note(author, n, values))
-        self.message_user(request, f"{done:,} of the selected notes are now {status}.")
-
-    @transaction.atomic
-    def _for_each(
-        self, request: HttpRequest, notes: QuerySet[FleetNote], write: Callable[[FleetNote], object]
-    ) -> int:
-        done = refused = 0
-        for row in list(notes.values_list("id", flat=True)):
-            try:
-                write(FleetNote.objects.get(id=row))
-                done += 1
-            except store.ReadOnly:
-                refused += 1
-        if refused:
-            why = (
-                f"{refused:,} mirrored notes were left alone, since only The Mind can change them."
-            )
-            self.message_user(request, why, messages.WARNING)
-        return done

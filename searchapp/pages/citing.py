@@ -33,15 +33,21 @@ def cited(
             raise InvalidInput("cite", "That is more than one Citation covers. Choose fewer lines.")
     except (InvalidInput, NotFound) as error:
         return JsonResponse({"detail": str(error)}, status=400)
-    origin = settings.HLD_PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
-    link = origin + reading.url
-    text = reading.text + "…" * reading.clipped
     copied = {
-        "link": link,
+        "link": _link(request, reading),
         "citation": reading.citation,
-        "quote": _quote(text, reading.citation, link),
+        "quote": quote_of(request, reading),
     }
     return JsonResponse(copied | {"text": reading.text, "clipped": reading.clipped})
+
+
+def quote_of(request: HttpRequest, reading: Reading | NoteReading) -> str:
+    text = reading.text + "…" * reading.clipped
+    return _quote(text, reading.citation or "", _link(request, reading))
+
+
+def _link(request: HttpRequest, reading: Reading | NoteReading) -> str:
+    return (settings.HLD_PUBLIC_URL or f"{request.scheme}://{request.get_host()}") + reading.url
 
 
 def _quote(text: str, citation: str, link: str) -> str:

@@ -1,19 +1,25 @@
-"""The page of one note: rendered, or as the lines that Citations count."""
+"""The page of one note: rendered, as the lines that Citations count, or its history."""
 
 from typing import Any
 
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from searchapp.core.reading import HeldLines
+from searchapp.models import FleetNote, NoteChange, Ownership
 from searchapp.notes.read import read_note
-from searchapp.notes.store import find_note, is_read_only
+from searchapp.notes.store import find_note
 from searchapp.pages.auth import page
 from searchapp.pages.citing import cited, version_of
+from searchapp.pages.editor import why_not_editable
 from searchapp.pages.lines import last_page, page_of_lines, place_asked_for, wants_rendering
-from searchapp.pages.rendering import rendered
-from searchapp.pages.rendering.addresses import Address, addressed
+from searchapp.pages.note_text import rendered_note
 from searchapp.services.access import Caller
+from searchapp.services.editing.differences import difference_made_by
+
+_CHANGES = 20
+_ROWS_OF_A_CHANGE = 200
 
 
 @page
@@ -21,15 +27,40 @@ def note(request: HttpRequest, caller: Caller, key: str) -> HttpResponse:
     found = find_note(caller.notes(), key)
     if "cite" in request.GET:
         return cited(request, lambda first, last: read_note(found, first, last), found.lines)
-    context: dict[str, Any] = {"note": found, "is_read_only": is_read_only(found)}
+    context = {"note": found, **_facts(caller, found)}
+    if request.GET.get("view") == "history" and caller.is_known:
+        return render(request, "note.html", context | _history(request, caller, found))
     lines = found.lines()
     if request.GET.get("line") == "last":
         return last_page(HeldLines(lines))
     if wants_rendering(request):
-        if made := rendered(lines[1:], "note"):
-            made = addressed(made, lambda link: Address(link.partition("#")[0]))
+        if made := rendered_note(caller, lines[1:]):
             context |= {"rendered": made, "version": version_of(lines)}
             return render(request, "note.html", context)
         context["too_large_to_render"] = True
     shown = page_of_lines(HeldLines(lines), "note.md", place_asked_for(request), "note")
     return render(request, "note.html", context | shown)
+
+
+def _facts(caller: Caller, note: FleetNote) -> dict[str, Any]:
+    """The public is not told the names of users."""
+    if not caller.is_known:
+        return {}
+    owned = Ownership.objects.filter(pk=note.id).values_list("user__username", flat=True)
+    created = NoteChange.objects.filter(note_row=note.id, action=NoteChange.Action.CREATED)
+    return {
+        "is_known": True,
+        "author": owned.first() or created.values_list("author", flat=True).last(),
+        "may_edit": not why_not_editable(caller, note),
+    }
+
+
+def _history(request: HttpRequest, caller: Caller, note: FleetNote) -> dict[str, Any]:
+    """Text may have been removed for a reason, so not everyone sees what a change replaced."""
+    changes = NoteChange.objects.filter(note_row=note.id)
+    shown = Paginator(changes, _CHANGES).get_page(request.GET.get("page"))
+    sees_text = not why_not_editable(caller, note) or bool(
+        caller.user and caller.user.has_perm("searchapp.view_fleetnote")
+    )
+    differences = (sees_text and difference_made_by(change, _ROWS_OF_A_CHANGE) for change in shown)
+    return {"history": shown, "changes": list(zip(shown, differences, strict=True))}

@@ -2,7 +2,7 @@ from django.contrib.auth.views import LogoutView
 from django.urls import path, register_converter
 from django.urls.converters import PathConverter
 
-from searchapp.pages import browser, lists, notes, search, sign_in, verify, viewer
+from searchapp.pages import browser, editor, lists, notes, search, sign_in, verify, viewer
 
 
 class SourcePathConverter(PathConverter):
@@ -20,6 +20,9 @@ urlpatterns = [
     path("sources/<slug:name>/", viewer.source, name="collection"),
     path("sources/<slug:name>/<source_path:source_path>", viewer.source, name="source"),
     path("notes/<path:key>/", notes.note, name="note"),
+    path("write/", editor.editor, name="write"),
+    path("write/<path:key>/", editor.editor, name="edit"),
+    path("preview/", editor.preview, name="preview"),
     path("verify/", verify.verify_page, name="verify"),
     path("api/docs/", browser.api_docs, name="api_docs"),
     path("login/", sign_in.SignIn.as_view(), name="login"),

@@ -7,10 +7,14 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.http import HttpRequest
 from django.utils import timezone
 
 from searchapp.core import limits
 from searchapp.models.submission import Submission
+
+# Which button was pressed makes no other form.
+_INCIDENTAL = {"csrfmiddlewaretoken", "_save", "_continue", "_addanother"}
 
 
 class KeyReused(Exception):
@@ -38,6 +42,15 @@ def once(key: object, content: object, work: Callable[[], Any]) -> tuple[Any, bo
     elif submission.content != _digest(content):
         raise KeyReused
     return submission.outcome, is_new
+
+
+def once_a_form(request: HttpRequest, work: Callable[[], Any]) -> tuple[Any, bool]:
+    """As `once`. A CSRF token is masked anew for each page, so it tells one form from another."""
+    form = request.POST.get("opened") or request.POST.get("csrfmiddlewaretoken")
+    if not form:
+        return work(), True
+    values = {name: sent for name, sent in request.POST.lists() if name not in _INCIDENTAL}
+    return once([request.user.pk, request.path, form, values], None, work)
 
 
 def _digest(value: object) -> str:

@@ -140,6 +140,10 @@ addEventListener("click", async (event) => {
     chooseUpTo(target, extend);
   } else if (target.matches("[data-drops]")) {
     choose("");
+  } else if (target.matches("[data-writes]")) {
+    const { citation, detail } = await cited;
+    if (citation) location.assign(`${target.dataset.writes}?${new URLSearchParams({ citation })}`);
+    else tell(detail);
   } else if (target.matches("[data-copies]")) {
     const answer = await cited;
     const copied = answer[target.dataset.copies] ?? (target.dataset.copies === "link" ? location.href : undefined);

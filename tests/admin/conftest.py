@@ -20,7 +20,7 @@ def staff(client, alice):
 
 def fields_of(response):
     """Give what a browser would send from the page's own form, with no box ticked."""
-    form = LexborHTMLParser(response.text).css_first("#content form")
+    form = LexborHTMLParser(response.text).css_first("#content form, main form")
     typed = form.css("input[type=hidden], input[type=text]")
     return {
         **{node.attrs["name"]: node.attrs.get("value") or "" for node in typed},

@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
 from searchapp.models import FleetNote
-from tests.admin.conftest import NOTES
+from tests.admin.conftest import NOTES, fields_of
 
 
 @pytest.fixture(autouse=True)
@@ -16,6 +18,9 @@ def _notes(db):
         ("", [2, 1]),
         ("q=école+w", [1]),
         ("q=network", [1]),
+        ("q=two+disk", [2]),
+        ('q="wifi+école"', []),
+        ("q=2", [2]),
         ("tag=network", [1]),
         ("status=draft", [2]),
     ],
@@ -43,3 +48,37 @@ def test_an_edit_changes_only_what_was_edited(staff):
     assert staff.post(f"{NOTES}2/change/", form).status_code == 302
     note = FleetNote.objects.get(id=2)
     assert (note.subject, note.body, note.tags) == ("Disks", "one\r\ntwo", None)
+
+
+def act(client, action, **more):
+    return client.post(NOTES, {"action": action, "_selected_action": [1, 2], **more}, follow=True)
+
+
+def test_selected_notes_are_tagged_and_untagged(staff):
+    def tags():
+        return [note.tags for note in FleetNote.objects.order_by("id")]
+
+    assert "Type the tags" in act(staff, "tag", tags=" , ").text
+    assert "Nothing was changed" in act(staff, "tag", tags="x" * 101).text
+    act(staff, "tag", tags="network, db")
+    assert tags() == [["Network", "db"], ["network", "db"]]
+    act(staff, "untag", tags="NETWORK")
+    assert tags() == [["db"], ["db"]]
+
+
+def test_only_the_selected_notes_are_exported(staff):
+    FleetNote.objects.create(id=3, subject="Not selected")
+    assert [note["id"] for note in json.loads(act(staff, "export_json").getvalue())] == [1, 2]
+    as_csv = act(staff, "export_csv")
+    assert "notes.csv" in as_csv["Content-Disposition"]
+    assert "ÉCOLE wifi" in as_csv.getvalue().decode()
+
+
+def test_a_selection_with_mirrored_notes_is_deleted_without_them(staff, settings):
+    settings.MIND_API_URL = "http://127.0.0.1:9"
+    FleetNote.objects.filter(id=1).update(origin="mirrored")
+    asked = act(staff, "delete_selected")
+    assert "1 mirrored notes were left alone" in asked.text
+    assert "permission" not in asked.text
+    assert "Successfully deleted 1 " in staff.post(NOTES, fields_of(asked), follow=True).text
+    assert [note.id for note in FleetNote.objects.all()] == [1]

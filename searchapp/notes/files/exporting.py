@@ -1,4 +1,4 @@
-"""Exporting every note, in a form that imports back to the same notes."""
+"""Exporting notes, in a form that imports back to the same notes."""
 
 import os
 import tempfile
@@ -9,6 +9,7 @@ from typing import IO
 
 from searchapp.core.answers import JSON
 from searchapp.models import FleetNote
+from searchapp.models.note import NoteQuerySet
 from searchapp.notes.files import csv_format, json_format
 from searchapp.notes.filters import in_order
 from searchapp.notes.incoming import TEXT_KEY_MARK
@@ -26,12 +27,13 @@ def format_of(path: str) -> str:
     return ending if ending in WRITERS else "json"
 
 
-def export_notes(file: IO[str], file_format: str) -> int:
+def export_notes(file: IO[str], file_format: str, notes: NoteQuerySet | None = None) -> int:
+    notes = FleetNote.objects.all() if notes is None else notes
     exported = 0
 
     def records() -> Generator[JSON, None, None]:
         nonlocal exported
-        for note in in_order(FleetNote.objects.without_derived(), []).iterator(chunk_size=100):
+        for note in in_order(notes.without_derived(), []).iterator(chunk_size=100):
             exported += 1
             mark = {TEXT_KEY_MARK: True} if note.text_key else {}
             yield as_record(note) | note.extra | mark

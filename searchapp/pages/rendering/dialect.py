@@ -2,16 +2,20 @@
 
 import re
 import sys
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
 from markdown_it import MarkdownIt, helpers
 from markdown_it.rules_block.table import escapedSplit
 from markdown_it.rules_core import StateCore
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.admon import admon_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
+
+from searchapp.core.citation import placed_citations
 
 _HEADING_ID = re.compile(r"\{:? ?#([^\s{}]+)[^{}]*\}$")
 # Hugo's `{{< ref "a.md" >}}`, and Jekyll's three ways to name a path from the site's root.
@@ -31,6 +35,7 @@ def parser(is_note: bool) -> MarkdownIt:
     made.enable(["table", "strikethrough"]).use(admon_plugin).use(gfm_autolink_plugin)
     # Footnotes stay where they were written, so that the lines stay in order.
     made.use(footnote_plugin, inline=False, move_to_end=False)
+    made.inline.ruler.before("strikethrough", "citation", _inside_a_citation)
     made.core.ruler.before("inline", "heading_ids", _heading_ids)
     made.core.ruler.before("inline", "surplus_cells", _surplus_cells)
     made.core.ruler.before("inline", "callout_titles", _callout_titles)
@@ -38,6 +43,22 @@ def parser(is_note: bool) -> MarkdownIt:
         **vars(helpers) | {"parseLinkDestination": _destination}
     )
     return made
+
+
+def _inside_a_citation(state: StateInline, silent: bool) -> bool:
+    """The underscores of `app/__init__.py#L1@…` are no emphasis."""
+    if state.src[state.pos] not in "_~" or "@" not in state.src:
+        return False
+    if not any(start <= state.pos < end for _, start, end in _citations(state.src)):
+        return False
+    state.pending += "" if silent else state.src[state.pos]
+    state.pos += 1
+    return True
+
+
+@lru_cache(maxsize=1)
+def _citations(text: str) -> list[tuple[str, int, int]]:
+    return list(placed_citations(text))
 
 
 def _heading_ids(state: StateCore) -> None:

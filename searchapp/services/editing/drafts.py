@@ -13,13 +13,13 @@ from typing import Any
 from django.contrib import messages
 from django.core import signing
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.views.decorators.csrf import csrf_exempt
 
 from searchapp.models.note import TEXT_FIELDS
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 _KEPT = 5
 _FORM_LASTS = timedelta(days=90)
@@ -43,11 +43,11 @@ def saved(request: HttpRequest) -> None:
 
 
 def keeping_drafts(view: View) -> View:
-    """The admin's own wrapper checks the CSRF token, further in, where we can see it fail."""
+    """The view must check the CSRF token itself, further in, where we can see it fail."""
 
     @csrf_exempt
     @wraps(view)
-    def keeping(request: HttpRequest, **arguments: Any) -> HttpResponse:
+    def keeping(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
         try:
             _signer.unsign(request.POST.get("opened", ""), _FORM_LASTS)
         except signing.BadSignature:

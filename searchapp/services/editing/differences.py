@@ -8,7 +8,9 @@ from django.template.loader import render_to_string
 
 from searchapp.core import diffs
 from searchapp.core.answers import JSON
+from searchapp.models import FleetNote, NoteChange
 from searchapp.models.note import TEXT_FIELDS
+from searchapp.notes.records import snapshot
 
 _NOT_SHOWN = ("id", "version", "date_updated")
 _ROWS = 2_000
@@ -24,7 +26,22 @@ def difference(before: JSON | None, after: JSON | None, most_rows: int = _ROWS) 
         rows = diffs.rows(_lines(before.get(name)), _lines(after.get(name)))
         if shown := list(islice(rows, most_rows)):
             fields.append((name.replace("_", " "), shown, sum(1 for _ in rows)))
-    return render_to_string("admin/searchapp/difference.html", {"fields": fields})
+    return render_to_string("parts/difference.html", {"fields": fields})
+
+
+def difference_made_by(change: NoteChange, most_rows: int = _ROWS) -> str:
+    before, after = change.before, change.after
+    after = after and before | after if before else _as_created(change)
+    return difference(before, after, most_rows)
+
+
+def _as_created(change: NoteChange) -> dict[str, Any]:
+    """A creation stores no copy, since the next change or else the note itself holds one."""
+    following = NoteChange.objects.filter(note_row=change.note_row, id__gt=change.id).last()
+    if following:
+        return following.before or {}
+    note = FleetNote.objects.filter(id=change.note_row).first()
+    return snapshot(note) if note else {}
 
 
 def _lines(value: Any) -> list[str]:

@@ -13,9 +13,9 @@ addEventListener("pageshow", () => (sentAt = -PAUSE));
 // After Back, a browser would put the typed text into a form for the note's newest version, and
 // Save would overwrite an edit unseen. So the fields are `autocomplete="off"`, and the text comes
 // back here, together with the version that it was typed on.
-const editor = document.getElementById("fleetnote_form");
+const editor = document.querySelector("form:has([name=based_on], [name=body]):has([name=opened])");
 
-if (editor?.elements.opened) {
+if (editor) {
   const names = ["subject", "body", "tags", "status", "based_on", "opened"];
   const fields = names.map((name) => editor.elements[name]).filter(Boolean);
   // Reloading a refused form asks for a fresh one, so its text has to come back then too.

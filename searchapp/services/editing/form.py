@@ -3,16 +3,18 @@
 from typing import Any, NamedTuple
 
 from django import forms
+from django.http import HttpRequest
 
-from searchapp.admin import drafts
-from searchapp.admin.differences import difference
 from searchapp.core.errors import NotFound
-from searchapp.models import Door, FleetNote, NoteChange
+from searchapp.models import FleetNote, NoteChange
 from searchapp.models.note import TEXT_FIELDS
 from searchapp.notes import rules, store
 from searchapp.notes.records import snapshot
+from searchapp.services.editing import drafts
+from searchapp.services.editing.differences import difference
+from searchapp.services.submissions import once_a_form
 
-# static/hldsearch/admin.js says why the browser must not fill these in after Back.
+# static/hldsearch/forms.js says why the browser must not fill these in after Back.
 _TYPED = {"autocomplete": "off"}
 _WIDE = _TYPED | {"class": "vLargeTextField"}
 
@@ -62,7 +64,13 @@ class NoteForm(forms.ModelForm[FleetNote]):
     based_on = forms.IntegerField(required=False, widget=forms.HiddenInput(_TYPED))
     opened = forms.CharField(required=False, widget=forms.HiddenInput(_TYPED))
 
+    # Set by the door, on the class or on one form.
+    author: store.Author
     conflict: Conflict | None = None
+
+    class Meta:
+        model = FleetNote
+        fields = TEXT_FIELDS
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -71,17 +79,13 @@ class NoteForm(forms.ModelForm[FleetNote]):
         if isinstance(field, forms.ChoiceField) and status not in (None, *FleetNote.Status.values):
             field.choices = [*FleetNote.Status.choices, (status, status)]
 
-    @property
-    def edited(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in self.changed_data if name in TEXT_FIELDS}
-
     def clean(self) -> dict[str, Any]:
-        """The admin saves in this same transaction, so the lock holds until then."""
+        """Save in the same transaction, so that the lock holds until then."""
         super().clean()
         if self.instance.pk is None:
             return self.cleaned_data
         try:
-            current = store.lock_for_writing(store.Author("", Door.ADMIN), self.instance)
+            current = store.lock_for_writing(self.author, self.instance)
         except (store.Refused, NotFound) as refusal:
             raise forms.ValidationError(str(refusal)) from None
         based_on = self.cleaned_data.get("based_on")
@@ -96,6 +100,18 @@ class NoteForm(forms.ModelForm[FleetNote]):
                 "Your text is kept below. Work the other edit into it, tick the box and save."
             )
         return self.cleaned_data
+
+    def keep(self, request: HttpRequest) -> FleetNote:
+        note = self.instance
+        if note.pk is None:
+            note.id, _ = once_a_form(request, lambda: store.add_note(self.author, note).id)
+        else:
+            store.update_note(self.author, note, self._edited())
+        drafts.saved(request)
+        return note
+
+    def _edited(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in self.changed_data if name in TEXT_FIELDS}
 
     def _changed_from(self, version: dict[str, Any]) -> set[str]:
         return {n for n in TEXT_FIELDS if self.fields[n].has_changed(version[n], self[n].data)}

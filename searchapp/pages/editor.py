@@ -1,0 +1,101 @@
+"""Writing a note on the site."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.csrf import csrf_protect
+
+from searchapp.core.errors import NotFound
+from searchapp.core.text import split_lines
+from searchapp.models import Door, FleetNote
+from searchapp.notes import rules, store
+from searchapp.pages.auth import search_page
+from searchapp.pages.citing import quote_of
+from searchapp.pages.note_text import rendered_note
+from searchapp.pages.sign_in import ask_to_sign_in
+from searchapp.services.access import Caller
+from searchapp.services.editing import drafts
+from searchapp.services.editing.form import NoteForm
+from searchapp.services.verification.claims import Claim
+from searchapp.services.verification.verdicts import verify
+from searchapp.sources.results import Reading
+
+_ASK = "Ask an administrator for the permission “Can add notes and change their own”."
+
+
+@drafts.keeping_drafts
+@search_page
+@csrf_protect
+def editor(request: HttpRequest, caller: Caller, key: str | None = None) -> HttpResponse:
+    """Where a POST ends in anything but the form or a save, `keeping_drafts` keeps its text."""
+    if not caller.is_known:
+        return ask_to_sign_in(request)
+    draft = drafts.draft_of(request)
+    try:
+        note = store.find_note(caller.notes(), key) if key else None
+    except NotFound:
+        if not draft:
+            raise
+        messages.warning(request, "The note has been deleted. Save your text as a new note.")
+        return redirect(f"{reverse('write')}?{request.GET.urlencode()}")
+    context: dict[str, Any] = {"note": note, "draft": draft}
+    if refusal := why_not_editable(caller, note):
+        return render(request, "editor.html", context | {"refusal": refusal}, status=403)
+    if request.method != "POST":
+        begun, context["remark"] = ({}, "") if note else _begun(request, caller)
+        form = NoteForm(instance=note, initial=begun)
+        form.initial.update(draft)
+        return render(request, "editor.html", context | {"form": form})
+    form = NoteForm(request.POST, instance=note)
+    form.author = caller.as_author(Door.SITE, "change" if note else "add")
+    with transaction.atomic():
+        if form.is_valid():
+            return redirect(form.keep(request))
+    return render(request, "editor.html", context | {"form": form, "draft": None})
+
+
+@search_page
+@csrf_protect
+def preview(request: HttpRequest, caller: Caller) -> HttpResponse:
+    made = rendered_note(caller, split_lines(request.POST.get("body", "").replace("\0", "")))
+    return render(request, "preview.html", {"rendered": made})
+
+
+def why_not_editable(caller: Caller, note: FleetNote | None) -> str:
+    """Without a note, it is asked of a new one."""
+    action = "change" if note else "add"
+    if not caller.may_write_notes(action):
+        return f"Your account may not {action} notes. {_ASK}"
+    try:
+        if note:
+            store.require_right(caller.as_author(Door.SITE, action), note)
+    except store.Refused as refusal:
+        return str(refusal)
+    return ""
+
+
+def _begun(request: HttpRequest, caller: Caller) -> tuple[dict[str, str], str]:
+    """Start from a Query that found nothing, or from chosen lines. Give a remark too."""
+    asked = request.GET.get("subject", "").replace("\0", "").strip()
+    subject = asked.partition("\n")[0].strip()[: rules.SUBJECT_CHARACTERS]
+    values = {"subject": subject, "body": "" if subject == asked else f"````\n{asked}\n````\n"}
+    if not (citation := request.GET.get("citation")):
+        return values, ""
+    (verdict,) = verify(caller, [Claim(citation)]).results
+    if not verdict.holds or not (lines := verdict.current):
+        return values, f"The lines could not be quoted. {verdict.detail}"
+    if isinstance(lines, Reading) and not _is_open_to_all(lines.collection):
+        remark = (
+            f"The collection {lines.collection} is restricted, but every user can read notes. "
+            "So its lines are cited and not quoted."
+        )
+        return values | {"body": f"\n\n{lines.citation}\n"}, remark
+    return values | {"body": f"\n\n{quote_of(request, lines)}"}, ""
+
+
+def _is_open_to_all(name: str) -> bool:
+    return any(collection.name == name for collection in Caller().collections())

@@ -1,0 +1,128 @@
+import pytest
+from django.contrib.auth.models import Group
+from django.test import Client
+from selectolax.lexbor import LexborHTMLParser
+
+from searchapp.models import Door, FleetNote, NoteChange, SourceCollection
+from searchapp.notes import store
+from searchapp.notes.undo import carry_out
+from tests.admin.conftest import difference_in, fields_of
+from tests.pages.conftest import texts
+
+STEPS = "# Steps\n\nstop the writer\npromote it\n"
+
+
+@pytest.fixture
+def own(visit, alice):
+    author = store.Author("alice", Door.SITE, alice.pk)
+    return store.add_note(author, FleetNote(subject="Mine", body="first", status="published"))
+
+
+def test_a_new_user_writes_a_note_about_chosen_lines(visit, client, runbooks):
+    citation = runbooks.write({"a.md": STEPS}).read("a.md", start=3, end=4).citation
+    form = fields_of(client.get("/write/", {"citation": citation}))
+    assert "> stop the writer\n> promote it\n" in form["body"]
+    form |= {"subject": "Fence first", "body": "Wrong.\n" + form["body"]}
+    saved, again = client.post("/write/", form), client.post("/write/", form)
+    assert saved.url == again.url == FleetNote.objects.get().get_absolute_url()
+    page = visit(saved.url)
+    assert "Written here by alice" in page.css_first(".facts").text()
+    assert texts(page, ".rendered .badge") == ["unchanged"]
+
+
+def test_restricted_lines_are_cited_but_not_quoted(visit, client, runbooks, alice):
+    citation = runbooks.write({"a.md": STEPS}).read("a.md", start=3, end=4).citation
+    SourceCollection.objects.get().groups.add(group := Group.objects.create(name="dba"))
+    assert fields_of(client.get("/write/", {"citation": citation}))["body"].strip() == ""
+    alice.groups.add(group)
+    assert fields_of(client.get("/write/", {"citation": citation}))["body"].strip() == citation
+
+
+def test_a_pasted_query_begins_a_note(visit, client):
+    form = fields_of(client.get("/write/", {"subject": "Disk <full>\non db-2"}))
+    assert (form["subject"], "on db-2" in form["body"]) == ("Disk <full>", True)
+
+
+def test_only_ones_own_notes_can_be_changed(own, client, alice):
+    other = FleetNote.objects.create(subject="Theirs", body="kept")
+    form = fields_of(client.get(f"/write/{own.id}/")) | {"body": "typed"}
+    assert client.post(f"/write/{own.id}/", form).status_code == 302
+    refused = client.post(f"/write/{other.id}/", form, follow=True)
+    assert (refused.status_code, "typed" in refused.text) == (403, True)
+    assert [note.body for note in FleetNote.objects.order_by("id")] == ["typed", "kept"]
+
+    assert "New note" in client.get("/").text
+    alice.user_permissions.clear()
+    assert "New note" not in client.get("/").text
+    assert client.get("/write/").status_code == 403
+    assert client.post("/write/", form, follow=True).status_code == 403
+
+
+def test_an_edit_that_was_not_seen_is_not_overwritten(own, client):
+    form = fields_of(client.get(address := f"/write/{own.id}/")) | {"body": "mine"}
+    store.update_note(store.Author("bob", Door.API), own, {"body": "theirs"})
+    refused = client.post(address, form)
+    assert difference_in(refused) == [["first"], ["theirs"]]
+    assert FleetNote.objects.get().body == "theirs"
+    client.post(address, fields_of(refused) | {"replaces": 2})
+    assert FleetNote.objects.get().body == "mine"
+
+
+@pytest.mark.parametrize("mishap", ["signed out", "deleted", "no CSRF token"])
+def test_typed_text_outlives_a_mishap(own, alice, mishap):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(alice)
+    form = fields_of(client.get(address := f"/write/{own.id}/")) | {"body": "typed"}
+    if mishap == "signed out":
+        del client.cookies["sessionid"]
+    elif mishap == "deleted":
+        own.delete()
+    else:
+        del form["csrfmiddlewaretoken"]
+    kept = client.post(address, form).url
+    client.force_login(alice)
+    assert fields_of(client.get(kept, follow=True))["body"].strip() == "typed"
+    assert not FleetNote.objects.filter(body="typed")
+
+
+def test_who_sees_what_of_the_history(own, client, django_user_model, settings):
+    store.update_note(store.Author("alice", Door.SITE), own, {"body": "second"})
+    address = f"{own.get_absolute_url()}?view=history"
+    assert difference_in(client.get(address))[0] == ["first"]
+    client.force_login(django_user_model.objects.create_user("bob"))
+    seen = client.get(address).text
+    assert ("Changed</strong> by alice" in seen, "first" in seen) == (True, False)
+    settings.HLD_PUBLIC_READ = True
+    assert "alice" not in Client().get(address).text
+
+
+def test_a_restored_note_is_its_authors_again(own, client):
+    store.delete_note(admin := store.Author("admin", Door.ADMIN), own)
+    carry_out(admin, [NoteChange.objects.first()], 0)
+    assert client.get(f"/write/{own.id}/").status_code == 200
+
+
+@pytest.mark.parametrize("form", ["see {}.", "`{}`", "[the step]({})", "**{}**", "- {}"])
+def test_a_citation_is_a_link_with_its_present_state(visit, client, runbooks, form):
+    name = "app/__init__.py"
+    citation = runbooks.write({name: STEPS}).read(name, start=3, end=4).citation
+    note = FleetNote.objects.create(subject="S", body=form.format(citation))
+
+    def shown():
+        link, state = visit(note.get_absolute_url()).css(".rendered a")
+        assert client.get(state.attrs["href"]).status_code == 200
+        return link.attrs["href"].rpartition("/")[2][:18], state.text()
+
+    assert shown() == ("__init__.py#L3-L4", "unchanged")
+    runbooks.write({name: "new\n" + STEPS})
+    assert shown() == ("__init__.py#L4-L5", "moved")
+    runbooks.write({name: STEPS.replace("stop", "fence")})
+    assert shown()[1] == "changed"
+    SourceCollection.objects.update(restricted=True)
+    assert shown() == ("?citation=runbooks", "gone")
+
+
+def test_a_preview_saves_nothing_and_keeps_markup_as_text(visit, client):
+    page = LexborHTMLParser(client.post("/preview/", {"body": "**a** <b>b</b>"}).text)
+    assert (texts(page, ".rendered strong"), page.css(".rendered b")) == (["a"], [])
+    assert not FleetNote.objects.exists()
