@@ -1,7 +1,7 @@
 """Reading a bounded part of a Source: some lines, or the section around one."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice, tee
@@ -16,7 +16,6 @@ from searchapp.formats.outline import (
     Cut,
     Heading,
     heading_paths,
-    headings_of,
     markup_of,
     outline,
 )
@@ -34,9 +33,7 @@ from searchapp.sources.results import Reading
 _SECONDS_FOR_A_DOCUMENT = 4
 # Where no heading bounds it, as in a script or a log, a section reaches this far from its line.
 _LINES_WITHOUT_HEADING = 50
-# Every line above a hit has to be read, which is not worth it deep in a huge file.
-_LINES_READ = 10_000
-# For the same reason, the ends of a section are looked for no further from its line than this.
+# Each line has to be read, so a section's ends are looked for no further from its line than this.
 _LINES_OF_A_SECTION = 50_000
 
 
@@ -189,14 +186,3 @@ def section_around(line: int, reader: LineReader, name: str) -> Section:
         goes_on = not reader.at_end()
     outer = next((h.line for h in reversed(above) if h.level < above[-1].level), None)
     return Section(first, last, next(heading_paths(above, [last])), outer, goes_on)
-
-
-def headings_above(
-    collection: Collection, source_path: str, lines: Sequence[int]
-) -> dict[int, str]:
-    wanted = sorted(line for line in lines if line <= _LINES_READ)
-    with suppress(NotFound), open_source(collection, source_path) as (_, reader):
-        above = islice(reader.rest(limits.HIT_CHARACTERS), max(wanted, default=-1) + 1)
-        headings = list(headings_of(above, markup_of(source_path)))
-        return dict(zip(wanted, heading_paths(headings, wanted), strict=True))
-    return {}

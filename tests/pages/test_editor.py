@@ -126,3 +126,9 @@ def test_a_preview_saves_nothing_and_keeps_markup_as_text(visit, client):
     page = LexborHTMLParser(client.post("/preview/", {"body": "**a** <b>b</b>"}).text)
     assert (texts(page, ".rendered strong"), page.css(".rendered b")) == (["a"], [])
     assert not FleetNote.objects.exists()
+
+
+def test_an_empty_result_offers_a_note_about_the_query(visit, client, runbooks):
+    link = visit("/", q="nothing & more").css("#nothing a")[-1]
+    assert link.text() == "New note"
+    assert fields_of(client.get(link.attrs["href"]))["subject"] == "nothing & more"

@@ -134,14 +134,15 @@ def test_links_that_were_written_for_a_site(shown, runbooks):
     page = shown(
         '[a](../op/hw/#disks) [b]({{< ref "hw.md" >}}) [c]({% link {{ v }}/op/hw.md %}#x)\n'
         "<a href=\"{{ '/op/hw.html' | relative_url }}\">d</a> [e](../chromium.pdf#page=3)\n"
-        "[f](../encrypted.pdf) [g](/chromium.pdf) [h](gone.md)",
+        "[f](../encrypted.pdf) [g](/chromium.pdf) [h](gone.md)\n"
+        "[i](/docs/{{< param version >}}/op/hw)",
         "op/a.md",
         **{"op/hw.md": ""},
     )
     assert [a.attrs["href"].removeprefix("/sources/runbooks/") for a in page.css("a")] == [
         *("op/hw.md#s-disks", "op/hw.md", "op/hw.md#s-x", "op/hw.md"),
         *("chromium.pdf?view=original#page=3", "encrypted.pdf?view=original", "chromium.pdf"),
-        "gone.md",
+        *("gone.md", "op/hw.md"),
     ]
     assert texts(page, "a.missing") == ["h"]
 

@@ -18,11 +18,12 @@ from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
 from searchapp.core.citation import placed_citations
 
 _HEADING_ID = re.compile(r"\{:? ?#([^\s{}]+)[^{}]*\}$")
-# Hugo's `{{< ref "a.md" >}}`, and Jekyll's three ways to name a path from the site's root.
+# Hugo's `{{< ref "a.md" >}}` and the manual's own version, and Jekyll's ways to name a path.
 _TEMPLATED_LINK = re.compile(
     r"""(?:\{\{[<%] *(?:rel)?ref +"([^"\n]+)" *[>%]\}\}"""
     r"""|\{% *link +(?:\{\{[^{}\n]*\}\})?([^\s{}]+) *%\}"""
     r"""|\{\{ *["']([^"'\n]+)["'] *\| *(?:relative|absolute)_url *\}\}"""
+    r"""|(/[\w/-]*)/\{\{[<%] *param +"?version"? *[>%]\}\}"""
     r"""|\{\{ *site\.(?:base)?url *\}\})([^\s()]*)"""
 )
 
