@@ -27,10 +27,19 @@ from searchapp.query import parameters
 from searchapp.query.parameters import Parameters, as_query, require_utf_8
 from searchapp.query.query import Values
 from searchapp.services.access import Caller
-from searchapp.services.collections import files_for, list_collections, read_for
-from searchapp.services.payloads import Asked, answer_json, reading_json, search_json, verdicts_json
+from searchapp.services.collections import files_for, list_collections
+from searchapp.services.payloads import (
+    Asked,
+    answer_json,
+    changed_notes_json,
+    reading_json,
+    search_json,
+    verdicts_json,
+)
+from searchapp.services.reading import read_for
 from searchapp.services.search import run_search, search_of, search_the_web, web_query_of
 from searchapp.services.submissions import KeyReused
+from searchapp.services.verification.changed_notes import ChangedNotesParameters, changed_notes
 from searchapp.services.verification.claims import parse_claims
 from searchapp.services.verification.verdicts import verify
 from searchapp.web.state import Throttled
@@ -234,6 +243,12 @@ class VerifyView(Endpoint):
 
     parser_classes = [JSONParser]
     only_reads = True
+
+    @documented("list_changed_notes", "ChangedNotes", [ChangedNotesParameters])
+    def get(self, request: Request) -> Response:
+        """List the notes whose cited lines have changed. Only a null `cursor` ends the list."""
+        answer = changed_notes(self.caller, **self.parse(ChangedNotesParameters))
+        return Response(changed_notes_json(answer, self.asked))
 
     @documented("verify_citations", "Verdicts", body="Claims")
     def post(self, request: Request) -> Response:

@@ -144,6 +144,11 @@ class Coverage(Record):
         self.status = "partial"
         self.problems.append(problem)
 
+    def missed_too(self, other: "Coverage") -> None:
+        for problem in other.problems:
+            if problem not in self.problems:
+                self.missed(problem)
+
     def missed_deadline(self, detail: str, collection: str | None = None) -> None:
         if not self.has("deadline"):
             self.missed(Problem("deadline", detail, collection))

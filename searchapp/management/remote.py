@@ -16,7 +16,7 @@ from searchapp.outbound import OutboundError, Reply, fetch
 from searchapp.query.query import Values
 from searchapp.services.payloads import Listed, Verdicts
 from searchapp.services.verification.claims import Claim
-from searchapp.services.verification.results import Verdict
+from searchapp.services.verification.results import ChangedNote, Verdict
 from searchapp.sources.results import ListedFile, Reading, SourceHit
 from searchapp.web.provider import WebHit
 
@@ -58,6 +58,10 @@ def verify(claims: list[Claim]) -> Answer[Verdict]:
     if len(sent.results) != len(claims):
         raise _failure(_NOT_OURS)
     return Answer(sent.results, sent.coverage)
+
+
+def changed_notes(parameters: Values) -> Answer[ChangedNote]:
+    return _page(Listed[ChangedNote], _ask("GET", "/api/citations/verify/", params=parameters))
 
 
 def _page(shape: type[Listed[Any]], body: object) -> Answer[Any]:

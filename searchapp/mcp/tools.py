@@ -17,6 +17,7 @@ from searchapp.query.query import Paging, Values
 from searchapp.services import collections, payloads, schemas
 from searchapp.services.access import Caller
 from searchapp.services.payloads import Asked, answer_json
+from searchapp.services.reading import read_for
 from searchapp.services.search import run_search, search_of, search_the_web, web_query_of
 from searchapp.services.verification.claims import parse_claims
 from searchapp.services.verification.verdicts import verify
@@ -156,7 +157,8 @@ def search(caller: Caller, asked: Values) -> JSON:
     """Search the team's Sources and fleet notes. Ask a question, or paste an error code or a log
     line. Each hit has its text exactly as written, and a `citation` to give with any quote.
     Before acting on a hit, call read_source with unit="section" or read_note, to see the warnings
-    around it. Trust an empty answer only if `coverage.status` is "complete";
+    around it; with about=true if it has `citing_notes`, which may say that a step is wrong. Trust
+    an empty answer only if `coverage.status` is "complete";
     `coverage.missing_terms` names the words that are nowhere, and `read_as` what was corrected."""
     if not asked.get("layers") and "cursor" not in asked:
         asked["layers"] = ["sources"] if asked["mode"] == "regex" else ["sources", "notes"]
@@ -190,12 +192,13 @@ def read_source(caller: Caller, asked: Values) -> JSON:
     """Read lines of a Source, with a `citation` for exactly those in `text`. Give a hit's
     `line_number` with unit="section" to get a command together with its warnings (the answer's
     `outer_line` is the parent section, which may hold more); or `start` and `end`; or nothing, to
-    read from the top. about=true tells how old the Source is, and who owns it. If the answer has
-    `go_on`, it was cut short: call again with that in place of `line_number` and `unit`."""
+    read from the top. about=true tells how old the Source is, who owns it, and the notes that cite
+    it (`cited_by`): read those before acting. If the answer has `go_on`, it was cut short: call
+    again with that in place of `line_number` and `unit`."""
     if "collection" not in asked:
         asked["collection"], asked["path"] = collections.source_named(caller, asked["path"])
     values = parameters.ReadParameters.parse(asked)
-    reading = collections.read_for(caller, **values, max_bytes=_BYTES)
+    reading = read_for(caller, **values, max_bytes=_BYTES)
     return payloads.reading_json(reading, Asked("/api/sources/read/", asked))
 
 

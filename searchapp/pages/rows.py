@@ -24,6 +24,8 @@ class Row:
     # The part of a document that starts at this line.
     location: str = ""
     page: int | None = None
+    # The notes that cite the lines from here on.
+    notes: SafeString | None = None
 
     @property
     def html(self) -> SafeString:

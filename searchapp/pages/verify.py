@@ -10,7 +10,8 @@ from searchapp.core.errors import InvalidInput
 from searchapp.pages.auth import search_page
 from searchapp.pages.rows import Row
 from searchapp.services.access import Caller
-from searchapp.services.verification.claims import Claim, pasted_claims
+from searchapp.services.verification.changed_notes import ChangedNotesParameters, changed_notes
+from searchapp.services.verification.claims import pasted_claims
 from searchapp.services.verification.results import Verdict
 from searchapp.services.verification.verdicts import verify
 
@@ -24,6 +25,8 @@ class _Card(NamedTuple):
 
 @search_page
 def verify_page(request: HttpRequest, caller: Caller) -> HttpResponse:
+    if "notes" in request.GET:
+        return _changed_notes_page(request, caller)
     given = request.POST if request.method == "POST" else request.GET
     pasted, quote = given.get("citation", ""), given.get("quote", "")
     context: dict[str, Any] = {"pasted": pasted, "quote": quote}
@@ -33,7 +36,7 @@ def verify_page(request: HttpRequest, caller: Caller) -> HttpResponse:
         answer = verify(caller, claims)
     except InvalidInput as error:
         return render(request, "verify.html", context | {"error": error}, status=400)
-    cards = [*map(_card, claims, answer.results)]
+    cards = [_card(v, bool(c.quote)) for c, v in zip(claims, answer.results, strict=True)]
     # In a long postmortem, the one that needs a look must not be found by scrolling.
     cards.sort(key=lambda card: card.verdict.is_reassuring)
     doubtful = sum(not verdict.is_reassuring for verdict in answer.results)
@@ -41,12 +44,18 @@ def verify_page(request: HttpRequest, caller: Caller) -> HttpResponse:
     return render(request, "verify.html", context)
 
 
-def _card(claim: Claim, verdict: Verdict) -> _Card:
+def _changed_notes_page(request: HttpRequest, caller: Caller) -> HttpResponse:
+    given = {name: request.GET[name] for name in ("notes", "cursor") if name in request.GET}
+    asked = ChangedNotesParameters.parse(given)
+    answer = changed_notes(caller, **asked)
+    notes = [(note, [*map(_card, note.citations)]) for note in answer.results]
+    return render(request, "changed_notes.html", {"answer": answer, "notes": notes, "asked": asked})
+
+
+def _card(verdict: Verdict, is_quoted: bool = False) -> _Card:
     old, new = diffs.sides(verdict.diff or "")
     difference = list(diffs.rows(old, new))
-    return _Card(
-        verdict, bool(claim.quote), difference, [] if difference and new else _rows(verdict)
-    )
+    return _Card(verdict, is_quoted, difference, [] if difference and new else _rows(verdict))
 
 
 def _rows(verdict: Verdict) -> list[Row]:

@@ -12,7 +12,7 @@ from searchapp.core.reading import Place
 from searchapp.formats.html import is_html
 from searchapp.formats.outline import Markup, markup_of
 from searchapp.formats.registry import PDF, is_named_like_a_document, may_be_document
-from searchapp.pages import rendering
+from searchapp.pages import noted, rendering
 from searchapp.pages.auth import page
 from searchapp.pages.citing import cited, version_of
 from searchapp.pages.folders import crumbs, folder_page
@@ -24,6 +24,7 @@ from searchapp.pages.rows import Row
 from searchapp.pages.source_links import addresses_from
 from searchapp.services.access import Caller
 from searchapp.services.collections import collection_for
+from searchapp.services.verification.cited_by import cited_by
 from searchapp.sources.about import about_source
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.layout import Layout, described
@@ -60,10 +61,12 @@ def source(
     if request.GET.get("line") == "last":
         with open_source(collection, source_path) as (_, reader):
             return last_page(reader)
-    return _source_page(request, collection, source_path)
+    return _source_page(request, caller, collection, source_path)
 
 
-def _source_page(request: HttpRequest, collection: Collection, source_path: str) -> HttpResponse:
+def _source_page(
+    request: HttpRequest, caller: Caller, collection: Collection, source_path: str
+) -> HttpResponse:
     place = place_asked_for(request)
     is_page = is_html(source_path)
     is_document = may_be_document(source_path.encode(errors="replace"))
@@ -86,7 +89,9 @@ def _source_page(request: HttpRequest, collection: Collection, source_path: str)
         if not (is_a_document and refusal.skip and refusal.skip in _CAN_STILL_BE_OPENED):
             raise
         return render(request, "skipped.html", context | {"why": refusal.skip.detail}, status=404)
+    citing = cited_by(caller, collection, source_path)
     context |= {
+        "citing": noted.notes_context(citing, collection.name, source_path),
         "problems": coverage.problems,
         "about": about,
         "has_history": has_history(collection, source_path),
@@ -97,13 +102,15 @@ def _source_page(request: HttpRequest, collection: Collection, source_path: str)
         lines = _as_much_as_is_rendered(collection, source_path)
         if made := rendering.rendered(lines, "html" if is_page else "markdown"):
             made = addressed(made, addresses_from(collection, source_path))
+            made = noted.in_rendering(made, citing.notes)
             context |= {"rendered": made, "version": version_of(lines)}
             return render(request, "source.html", context)
         context["too_large_to_render"] = True
     with open_source(collection, source_path) as (path, reader):
         shown = page_of_lines(reader, source_path, place)
     layout = SourceFiles(collection).layout_of(path)
-    shown |= {"rows": list(_located(shown["rows"], layout)), "unread": layout.unread}
+    rows = noted.among_rows(list(_located(shown["rows"], layout)), citing.notes)
+    shown |= {"rows": rows, "unread": layout.unread}
     return render(request, "source.html", context | shown)
 
 

@@ -11,21 +11,19 @@ from django.conf import settings
 
 from searchapp.core.answers import Answer, Coverage, Record
 from searchapp.core.errors import InvalidInput, NotFound
-from searchapp.core.reading import Place
 from searchapp.core.text import split_lines
 from searchapp.models import SourceCollection
 from searchapp.query.query import Paging, Values, paging_of
 from searchapp.services.access import Caller
 from searchapp.services.nesting import restricted_inside
 from searchapp.services.pulls import clone_of
-from searchapp.sources.about import about_source
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.git.clones import CloneState
 from searchapp.sources.git.repository import as_date
 from searchapp.sources.listing import list_files
-from searchapp.sources.read import is_source, read_source
-from searchapp.sources.results import ListedFile, Reading
+from searchapp.sources.read import is_source
+from searchapp.sources.results import ListedFile
 from searchapp.sources.slots import slots
 
 # Here, since the Sources layer does not read Django's settings.
@@ -127,14 +125,6 @@ def files_for(
     globs, paging = Globs(values["glob"]), replace(paging_of(values), max_bytes=max_bytes)
     collections = collections_for(caller, values["collection"])
     return list_files(collections, globs, paging, skipped=values["skipped"])
-
-
-def read_for(
-    caller: Caller, collection: str, path: str, *, about: bool = False, **where: Any
-) -> Reading:
-    place, holder = Place(**where), collection_for(caller, collection)
-    reading = read_source(holder, path, place)
-    return replace(reading, **vars(about_source(holder, path))) if about else reading
 
 
 def source_named(caller: Caller, source_path: str) -> tuple[str, str]:

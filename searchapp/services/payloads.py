@@ -9,7 +9,7 @@ from django.conf import settings
 
 from searchapp.core.answers import JSON, Answer, Coverage, R, Record
 from searchapp.notes.read import NoteReading
-from searchapp.services.verification.results import Verdict
+from searchapp.services.verification.results import ChangedNote, Verdict
 from searchapp.sources.results import Reading
 
 
@@ -48,7 +48,7 @@ def with_public_url(result: JSON) -> JSON:
     for name in ("url", "original_url"):
         if result.get(name, "").startswith("/"):
             result[name] = settings.HLD_PUBLIC_URL + result[name]
-    for link in result.get("linked_from") or ():
+    for link in [*(result.get("linked_from") or ()), *result.get("cited_by", ())]:
         with_public_url(link)
     return result
 
@@ -80,9 +80,18 @@ def note_reading_json(reading: NoteReading) -> JSON:
 
 def verdicts_json(answer: Answer[Verdict]) -> JSON:
     sent = Verdicts(answer.results, answer.coverage).as_json()
-    for result, verdict in zip(sent["results"], answer.results, strict=True):
-        result["current"] = _current(verdict)
+    return sent | {"results": [*map(_verdict_json, answer.results)]}
+
+
+def changed_notes_json(answer: Answer[ChangedNote], asked: Asked) -> JSON:
+    sent = answer_json(answer, asked)
+    for result, note in zip(sent["results"], answer.results, strict=True):
+        result["citations"] = [*map(_verdict_json, note.citations)]
     return sent
+
+
+def _verdict_json(verdict: Verdict) -> JSON:
+    return verdict.as_json() | {"current": _current(verdict)}
 
 
 def _current(verdict: Verdict) -> JSON | None:

@@ -15,6 +15,7 @@ from searchapp.notes.listing import WholeNote
 from searchapp.notes.read import NoteReading
 from searchapp.services.collections import ListedCollection
 from searchapp.services.payloads import Listed, Verdicts
+from searchapp.services.verification.results import ChangedNote
 from searchapp.sources.results import ListedFile, Reading, SourceHit
 from searchapp.web.provider import WebHit
 
@@ -104,6 +105,7 @@ SHAPES = {
     "NoteChanges": _record({}, **_SUBJECT, **_NOTE_FIELDS),
     "Claims": _record({"citations": CLAIM_LIST}) | {"additionalProperties": False},
     "Verdicts": schema_of(Verdicts),
+    "ChangedNotes": schema_of(Listed[ChangedNote]),
     "Refusal": _record({"detail": _TEXT}),
     "BadInput": schema_of(dict[str, list[Any] | str | JSON]),
     "Items": _record({"data": {"type": ["array", "object"]}}, meta=schema_of(dict[str, int])),

@@ -52,6 +52,8 @@ class Evidence(Record):
     cell: int | None = None
     ocr: bool | None = None
     original_url: str | None = None
+    # How many notes cite this Source, on any of its lines.
+    citing_notes: int | None = None
 
     def __post_init__(self) -> None:
         if self.url:
@@ -109,6 +111,32 @@ class Link(Record):
     url: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class CitingNote(Record):
+    """One Citation in a note. The lines are where it points now, or null if that is not known."""
+
+    id: int | str
+    subject: str | None
+    status: str | None
+    excerpt: str
+    written_at: str | None
+    url: str
+    citation: str
+    state: str
+    line_number: int | None
+    end_line_number: int | None
+    may_be_twin: bool | None = None
+
+    def meets(self, lines: range) -> bool:
+        first, last = self.line_number, self.end_line_number
+        return bool(first and last and first < lines.stop and lines.start <= last)
+
+    @property
+    def lines(self) -> str:
+        first, last = self.line_number, self.end_line_number
+        return f"line {first}" if first == last else f"lines {first}-{last}"
+
+
 @dataclass(kw_only=True)
 class About(Record):
     """Each is left out unless it was asked for, and null where it is not known."""
@@ -118,6 +146,7 @@ class About(Record):
     owner: str | Absent | None = ABSENT
     review_by: str | Absent | None = ABSENT
     linked_from: list[Link] | Absent | None = ABSENT
+    cited_by: list[CitingNote] | None = None
 
     @property
     def is_overdue(self) -> bool:

@@ -1,11 +1,20 @@
 // Copying code exactly as it is written.
 import { copy } from "./notices.js";
 
+// A note may stand between two lines of a long block.
+function withoutNotes(code) {
+  const notes = code.querySelectorAll(".noted");
+  for (const note of notes) note.hidden = true;
+  const text = code.innerText;
+  for (const note of notes) note.hidden = false;
+  return text;
+}
+
 for (const code of document.querySelectorAll(".rendered pre")) {
   const button = Object.assign(document.createElement("button"), { type: "button", className: "plain", textContent: "Copy" });
   const both = Object.assign(document.createElement("div"), { className: "code" });
   // Without the last line end, a pasted command waits for Enter.
-  button.addEventListener("click", () => copy(code.innerText.replace(/\n$/, "")));
+  button.addEventListener("click", () => copy(withoutNotes(code).replace(/\n$/, "")));
   code.replaceWith(both);
   both.append(code, button);
 }

@@ -20,7 +20,7 @@ function textsIn(range) {
   const texts = [];
   while (walker.nextNode()) {
     const text = walker.currentNode;
-    if (range.intersectsNode(text) && !text.parentElement.closest(".number, .cut, .page, button")) texts.push(text);
+    if (range.intersectsNode(text) && !text.parentElement.closest(".number, .cut, .page, .noted, button")) texts.push(text);
   }
   return texts;
 }

@@ -1,5 +1,8 @@
+import json
+
 from searchapp.core.citation import cite_source, digest_of
 from searchapp.pages.citing import _quote
+from tests.api.test_cited_by import QUOTE
 from tests.api.test_verify_quotes import COMMAND, FILLER, PRODUCTION, STAGING, STEPS
 
 
@@ -20,3 +23,20 @@ def test_copied_quotes_are_checked_alike_alone_and_by_a_server(hldsearch, folder
     server = hldsearch.serve("--public-read", "--workers=1")
     assert verify(steps, line) == alone
     assert verify("--file=-", stdin=steps + line, HLD_SERVER_URL=server.url) == alone
+
+
+def test_notes_and_their_sources_are_told_alike_alone_and_by_a_server(hldsearch, folder, tmp_path):
+    folder.write({"a.md": PRODUCTION + STAGING})
+    hldsearch.run("collection", "add", "runbooks", folder.root)
+    note = {"id": 7, "subject": "Wrong", "body": f"{QUOTE}\nDrain first.", "status": "published"}
+    (tmp_path / "notes.json").write_text(json.dumps([note]))
+    hldsearch.run("notes", "import", tmp_path / "notes.json")
+    assert hldsearch.run("verify", "--notes").stdout == ""
+    folder.write({"a.md": PRODUCTION.replace("/api", "/api-v2") + STAGING})
+    server = hldsearch.serve("--public-read", "--workers=1")
+    for where in ({}, {"HLD_SERVER_URL": server.url}):
+        listed = hldsearch.run("verify", "--notes", status=1, **where).stdout
+        assert listed.startswith("note:7  Wrong\nchanged ")
+        assert f"+{COMMAND}-v2" in listed
+        read = hldsearch.run("read", "runbooks", "a.md", "--about", **where).stdout
+        assert read.endswith("Cited by note:7 (lines 3-8, changed): Wrong\n    Drain first.\n")

@@ -7,8 +7,8 @@ from searchapp.management.asking import AskingCommand
 from searchapp.management.display import described
 from searchapp.query.parameters import ReadParameters
 from searchapp.services.access import OPERATOR
-from searchapp.services.collections import read_for
 from searchapp.services.payloads import Asked, reading_json
+from searchapp.services.reading import read_for
 from searchapp.sources.results import About
 
 
@@ -36,6 +36,12 @@ class Command(AskingCommand):
                 self.remark(f"That is the limit of one read. Go on with {flags}{instead}")
         if values["about"] and not options["json"]:
             self._say_about(reading)
+        if reading.citing_notes and not options["json"]:
+            listed = {note.id for note in reading.cited_by or ()}
+            if (more := reading.citing_notes - len(listed)) and values["about"]:
+                self.remark(f"Further notes that cite this Source: {more}.")
+            elif more:
+                self.remark(f"Notes that cite this Source: {more}. --about shows them.")
 
     def _say_about(self, about: About) -> None:
         facts = {
@@ -48,3 +54,9 @@ class Command(AskingCommand):
         for name, fact in facts.items():
             if fact:
                 self.say(f"{name}: {fact}")
+        for note in about.cited_by or ():
+            state = f"{note.state}, perhaps to a twin" if note.may_be_twin else note.state
+            where = f"{note.lines}, {state}" if note.line_number else state
+            self.say(f"Cited by note:{note.id} ({where}): {note.subject or ''}")
+            if note.excerpt:
+                self.say(f"    {note.excerpt}")

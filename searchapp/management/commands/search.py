@@ -63,7 +63,7 @@ class Command(AskingCommand):
             display = Display(self)
             for answer in answers.values():
                 display.hits(answer)
-            for line in _advice(answers, count=options["count"]):
+            for line in [*_cited(answers), *_advice(answers, count=options["count"])]:
                 self.remark(line)
             for answer in answers.values():
                 self.remark_on(answer)
@@ -113,3 +113,11 @@ def _advice(answers: dict[str, Answer[Any]], *, count: bool) -> Iterator[str]:
     for layer, answer in answers.items():
         if count and answer.count is not None:
             yield f"Hits in {layer}: {answer.count:,}"
+
+
+def _cited(answers: dict[str, Answer[Any]]) -> Iterator[str]:
+    hits = answers["sources"].results if "sources" in answers else []
+    cited = {f"{hit.collection}/{hit.source_path}": hit.citing_notes for hit in hits}
+    for place, notes in cited.items():
+        if notes:
+            yield f"Notes that cite {place}: {notes}. `hldsearch read --about` shows them."

@@ -11,10 +11,12 @@ from searchapp.core.decoding import decode_file
 from searchapp.management import remote
 from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
 from searchapp.management.display import Display, Style, described
+from searchapp.query.query import Values
 from searchapp.services.access import OPERATOR
-from searchapp.services.payloads import verdicts_json
+from searchapp.services.payloads import Asked, changed_notes_json, verdicts_json
+from searchapp.services.verification.changed_notes import changed_notes
 from searchapp.services.verification.claims import Claim, claims_in, distinct
-from searchapp.services.verification.results import Verdict
+from searchapp.services.verification.results import ChangedNote, Verdict
 from searchapp.services.verification.verdicts import verify
 
 _LINES_SHOWN = 10
@@ -23,24 +25,34 @@ _LINES_SHOWN = 10
 class Command(HLDCommand):
     help = "Check that the lines which Citations name still stand."
     reads_sources = True
-    examples = ("hldsearch verify --file postmortem.md",)
+    examples = ("hldsearch verify --file postmortem.md", "hldsearch verify --notes")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("citations", nargs="*", metavar="CITATION")
         parser.add_argument(
             "--file", help="check every Citation and copied quote in a document; - reads the input"
         )
+        parser.add_argument(
+            "--notes", action="store_true", help="list the notes whose cited lines have changed"
+        )
         parser.add_argument("--quote", default="", help="text that one CITATION should hold")
         parser.add_argument("--strict", action="store_true", help="fail on `moved` too")
         parser.add_argument("--json", action="store_true", help="print what the API would answer")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        # A server has neither the command's input nor its working folder.
-        self.decline_if(options["file"])
+        # A server has neither the command's input nor its working folder, nor time for every note.
+        self.decline_if(options["file"] or options["notes"])
+        if options["notes"]:
+            if options["citations"] or options["file"] or options["quote"]:
+                raise fail("--notes goes with no CITATION, --file or --quote.")
+            self._list_notes(
+                {"notes": "moved" if options["strict"] else "changed"}, options["json"]
+            )
+            return
         claims = [Claim(citation) for citation in options["citations"]]
         claims += _in_file(options["file"]) if options["file"] else []
         if not claims and not options["file"]:
-            raise fail("Give a CITATION, or a document with --file.")
+            raise fail("Give a CITATION, or a document with --file, or --notes.")
         if options["quote"]:
             if len(claims) != 1:
                 raise fail("--quote goes with exactly one Citation.")
@@ -58,6 +70,20 @@ class Command(HLDCommand):
             summary = f"Citations that hold: {len(holding)} of {len(verdicts)}."
             self.remark(summary if verdicts else f"There is no Citation in {options['file']}.")
         if not verdicts or len(holding) < len(verdicts):
+            sys.exit(NOTHING_FOUND)
+
+    def _list_notes(self, asked: Values, as_json: bool) -> None:
+        answer = _all_changed_notes(asked)
+        if as_json:
+            self.say_json(changed_notes_json(answer, Asked("/api/citations/verify/", asked)))
+        else:
+            for note in answer.results:
+                Display(self).line((f"note:{note.id}", Style.PLACE), f"  {note.subject or ''}")
+                for verdict in note.citations:
+                    self._show(verdict)
+            self.remark_on(answer)
+            self.remark(f"Notes whose Citations need a look: {answer.count}.")
+        if answer.results:
             sys.exit(NOTHING_FOUND)
 
     def _show(self, verdict: Verdict) -> None:
@@ -86,6 +112,18 @@ def _in_file(name: str) -> list[Claim]:
     return distinct(placed.claim for placed in claims_in(decode_file(data)))
 
 
+def _all_changed_notes(asked: Values) -> Answer[ChangedNote]:
+    notes: list[ChangedNote] = []
+    coverage, is_remote = Coverage(None), settings.HLD_SERVER_URL
+    while True:
+        page = remote.changed_notes(asked) if is_remote else changed_notes(OPERATOR, **asked)
+        notes += page.results
+        coverage.missed_too(page.coverage)
+        if not page.cursor:
+            return Answer(notes, coverage, count=len(notes))
+        asked = {**asked, "cursor": page.cursor}
+
+
 def _verify_all(claims: list[Claim]) -> Answer[Verdict]:
     verdicts: list[Verdict] = []
     coverage = Coverage(None)
@@ -93,6 +131,5 @@ def _verify_all(claims: list[Claim]) -> Answer[Verdict]:
         some = claims[start : start + limits.CITATIONS]
         answer = remote.verify(some) if settings.HLD_SERVER_URL else verify(OPERATOR, some)
         verdicts += answer.results
-        for problem in answer.coverage.problems:
-            coverage.missed(problem)
+        coverage.missed_too(answer.coverage)
     return Answer(verdicts, coverage)

@@ -1,9 +1,9 @@
 """What verifying answers with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from searchapp.core.answers import Record
+from searchapp.core.answers import INTERNAL, Record
 from searchapp.notes.read import NoteReading
 from searchapp.sources.results import Commit, Reading
 
@@ -41,6 +41,8 @@ class Verdict(Record):
     commit: Commit | None = None
     heading: str | None = None
     may_be_twin: bool | None = None
+    # That `current` is the edited passage, and not just what stands in its old place.
+    is_followed: bool = field(default=False, metadata=INTERNAL)
 
     def __post_init__(self) -> None:
         self.detail = self.detail or _DETAILS[self.state]
@@ -56,3 +58,14 @@ class Verdict(Record):
     @property
     def has_own_detail(self) -> bool:
         return self.detail != _DETAILS.get(self.state)
+
+
+@dataclass
+class ChangedNote(Record):
+    """It has a verdict for each of its Citations that needs a look."""
+
+    id: int | str
+    subject: str | None
+    status: str | None
+    url: str
+    citations: list[Verdict]

@@ -39,9 +39,13 @@ _MAY_BE_TWIN = (
 
 
 def verify(
-    caller: Caller, claims: Sequence[Claim], max_bytes: int = limits.ANSWER_BYTES // 2
+    caller: Caller,
+    claims: Sequence[Claim],
+    max_bytes: int = limits.ANSWER_BYTES // 2,
+    *,
+    seconds: float | None = None,
 ) -> Answer[Verdict]:
-    """The Citations share the time of one search, and `max_bytes` of current text."""
+    """The Citations share `seconds` or the time of one search, and `max_bytes` of current text."""
     if len(claims) > limits.CITATIONS:
         raise InvalidInput("citations", f"At most {limits.CITATIONS} can be verified at once.")
     claims = [claim.unwrapped() for claim in claims]
@@ -55,7 +59,8 @@ def verify(
     ordered = sorted(
         cited.items(), key=lambda item: (item[1].collection or "", item[1].path, item[1].first)
     )
-    judge = _Judge(caller, min(max_bytes // max(len(claims), 1), limits.READ_BYTES))
+    deadline = search_deadline() if seconds is None else time.monotonic() + seconds
+    judge = _Judge(caller, min(max_bytes // max(len(claims), 1), limits.READ_BYTES), deadline)
     with closing(judge.targets):
         # Looking elsewhere is slow, so every Citation first gets its turn where it points.
         verdicts |= {claim: judge.where_it_points(claim, citation) for claim, citation in ordered}
@@ -66,10 +71,10 @@ def verify(
 
 
 class _Judge:
-    def __init__(self, caller: Caller, bytes_each: int) -> None:
+    def __init__(self, caller: Caller, bytes_each: int, deadline: float) -> None:
         self.coverage = Coverage(None)
         self._bytes_each = bytes_each
-        self._deadline = search_deadline() - _SECONDS_KEPT
+        self._deadline = deadline - _SECONDS_KEPT
         self.targets = Targets(caller, self.coverage, self._deadline)
 
     def where_it_points(self, claim: Claim, citation: Citation) -> Verdict:
@@ -142,6 +147,7 @@ class _Judge:
             diff=self._diff(f"a/{_name(cited)}", trace.was, cited, lines, now),
             commit=trace.commit,
             heading=self._heading(target, now) if lines else None,
+            is_followed=bool(lines),
         )
 
     def _by_quote(
@@ -175,7 +181,14 @@ class _Judge:
             now = replace(now, first=cited.first, last=cited.last)
         current = self._current(target, now)
         return Verdict(
-            so_far.citation, "changed", current, detail, was=was, diff=diff, heading=heading
+            so_far.citation,
+            "changed",
+            current,
+            detail,
+            was=was,
+            diff=diff,
+            heading=heading,
+            is_followed=True,
         )
 
     def _alike_in(

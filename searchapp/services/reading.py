@@ -1,0 +1,35 @@
+"""Reading a Source, with what its readers should know first."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import to_json
+
+from searchapp.core.answers import Coverage
+from searchapp.core.paging import fit
+from searchapp.core.reading import Place
+from searchapp.services.access import Caller
+from searchapp.services.collections import collection_for
+from searchapp.services.verification.cited_by import cited_by
+from searchapp.services.verification.register import current_register
+from searchapp.sources.about import about_source
+from searchapp.sources.read import read_source
+from searchapp.sources.results import Reading
+
+# However long the text is, the notes get this much of an answer.
+_LEAST_BYTES_OF_NOTES = 2_000
+
+
+def read_for(
+    caller: Caller, collection: str, path: str, *, about: bool = False, **where: Any
+) -> Reading:
+    place, holder = Place(**where), collection_for(caller, collection)
+    reading = read_source(holder, path, place)
+    if not about:
+        current_register().count_for(caller, [reading])
+        return reading
+    reading = replace(reading, **vars(about_source(holder, path)))
+    lines = range(reading.line_number, reading.end_line_number + 1)
+    notes, total = cited_by(caller, holder, path, lines)
+    room = max(place.max_bytes - len(to_json(reading.as_json())), _LEAST_BYTES_OF_NOTES)
+    return replace(reading, cited_by=fit(notes, room, Coverage(None)), citing_notes=total or None)

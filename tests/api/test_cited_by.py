@@ -1,0 +1,199 @@
+"""A Source knows the notes that cite it, and notes know when their lines have changed."""
+
+import pytest
+from django.contrib.auth.models import Group
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from searchapp.core import limits
+from searchapp.core.citation import cite_source, digest_of
+from searchapp.models import FleetNote, SourceCollection
+from searchapp.pages.citing import _quote
+from searchapp.services.verification.register import current_register
+from tests.api.test_verify_quotes import COMMAND, FILLER, PRODUCTION, STAGING, STEPS
+from tests.mcp.test_tools import call as call
+from tests.mcp.test_tools import size
+from tests.support.repositories import Checkout
+
+TEXT = PRODUCTION + STAGING
+
+
+def cite(first=3, last=8, path="a.md", text=TEXT, collection="runbooks"):
+    lines = text.split("\n")[first - 1 : last]
+    return cite_source(collection, path.encode(), first, last, digest_of(lines))
+
+
+CITATION = cite()
+QUOTE = _quote(STEPS, CITATION, "/a")
+
+
+def note(body, subject="This step is wrong", status="published"):
+    return FleetNote.objects.create(subject=subject, body=body, status=status)
+
+
+def read(client, path="a.md", **more):
+    asked = {"collection": "runbooks", "path": path, "about": "true"} | more
+    return client.get("/api/sources/read/", asked).json()
+
+
+def places(client, path="a.md"):
+    return [
+        (n["state"], n["line_number"], n["end_line_number"]) for n in read(client, path)["cited_by"]
+    ]
+
+
+def changed(client, **more):
+    return client.get("/api/citations/verify/", {"notes": "changed"} | more).json()
+
+
+@pytest.fixture(autouse=True)
+def _a_runbook(runbooks):
+    runbooks.write({"a.md": TEXT})
+
+
+def test_a_read_gives_the_notes_that_cite_its_source(api, call, settings):
+    assert read(api)["cited_by"] == []
+    settings.HLD_PUBLIC_URL = "https://kb.example"
+    wrong = note(f"{QUOTE}\nDrain the queue first.")
+    note(f"{cite(path='b/a.md')} {cite(collection='old-runbooks')} runbooks/a.md#L3@nonsense")
+    (found,) = read(api)["cited_by"]
+    assert found.pop("written_at")
+    assert found == {
+        "id": wrong.id,
+        "subject": "This step is wrong",
+        "status": "published",
+        "excerpt": "Drain the queue first.",
+        "url": f"https://kb.example/notes/{wrong.id}/",
+        "citation": CITATION,
+        "state": "unchanged",
+        "line_number": 3,
+        "end_line_number": 8,
+    }
+    assert call("read_source", source_path="a.md", about=True)["cited_by"] == read(api)["cited_by"]
+    plain = read(api, about="false")
+    assert plain["citing_notes"] == 1
+    assert "cited_by" not in plain
+
+
+def test_every_kind_of_write_is_in_the_next_answer(api):
+    def count():
+        return read(api).get("citing_notes", 0)
+
+    first = note("Nothing yet.")
+    assert count() == 0
+    FleetNote.objects.update(body=CITATION.replace("#", "\\#"))
+    assert count() == 1
+    FleetNote.objects.bulk_create([FleetNote(subject=CITATION), FleetNote(body=QUOTE, status=None)])
+    assert count() == 3
+    FleetNote.objects.filter(id=first.id).update(status="archived")
+    assert count() == 2
+    with connection.cursor() as cursor:
+        cursor.execute(f"DELETE FROM {FleetNote._meta.db_table}")
+    assert count() == 0
+    with CaptureQueriesContext(connection) as queries:
+        current_register()
+    assert len(queries) == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "now", "expected"),
+    [
+        (CITATION, "Read this.\n" + TEXT, ("moved", 4, 9)),
+        (QUOTE, "Read this.\n" + TEXT.replace("/api", "/web", 1), ("changed", 4, 9)),
+        (CITATION, TEXT.replace("/api", "/web", 1), ("changed", None, None)),
+        (QUOTE, FILLER, ("changed", None, None)),
+        (CITATION, "\n" + TEXT + TEXT, ("ambiguous", None, None)),
+        (QUOTE.replace("first", "last"), TEXT, ("misquoted", 3, 8)),
+    ],
+)
+def test_a_note_follows_its_lines(api, runbooks, body, now, expected):
+    note(body)
+    runbooks.write({"a.md": now})
+    assert places(api) == [expected]
+    listed = [v["state"] for each in changed(api)["results"] for v in each["citations"]]
+    assert listed == [expected[0]] * (expected[0] != "moved")
+    assert changed(api, notes="moved")["count"] == 1
+
+
+def test_a_quote_follows_a_renamed_source_but_not_a_copy(api, runbooks):
+    note(QUOTE)
+    runbooks.write({"b.md": TEXT, "c.md": "Tell the channel first.\n" + COMMAND})
+    assert places(api, "b.md") == []
+    (runbooks.root / "a.md").unlink()
+    assert places(api, "b.md") == [("moved", 3, 8)]
+    assert places(api, "c.md") == []
+
+
+def test_history_carries_a_bare_citation_through_renames_and_an_edit(api, runbooks):
+    note(CITATION)
+    checkout = Checkout(runbooks.root)
+    checkout.commit({"a.md": TEXT})
+    for old, new in ("ab", "bc"):
+        (runbooks.root / f"{old}.md").unlink()
+        checkout.commit({f"{new}.md": TEXT})
+    checkout.commit({"c.md": "Read this.\n" + TEXT.replace("/api", "/web", 1)})
+    assert places(api, "c.md") == [("changed", 4, 9)]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "- {0} is far too slow\n- {1} is quite fine",
+        "{quote}\nis far too slow\n\n{1}\nis quite fine",
+        "is far too slow\n{quote}\nis quite fine\n{1}",
+        "is far too slow (`{0}`)\nis quite fine [{1}](/a)",
+    ],
+)
+def test_each_citation_of_a_note_has_its_own_words(api, body):
+    note(body.format(CITATION, cite(10, 12), quote=QUOTE))
+    answer = read(api)
+    excerpts = [" ".join(each["excerpt"].strip("- ").split()) for each in answer["cited_by"]]
+    assert (excerpts, answer["citing_notes"]) == (["is far too slow", "is quite fine"], 1)
+
+
+def test_of_many_notes_those_on_the_lines_read_come_first(api, call):
+    oldest = note(cite(10, 12))
+    for _ in range(limits.CITATIONS + 5):
+        note(QUOTE + "word " * 200)
+    answer = call("read_source", source_path="a.md", start=11, end=11, about=True)
+    assert (answer["cited_by"][0]["id"], answer["citing_notes"]) == (oldest.id, 106)
+    assert size(answer) <= limits.TOOL_ANSWER_BYTES
+    assert "6 older notes are not shown" in api.get("/sources/runbooks/a.md").text
+
+
+def test_the_public_meets_no_draft(client, api, settings, runbooks):
+    settings.HLD_PUBLIC_READ = True
+    note(QUOTE, subject="Secret plan", status="draft")
+    runbooks.write({"a.md": TEXT.replace("/api", "/web")})
+    for path in (
+        "/sources/runbooks/a.md",
+        "/sources/runbooks/a.md?view=lines",
+        "/verify/?notes=changed",
+        "/api/citations/verify/?notes=changed",
+        "/api/sources/read/?collection=runbooks&path=a.md&about=true",
+    ):
+        assert "Secret plan" in api.get(path).text
+        assert "Secret plan" not in client.get(path).text
+    assert "citing_notes" not in read(client) | read(client, about="false")
+
+
+def test_the_list_tells_nothing_of_a_restricted_collection(api, alice, runbooks):
+    note(f"{CITATION} {cite(collection='never-was')}")
+    group = Group.objects.create(name="dba")
+    SourceCollection.objects.get().groups.add(group)
+    before = changed(api)
+    runbooks.write({"a.md": FILLER})
+    assert changed(api) == before
+    assert before["results"] == []
+    alice.groups.add(group)
+    assert [v["citation"] for v in changed(api)["results"][0]["citations"]] == [CITATION]
+
+
+def test_the_list_gives_each_note_once_across_its_pages(api, runbooks):
+    made = [note(CITATION).id for _ in range(60)]
+    runbooks.write({"a.md": FILLER})
+    first = changed(api)
+    second = api.get(first["next"]).json()
+    assert [each["id"] for each in first["results"] + second["results"]] == made[::-1]
+    assert second["next"] is None
+    assert "cursor" in changed(api, cursor="x")
