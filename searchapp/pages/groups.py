@@ -21,7 +21,7 @@ from searchapp.pages.excerpts import (
 from searchapp.pages.styled import Styled
 from searchapp.sources.collection import Collection
 from searchapp.sources.git.ages import last_changed_if_known
-from searchapp.sources.results import Commit, SourceHit
+from searchapp.sources.results import Commit, SourceHit, viewer_url
 from searchapp.sources.surroundings import Surroundings, surroundings_of
 
 # On a page with more Sources than this, each shows its first block and folds the others away.
@@ -61,6 +61,10 @@ class SourceGroup:
     @property
     def further_hits(self) -> int:
         return sum(block.hits for block in self.blocks[1:])
+
+    @property
+    def notes_url(self) -> str:
+        return viewer_url(self.collection, self.source_path) + "#cited-by"
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ from searchapp.ranking.vocabulary import Vocabulary
 from searchapp.services.access import Caller
 from searchapp.services.collections import collections_for, named_among
 from searchapp.services.narrowing import Narrowing, names_something, narrowed
+from searchapp.services.verification.register import current_register
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.ranked.search import RankedSources
 from searchapp.sources.search import search_sources
@@ -119,6 +120,8 @@ def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]
     make = _ranked_jobs if search.query.mode == "ranked" and local else _literal_jobs
     every = make(caller, search, local) | {"web": partial(_web, caller, search)}
     jobs = {layer: every[layer] for layer in search.layers}
+    if "sources" in jobs:
+        jobs["sources"] = _counting_notes(caller, jobs["sources"])
     # One local layer runs on this thread: notes if asked for, since it has a database connection.
     here = next((layer for layer in ("notes", "sources") if layer in jobs), None)
     futures = {
@@ -128,6 +131,18 @@ def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]
     if here:
         futures[here].set_result(_guarded(here, jobs[here]))
     return futures
+
+
+def _counting_notes(caller: Caller, job: Job) -> Job:
+    """The register is taken here, since the job may run on a thread with no database connection."""
+    register = current_register()
+
+    def counted() -> Answer[Any]:
+        answer = job()
+        register.count_for(caller, answer.results)
+        return answer
+
+    return counted
 
 
 def _literal_jobs(caller: Caller, search: Search, layers: list[str]) -> dict[str, Job]:

@@ -161,6 +161,24 @@ def test_of_many_notes_those_on_the_lines_read_come_first(api, call):
     assert "6 older notes are not shown" in api.get("/sources/runbooks/a.md").text
 
 
+@pytest.mark.parametrize("mode", ["ranked", "exact", "regex"])
+def test_a_hit_counts_the_notes_that_its_reader_may_see(
+    api, client, call, runbooks, settings, mode
+):
+    settings.HLD_PUBLIC_READ = True
+    runbooks.write({"é b.md": TEXT})
+    for status in ("published", "draft", "archived"):
+        note(f"{cite(path='é b.md')} {cite(10, 12, path='é b.md')}", status=status)
+
+    def counts(answer):
+        return {hit["source_path"]: hit.get("citing_notes") for hit in answer["sources"]["results"]}
+
+    asked = {"q": "smoke", "mode": mode}
+    assert counts(call("search", query="smoke", mode=mode)) == {"a.md": None, "é b.md": 2}
+    assert counts(client.get("/api/search/", asked).json()) == {"a.md": None, "é b.md": 1}
+    assert api.get("/", asked).text.count(">2 notes</a>") == 1
+
+
 def test_the_public_meets_no_draft(client, api, settings, runbooks):
     settings.HLD_PUBLIC_READ = True
     note(QUOTE, subject="Secret plan", status="draft")

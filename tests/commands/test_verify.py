@@ -38,5 +38,6 @@ def test_notes_and_their_sources_are_told_alike_alone_and_by_a_server(hldsearch,
         listed = hldsearch.run("verify", "--notes", status=1, **where).stdout
         assert listed.startswith("note:7  Wrong\nchanged ")
         assert f"+{COMMAND}-v2" in listed
+        assert "runbooks/a.md: 1." in hldsearch.run("search", "smoke", **where).stderr
         read = hldsearch.run("read", "runbooks", "a.md", "--about", **where).stdout
         assert read.endswith("Cited by note:7 (lines 3-8, changed): Wrong\n    Drain first.\n")
