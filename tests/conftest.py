@@ -1,10 +1,11 @@
 import os
+import shutil
 
 import pytest
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
-from searchapp.engine import writing
+from searchapp.engine import indexes_folder, writing
 from searchapp.models import SourceCollection, Token
 from searchapp.notes.mirror import upstream
 from searchapp.notes.ranked import index as notes_index
@@ -77,10 +78,12 @@ def indexed(tmp_path, hasty):
 
 
 @pytest.fixture
-def runbooks(folder, db):
+def runbooks(folder, db, settings):
     """The folder, registered as the collection `runbooks`."""
     SourceCollection.objects.create(name="runbooks", root=str(folder.root))
-    return folder
+    yield folder
+    # The tests of one process share a data folder.
+    shutil.rmtree(indexes_folder(settings.HLD_DATA_DIR), ignore_errors=True)
 
 
 @pytest.fixture
