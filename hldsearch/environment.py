@@ -1,6 +1,7 @@
 """Reading settings strictly, and preparing the data folder that holds them."""
 
 import os
+import re
 import secrets
 import sys
 import tempfile
@@ -111,6 +112,19 @@ def text(name: str, default: str = "") -> str:
 
 def words(name: str, default: str = "") -> list[str]:
     return (text(name) or default).replace(",", " ").split()
+
+
+def names(name: str) -> list[str]:
+    """Only commas part these, since a group's name may hold spaces."""
+    return [each.strip() for each in text(name).split(",") if each.strip()]
+
+
+def header(name: str) -> str:
+    """Give the key that a header has in `request.META`."""
+    value = text(name)
+    if not re.fullmatch(r"[A-Za-z0-9-]*", value):
+        raise ImproperlyConfigured(f"{name} must be a header's name, such as X-Forwarded-User.")
+    return value and f"HTTP_{value.upper().replace('-', '_')}"
 
 
 def switch(name: str, *, default: bool = False) -> bool:

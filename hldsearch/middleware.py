@@ -17,14 +17,16 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 
 
 def behind_proxies(get_response: Handler) -> Handler:
-    """Believe X-Forwarded-For and X-Forwarded-Proto only as far as trusted proxies wrote them."""
+    """Believe X-Forwarded-For, X-Forwarded-Proto and the user header only from trusted proxies."""
     if not settings.HLD_TRUSTED_PROXIES:
         raise MiddlewareNotUsed
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         meta = request.META
+        # First, while REMOTE_ADDR is still who really connected.
         if not _is_trusted(meta.get("REMOTE_ADDR", "")):
             meta.pop("HTTP_X_FORWARDED_PROTO", None)
+            meta.pop(settings.HLD_PROXY_USER_HEADER, None)
         hops = meta.get("HTTP_X_FORWARDED_FOR", "").split(",")
         with suppress(ValueError):
             while hops and _is_trusted(meta.get("REMOTE_ADDR", "")):

@@ -60,6 +60,43 @@ if HLD_PUBLIC_URL.startswith("https://"):
 # Whether HSTS covers subdomains, and is preloaded, is for the domain's owner to decide.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
+HLD_OIDC_ISSUER = env.url("HLD_OIDC_ISSUER")
+HLD_OIDC_CLIENT_ID = env.text("HLD_OIDC_CLIENT_ID")
+HLD_OIDC_CLIENT_SECRET = env.text("HLD_OIDC_CLIENT_SECRET")
+if len({bool(HLD_OIDC_ISSUER), bool(HLD_OIDC_CLIENT_ID), bool(HLD_OIDC_CLIENT_SECRET)}) > 1:
+    raise ImproperlyConfigured(
+        "Set all of HLD_OIDC_ISSUER, HLD_OIDC_CLIENT_ID and HLD_OIDC_CLIENT_SECRET, or none."
+    )
+HLD_OIDC_SCOPES = env.words("HLD_OIDC_SCOPES")
+HLD_OIDC_GROUPS_CLAIM = env.text("HLD_OIDC_GROUPS_CLAIM") or "groups"
+HLD_OIDC_ADMIN_GROUP = env.text("HLD_OIDC_ADMIN_GROUP")
+HLD_OIDC_ALLOWED_GROUPS = env.names("HLD_OIDC_ALLOWED_GROUPS")
+HLD_OIDC_ALLOWED_DOMAINS = [d.lower().lstrip("@") for d in env.words("HLD_OIDC_ALLOWED_DOMAINS")]
+HLD_OIDC_RECHECK_SECONDS = env.number("HLD_OIDC_RECHECK_SECONDS", 300)
+HLD_OIDC_GRACE_HOURS = env.number("HLD_OIDC_GRACE_HOURS", 24)
+if not 0 < HLD_OIDC_RECHECK_SECONDS <= HLD_OIDC_GRACE_HOURS * 3600 <= 366 * 24 * 3600:
+    raise ImproperlyConfigured(
+        "HLD_OIDC_GRACE_HOURS must be from 1 to 8784 (a year), "
+        "and HLD_OIDC_RECHECK_SECONDS at least 1 and no longer than that grace."
+    )
+HLD_OIDC_AUDIENCE = env.words("HLD_OIDC_AUDIENCE")
+HLD_OIDC_MCP_SCOPES = env.words("HLD_OIDC_MCP_SCOPES", "openid profile")
+HLD_PROXY_USER_HEADER = env.header("HLD_PROXY_USER_HEADER")
+HLD_PROXY_GROUPS_HEADER = env.header("HLD_PROXY_GROUPS_HEADER")
+HLD_PROXY_SIGN_OUT_URL = env.text("HLD_PROXY_SIGN_OUT_URL", "/oauth2/sign_out")
+if HLD_PROXY_USER_HEADER and not HLD_TRUSTED_PROXIES:
+    raise ImproperlyConfigured("HLD_PROXY_USER_HEADER needs HLD_TRUSTED_PROXIES.")
+if HLD_PROXY_USER_HEADER and HLD_OIDC_ALLOWED_GROUPS and not HLD_PROXY_GROUPS_HEADER:
+    raise ImproperlyConfigured(
+        "With a proxy, HLD_OIDC_ALLOWED_GROUPS needs HLD_PROXY_GROUPS_HEADER."
+    )
+HLD_LOCAL_PASSWORDS = env.switch("HLD_LOCAL_PASSWORDS", default=True)
+if not (HLD_LOCAL_PASSWORDS or HLD_OIDC_ISSUER or HLD_PROXY_USER_HEADER):
+    raise ImproperlyConfigured(
+        "With HLD_LOCAL_PASSWORDS off, nobody could sign in. "
+        "Set HLD_OIDC_ISSUER or HLD_PROXY_USER_HEADER."
+    )
+
 DATABASES = {} if HLD_SERVER_URL else {"default": env.database(HLD_DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -91,6 +128,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "searchapp.pages.vouching.VouchedUsers",
     "searchapp.pages.sign_in.LongAdminLinks",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -112,6 +150,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "searchapp.pages.sign_in.ways_in",
             ]
         },
     }
@@ -126,10 +165,12 @@ SECURE_REFERRER_POLICY = "same-origin"
 CSRF_FAILURE_VIEW = "searchapp.pages.errors.form_expired"
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "search"
-AUTHENTICATION_BACKENDS = [
-    "axes.backends.AxesStandaloneBackend",
-    "django.contrib.auth.backends.ModelBackend",
-]
+# When a backend is taken out, the sessions that began through it end too.
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend"]
+if HLD_LOCAL_PASSWORDS:
+    AUTHENTICATION_BACKENDS.append("django.contrib.auth.backends.ModelBackend")
+if HLD_OIDC_ISSUER or HLD_PROXY_USER_HEADER:
+    AUTHENTICATION_BACKENDS.append("searchapp.services.sso.backend.ProviderBackend")
 # By user and address together, so that nobody elsewhere can lock the on-call engineer out.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = limits.SIGN_IN_FAILURES

@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.urls import include, path, re_path
 
-from searchapp.mcp.view import mcp
+from searchapp.mcp.view import mcp, resource_metadata
 
 admin.autodiscover()
 
@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("searchapp.api.urls")),
     path("", include("searchapp.pages.urls")),
     re_path(r"^mcp/?$", mcp),
+    re_path(r"^\.well-known/oauth-protected-resource(?:/mcp/?)?$", resource_metadata),
     path("admin/", admin.site.urls),
 ]
 

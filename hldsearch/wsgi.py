@@ -8,7 +8,9 @@ application = get_wsgi_application()
 
 from searchapp.core.storage import limit_waiting_for_locks  # noqa: E402
 from searchapp.services.indexes import keep_indexes  # noqa: E402
+from searchapp.services.sso.upkeep import keep_rechecking  # noqa: E402
 
 limit_waiting_for_locks()
 # At the first request, since a server may fork after it has imported this.
 request_started.connect(keep_indexes)
+request_started.connect(keep_rechecking)

@@ -1,8 +1,28 @@
 from django.contrib import admin
 
-from searchapp.admin import collections, history, lockouts, notes, sync, synonyms, tokens, web
+from searchapp.admin import (
+    collections,
+    history,
+    identities,
+    lockouts,
+    notes,
+    sync,
+    synonyms,
+    tokens,
+    web,
+)
 
-__all__ = ["collections", "history", "lockouts", "notes", "sync", "synonyms", "tokens", "web"]
+__all__ = [
+    "collections",
+    "history",
+    "identities",
+    "lockouts",
+    "notes",
+    "sync",
+    "synonyms",
+    "tokens",
+    "web",
+]
 
 admin.site.site_header = admin.site.site_title = "HLD Search"
 admin.site.index_title = "Administration"

@@ -1,20 +1,23 @@
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
-from searchapp.admin.writing import once_a_form
 from searchapp.models import Token
+from searchapp.services.accounts import token_scopes
+from searchapp.services.submissions import once_a_form
 
 
 @admin.register(Token)
 class TokenAdmin(admin.ModelAdmin[Token]):
-    """Only a superuser can make a token that writes, or one that acts as somebody else."""
+    """Only a superuser can make a token for everyone's notes, or one that acts as another user."""
 
-    list_display = ["prefix", "user", "label", "can_write", "created_at", "revoked_at"]
-    list_filter = ["can_write"]
+    list_display = ["prefix", "user", "label", "scope", "created_at", "revoked_at"]
+    list_filter = ["can_write", "own_notes"]
     list_select_related = ["user"]
     search_fields = ["prefix", "label", "user__username"]
     actions = ["revoke"]
@@ -26,10 +29,15 @@ class TokenAdmin(admin.ModelAdmin[Token]):
     def get_fields(self, request: HttpRequest, obj: Token | None = None) -> Any:
         if obj:
             return ["label", *self.get_readonly_fields(request, obj)]
-        return ["user", "label", "can_write"] if request.user.is_superuser else ["label"]
+        if request.user.is_superuser:
+            return ["user", "label", "own_notes", "can_write"]
+        may_write = "own-notes" in token_scopes(cast(User, request.user))
+        return ["label", "own_notes"] if may_write else ["label"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Token | None = None) -> list[str]:
-        return ["user", "can_write", "prefix", "created_at", "revoked_at"] if obj else []
+        return (
+            ["user", "own_notes", "can_write", "prefix", "created_at", "revoked_at"] if obj else []
+        )
 
     def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:
         if change:
@@ -42,6 +50,13 @@ class TokenAdmin(admin.ModelAdmin[Token]):
             return [obj.pk, obj.prefix]
 
         (obj.pk, obj.prefix), _ = once_a_form(request, issue)
+
+    def response_change(self, request: HttpRequest, obj: Token) -> HttpResponse:
+        if "_revoke" not in request.POST:
+            return super().response_change(request, obj)
+        Token.objects.filter(pk=obj.pk).revoke()
+        self.message_user(request, f"The token {obj} is revoked.")
+        return redirect("admin:searchapp_token_changelist")
 
     def response_add(
         self, request: HttpRequest, obj: Token, post_url_continue: str | None = None

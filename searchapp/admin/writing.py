@@ -4,7 +4,6 @@ from django.http import HttpRequest
 
 from searchapp.models import Door
 from searchapp.notes.store import Author
-from searchapp.services.submissions import once_a_form as once_a_form
 
 
 def author_of(request: HttpRequest) -> Author:

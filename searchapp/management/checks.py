@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from django.conf import settings
 from django.core import checks
 from django.db import connection
 
@@ -12,6 +13,7 @@ from searchapp.services.access import OPERATOR
 from searchapp.services.collections import as_collection, collections_for
 from searchapp.services.nesting import restricted_inside
 from searchapp.services.pulls import clone_of
+from searchapp.services.sso.errors import Unavailable
 from searchapp.sources.git import running
 from searchapp.sources.grep import ripgrep
 from searchapp.sources.listing import has_no_source
@@ -124,6 +126,24 @@ def check_secret_key(**_: Any) -> list[checks.CheckMessage]:
     ]
 
 
+def check_provider(**_: Any) -> list[checks.CheckMessage]:
+    """Only warnings: the server starts without the provider, and finds it when it is back."""
+    if not settings.HLD_OIDC_ISSUER:
+        return []
+    from searchapp.services.sso.provider import provider  # Slow to import.
+
+    faults = []
+    is_limited = settings.HLD_OIDC_ALLOWED_GROUPS or settings.HLD_OIDC_ALLOWED_DOMAINS
+    if settings.HLD_OIDC_ISSUER.startswith("https://accounts.google.com") and not is_limited:
+        faults.append("Any Google account may be able to sign in. Set HLD_OIDC_ALLOWED_DOMAINS.")
+    try:
+        if (issuer := provider().discover()["issuer"]) != settings.HLD_OIDC_ISSUER:
+            faults.append(f"MCP clients need HLD_OIDC_ISSUER to be exactly {issuer}.")
+    except Unavailable as error:
+        faults.append(f"{error} Nobody can sign in through it until that is put right.")
+    return [checks.Warning(fault, id="searchapp.W007") for fault in faults]
+
+
 CHECKS = (
     check_ripgrep,
     check_git,
@@ -133,4 +153,5 @@ CHECKS = (
     check_shared_roots,
     check_encoding,
     check_secret_key,
+    check_provider,
 )

@@ -18,6 +18,7 @@ from searchapp.management.base import fail
 from searchapp.management.relayed import CommandSocket
 from searchapp.management.worker import Worker
 from searchapp.services.indexes import keep_indexes
+from searchapp.services.sso.upkeep import keep_rechecking
 
 # Far more than may search at once, so that those who wait leave threads for other requests.
 _THREADS = 64
@@ -102,6 +103,7 @@ class Server(BaseApplication):
 
 def _start_background_work(beside: list[list[str]], commands: CommandSocket) -> None:
     keep_indexes()
+    keep_rechecking()
     keep_running(beside)
     commands.serve()
 

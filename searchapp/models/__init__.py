@@ -1,5 +1,6 @@
 from searchapp.models.collection import SourceCollection
 from searchapp.models.history import Door, NoteChange
+from searchapp.models.identity import Identity
 from searchapp.models.note import FleetNote, NoteCounter
 from searchapp.models.ownership import Ownership
 from searchapp.models.submission import Submission
@@ -11,6 +12,7 @@ from searchapp.models.web import Throttle, WebProvider
 __all__ = [
     "Door",
     "FleetNote",
+    "Identity",
     "NoteChange",
     "NoteCounter",
     "Ownership",

@@ -7,7 +7,10 @@ from django.contrib.auth.models import User
 from django.db import connection, models
 from django.utils import timezone
 
+from searchapp.models.identity import oldest_valid_confirmation
 from searchapp.models.prepared import Parameter, Prepared
+
+PREFIX = "hld_"
 
 
 class TokenQuerySet(models.QuerySet["Token"]):
@@ -46,15 +49,16 @@ class Token(models.Model):
 
     def issue(self) -> str:
         """Save the token with a new secret, of which only a hash is stored."""
-        self.secret = f"hld_{secrets.token_hex(24)}"
+        self.secret = f"{PREFIX}{secrets.token_hex(24)}"
         self.prefix, self.digest = self.secret[:10], _digest(self.secret)
         self.save()
         return self.secret
 
 
 def valid_token(secret: str) -> Token | None:
+    since = connection.ops.adapt_datetimefield_value(oldest_valid_confirmation())
     for key, can_write, own_notes, user, is_superuser, name in _unrevoked_token().values(
-        digest=_digest(secret)
+        digest=_digest(secret), since=since
     ):
         token = Token.from_db(
             connection.alias, _OF_A_TOKEN, (key, user, bool(can_write), bool(own_notes))
@@ -66,6 +70,13 @@ def valid_token(secret: str) -> Token | None:
     return None
 
 
+def is_suspended(secret: str) -> bool:
+    """Tell whether a token that is not valid only waits for its user to sign in again."""
+    return Token.objects.filter(
+        digest=_digest(secret), revoked_at=None, user__is_active=True
+    ).exists()
+
+
 # In the order of each model's fields. Any other is fetched when it is first used.
 _OF_A_TOKEN = ("id", "user_id", "can_write", "own_notes")
 _OF_A_USER = ("id", "is_superuser", "username", "is_active")
@@ -74,6 +85,8 @@ _OF_A_USER = ("id", "is_superuser", "username", "is_active")
 @cache
 def _unrevoked_token() -> Prepared[Token]:
     tokens = Token.objects.filter(digest=Parameter("digest"), revoked_at=None, user__is_active=True)
+    is_vouched_for = models.Q(user__identity__confirmed_at__gt=Parameter("since"))
+    tokens = tokens.filter(models.Q(user__identity=None) | is_vouched_for)
     columns = ("id", "can_write", "own_notes", "user_id", "user__is_superuser", "user__username")
     return Prepared(tokens.order_by().values_list(*columns))
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 
 POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
 )
+# Once its cookie has expired, such a proxy answers a search with a redirect to its provider.
+_BEHIND_A_SIGN_IN_PROXY = POLICY.replace("form-action 'self'", "form-action 'self' https:")
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -15,7 +18,8 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 def content_security_policy(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)
-        response.setdefault("Content-Security-Policy", POLICY)
+        policy = _BEHIND_A_SIGN_IN_PROXY if settings.HLD_PROXY_USER_HEADER else POLICY
+        response.setdefault("Content-Security-Policy", policy)
         return response
 
     return middleware

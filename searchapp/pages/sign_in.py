@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView, redirect_to_login
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.encoding import iri_to_uri
@@ -20,18 +22,11 @@ class SignIn(LoginView):
     template_name = "login.html"
 
     def get_redirect_url(self, *_: Any, **__: Any) -> str:
-        """Django trusts no long address, but what follows the `?` cannot lead to another site."""
-        wanted = self.request.POST.get("next", self.request.GET.get("next", ""))
-        hosts, place = self.get_success_url_allowed_hosts(), wanted.partition("?")[0]
-        is_safe = url_has_allowed_host_and_scheme(place, hosts, self.request.is_secure())
-        return wanted if is_safe else ""
+        return wanted_address(self.request)
 
     def form_valid(self, form: Any) -> HttpResponse:
-        wanted = self.get_success_url()
-        if len(iri_to_uri(wanted)) <= _LONGEST_REDIRECT:
-            return super().form_valid(form)
         login(self.request, form.get_user())
-        return render(self.request, "go_on.html", {"wanted": wanted})
+        return go_on(self.request, self.get_success_url())
 
 
 class LongAdminLinks(MiddlewareMixin):
@@ -52,7 +47,33 @@ def ask_to_sign_in(request: HttpRequest) -> HttpResponse:
     if request.resolver_match and request.resolver_match.url_name == "live":
         # Its script loads the whole page anew when it is redirected.
         return redirect_to_login("/")
-    context = {"form": AuthenticationForm(request), "next": wanted}
-    response = render(request, "login.html", context | {"is_on_the_spot": True})
+    return sign_in_form(request, wanted)
+
+
+def sign_in_form(
+    request: HttpRequest, wanted: str, *, problem: str = "", status: int = 200
+) -> HttpResponse:
+    context = {"form": AuthenticationForm(request), "next": wanted, "problem": problem}
+    response = render(request, "login.html", context | {"is_on_the_spot": True}, status=status)
     add_never_cache_headers(response)
     return response
+
+
+def wanted_address(request: HttpRequest) -> str:
+    """Django trusts no long address, but what follows the `?` cannot lead to another site."""
+    wanted = request.POST.get("next", request.GET.get("next", ""))
+    place = wanted.partition("?")[0]
+    is_safe = url_has_allowed_host_and_scheme(place, request.get_host(), request.is_secure())
+    return wanted if is_safe else ""
+
+
+def go_on(request: HttpRequest, wanted: str) -> HttpResponse:
+    if len(iri_to_uri(wanted)) <= _LONGEST_REDIRECT:
+        return HttpResponseRedirect(wanted)
+    return render(request, "go_on.html", {"wanted": wanted})
+
+
+def ways_in(request: HttpRequest) -> dict[str, Any]:
+    """A context processor. The link starts on the host that the provider will send them back to."""
+    url = settings.HLD_OIDC_ISSUER and settings.HLD_PUBLIC_URL + reverse("oidc_start")
+    return {"sign_in": {"provider_url": url, "takes_passwords": settings.HLD_LOCAL_PASSWORDS}}

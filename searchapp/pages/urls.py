@@ -2,7 +2,18 @@ from django.contrib.auth.views import LogoutView
 from django.urls import path, register_converter
 from django.urls.converters import PathConverter
 
-from searchapp.pages import browser, editor, lists, notes, search, sign_in, verify, viewer
+from searchapp.pages import (
+    account,
+    browser,
+    editor,
+    lists,
+    notes,
+    search,
+    sign_in,
+    sso,
+    verify,
+    viewer,
+)
 
 
 class SourcePathConverter(PathConverter):
@@ -27,6 +38,9 @@ urlpatterns = [
     path("api/docs/", browser.api_docs, name="api_docs"),
     path("login/", sign_in.SignIn.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
+    path("oidc/start/", sso.Start.as_view(), name="oidc_start"),
+    path("oidc/callback/", sso.Callback.as_view(), name="oidc_authentication_callback"),
+    path("account/", account.account, name="account"),
     path("opensearch.xml", browser.opensearch, name="opensearch"),
     path("favicon.ico", browser.favicon),
 ]

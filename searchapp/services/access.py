@@ -8,17 +8,30 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import Q
 from django.http import HttpRequest
 
+from searchapp.core.errors import NotFound
 from searchapp.models import Door, FleetNote, SourceCollection, Token
 from searchapp.models.note import NoteQuerySet
 from searchapp.models.ownership import WRITE_OWN
 from searchapp.models.prepared import Parameter, Prepared
-from searchapp.models.token import valid_token
+from searchapp.models.token import is_suspended, valid_token
 from searchapp.notes.store import Author
+from searchapp.services.sso.identities import has_lapsed
+from searchapp.services.sso.upkeep import keep_rechecking
+
+_AUTHOR_CHARACTERS = 200
 
 
 class BadToken(Exception):
-    def __init__(self) -> None:
-        super().__init__("The token is not valid, or has been revoked.")
+    def __init__(self, message: str = "The token is not valid, or has been revoked.") -> None:
+        super().__init__(message)
+
+
+@dataclass(frozen=True)
+class Delegation:
+    """An OAuth client acts for the user. It can only narrow the user's own rights."""
+
+    client: str
+    may_write: bool
 
 
 @dataclass(frozen=True)
@@ -29,6 +42,7 @@ class Caller:
     token: Token | None = None
     address: str = ""
     operator: bool = False
+    delegation: Delegation | None = None
 
     @classmethod
     def of(cls, request: HttpRequest, user: User | AnonymousUser, token: Token | None) -> "Caller":
@@ -68,9 +82,11 @@ class Caller:
 
     def as_author(self, door: Door, action: str) -> Author:
         """The store holds an author to their own notes."""
-        name = str(self.user or "The operator") + (
-            f" (token {self.token.id})" if self.token else ""
-        )
+        name = str(self.user or "The operator")
+        if self.token:
+            name += f" (token {self.token.id})"
+        elif self.delegation:
+            name = f"{name} (through {self.delegation.client}"[: _AUTHOR_CHARACTERS - 1] + ")"
         user = self.user.pk if self.user else None
         return Author(name, door, user, only_own=not self._may_write_all(action))
 
@@ -81,13 +97,15 @@ class Caller:
         return self.operator or self._has_permission(f"{action}_fleetnote")
 
     def _has_permission(self, name: str) -> bool:
+        if self.delegation and not self.delegation.may_write:
+            return False
         return bool(self.user and self.user.has_perm(f"searchapp.{name}"))
 
     @property
     def may_pull(self) -> bool:
         if self.token:
             return self.token.can_write
-        return self._has_permission("change_sourcecollection")
+        return not self.delegation and self._has_permission("change_sourcecollection")
 
     def collections(self) -> list[SourceCollection]:
         if self.sees_everything:
@@ -121,5 +139,18 @@ def bearer_secret(request: HttpRequest) -> str | None:
 def token_for(secret: str) -> Token:
     token = valid_token(secret)
     if token is None:
+        if is_suspended(secret):
+            raise BadToken("The token is suspended until its user signs in to the site again.")
         raise BadToken
     return token
+
+
+def caller_named(name: str) -> Caller:
+    """For a command that acts as a user for long, perhaps with no server to recheck them."""
+    keep_rechecking()
+    user = User.objects.filter(username=name, is_active=True).first()
+    if user is None:
+        raise NotFound(f"There is no active user {name!r}.")
+    if has_lapsed(user):
+        raise NotFound(f"The user {name!r} is suspended until they sign in to the site again.")
+    return Caller(user)

@@ -1,12 +1,10 @@
 from functools import partial
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
-from searchapp.core.errors import NotFound
 from searchapp.management.base import HLDCommand, fail
-from searchapp.services.access import OPERATOR, Caller
+from searchapp.services.access import OPERATOR, Caller, caller_named
 from searchapp.services.indexes import keep_indexes
 
 
@@ -32,8 +30,4 @@ class Command(HLDCommand):
 
 
 def _caller(name: str | None) -> Caller:
-    if name is None:
-        return OPERATOR
-    if user := User.objects.filter(username=name, is_active=True).first():
-        return Caller(user)
-    raise NotFound(f"There is no active user {name!r}.")
+    return OPERATOR if name is None else caller_named(name)

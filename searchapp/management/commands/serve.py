@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
+from django.urls import reverse
 
 from searchapp import demo
 from searchapp.core.locks import database_lock
@@ -53,7 +54,7 @@ class Command(HLDCommand):
                 demo.install()
             for folder in options["folders"]:
                 register(folder)
-            admin = _make_admin(renew=options["demo"])
+            admin = _make_admin(renew=options["demo"]) if settings.HLD_LOCAL_PASSWORDS else None
         self.make_missing_clones()
         settings.HLD_PUBLIC_READ |= options["public_read"] or options["demo"]
         settings.ALLOWED_HOSTS.append(listener.host)
@@ -76,6 +77,9 @@ class Command(HLDCommand):
         }
         if settings.HLD_PUBLIC_URL:
             lines["Public URL"] = settings.HLD_PUBLIC_URL
+        if settings.HLD_OIDC_ISSUER:
+            callback = (settings.HLD_PUBLIC_URL or url) + reverse("oidc_authentication_callback")
+            lines["Provider"] = f"{settings.HLD_OIDC_ISSUER}, with the redirect URI {callback}"
         if is_demo:
             lines["Try"] = f"{url}/?q={demo.QUERY}"
             lines["Or paste"] = demo.ALERT
@@ -107,8 +111,8 @@ def _check_demo(listener: Listener, folders: list[str]) -> None:
 
 
 def _make_admin(*, renew: bool) -> tuple[str, str] | None:
-    """Make a superuser if there is none. The demo renews its password, which is never stored."""
-    admin = User.objects.filter(is_superuser=True).order_by("id").first()
+    """Make a local superuser if there is none. The demo renews its unstored password."""
+    admin = User.objects.filter(is_superuser=True, identity=None).order_by("id").first()
     if admin and not renew:
         return None
     if admin is None:

@@ -6,6 +6,7 @@ from django.core.management.base import CommandParser
 
 from searchapp.management.base import HLDCommand, fail
 from searchapp.models import Token
+from searchapp.services.sso.identities import has_lapsed
 
 
 class Command(HLDCommand):
@@ -48,7 +49,9 @@ class Command(HLDCommand):
 
 
 def _scope(token: Token) -> str:
-    return "revoked" if token.revoked_at else token.scope
+    if token.revoked_at:
+        return "revoked"
+    return "suspended" if has_lapsed(token.user) else token.scope
 
 
 def _user(name: str) -> User:
@@ -61,4 +64,6 @@ def _user(name: str) -> User:
     user, _ = User.objects.get_or_create(username=name, defaults={"password": user.password})
     if not user.is_active:
         raise fail(f"The user {name} is not active, so their tokens would not work.")
+    if has_lapsed(user):
+        raise fail(f"The tokens of {name} would not work until they sign in to the site again.")
     return user

@@ -1,0 +1,76 @@
+"""The provider's access tokens, which OAuth clients send to /mcp."""
+
+import time
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from django.conf import settings
+from django.utils import timezone
+
+from searchapp.core.answers import JSON
+from searchapp.models import Identity
+from searchapp.models.identity import oldest_valid_confirmation
+from searchapp.services.access import Caller, Delegation
+from searchapp.services.sso import identities
+from searchapp.services.sso.errors import Invalid
+from searchapp.services.sso.provider import provider
+
+# Without this scope, a token only reads.
+WRITE_SCOPE = "notes:write"
+_SECONDS_AN_INTROSPECTION_HOLDS = 30
+
+
+def caller_with(token: str, resource: str, address: str) -> Caller:
+    audiences = [resource, f"{resource}/", *settings.HLD_OIDC_AUDIENCE]
+    is_jwt = token.count(".") == 2
+    claims = provider().verify(token, audiences) if is_jwt else _introspected(token, audiences)
+    scopes = claims.get("scope", claims.get("scp"))
+    if scopes is None and settings.HLD_OIDC_CLIENT_ID in _listed(claims["aud"]):
+        raise Invalid("That is an ID token. Send an access token.")
+    if "cnf" in claims:
+        raise Invalid("The token is bound to a key. Send a plain bearer token.")
+    client = claims.get("client_id") or claims.get("azp") or claims.get("cid") or "an OAuth client"
+    delegation = Delegation(str(client), may_write=WRITE_SCOPE in _listed(scopes))
+    return Caller(identities.active_user(_identity(claims)), address=address, delegation=delegation)
+
+
+def _identity(claims: JSON) -> Identity:
+    """A token vouches for its user as of when it was issued, unless we have better word."""
+    identity = identities.identity_of(claims.get("sub"))
+    issued = datetime.fromtimestamp(min(float(claims["iat"]), time.time()), UTC)
+    if identity and identity.is_current:
+        is_newer = issued > (identity.confirmed_at or timezone.now())
+        if identity.refresh_token or not is_newer or not _describes_its_user(claims):
+            return identity
+    if issued <= oldest_valid_confirmation():
+        raise Invalid("The token was issued too long ago. Get a new one.")
+    if identity and identity.refused_at and issued <= identity.refused_at:
+        raise Invalid("The provider has refused this user since it issued the token.")
+    return identities.admit(claims, issued)
+
+
+def _describes_its_user(claims: JSON) -> bool:
+    """Many access tokens leave out what a sign-in has told us."""
+    lacks_address = settings.HLD_OIDC_ALLOWED_DOMAINS and "email" not in claims
+    return identities.groups_claim(claims) is not None and not lacks_address
+
+
+def _introspected(token: str, audiences: list[str]) -> JSON:
+    now = time.time()
+    claims = _introspection(token, now // _SECONDS_AN_INTROSPECTION_HOLDS)
+    if not any(audience in audiences for audience in _listed(claims.get("aud"))):
+        raise Invalid(f"The token's audience is not {audiences[0]}.")
+    if str(claims.get("token_type", "bearer")).lower() not in ("bearer", "access_token"):
+        raise Invalid("That is not a bearer access token.")
+    if claims.get("exp", now) < now:
+        raise Invalid("The token has expired.")
+    return claims
+
+
+@lru_cache(maxsize=256)
+def _introspection(token: str, period: float) -> JSON:
+    return {"iat": time.time()} | provider().introspect(token)
+
+
+def _listed(claim: object) -> list[object]:
+    return claim if isinstance(claim, list) else [*str(claim or "").split()]
