@@ -31,6 +31,7 @@ test-lowest: .tools/lowest/installed
 		tests/commands/test_commands.py tests/commands/test_serve.py
 
 test-browser: .venv/installed-dev programs
+	scripts/oidc-provider
 	$(PYTEST) tests/browser/test_*.py $(ARGS)
 
 # In one process, since the tests share what each release has stored.

@@ -13,17 +13,31 @@ def browser():
 
 
 @pytest.fixture
-def signed_in(browser):
-    """Open a page of a server as its admin. A script error or a broken policy fails the test."""
+def visitor(browser):
+    """Open a new browser for a server. A script error or a broken policy fails the test."""
     complaints = []
 
-    def signed_in(server, **options):
+    def visitor(server, **options):
         clipboard = ["clipboard-read", "clipboard-write"]
         page = browser.new_page(base_url=server.url, permissions=clipboard, **options)
         page.on("pageerror", lambda error: complaints.append(error))
         page.on(
             "console", lambda said: "Security Policy" in said.text and complaints.append(said.text)
         )
+        return page
+
+    yield visitor
+    for context in browser.contexts:
+        context.close()
+    assert not complaints
+
+
+@pytest.fixture
+def signed_in(visitor):
+    """Open a page of a server as its admin."""
+
+    def signed_in(server, **options):
+        page = visitor(server, **options)
         page.goto("/login/")
         page.get_by_label("User").fill("admin")
         page.get_by_label("Password").fill(server.password)
@@ -31,7 +45,4 @@ def signed_in(browser):
         page.wait_for_url("/")
         return page
 
-    yield signed_in
-    for context in browser.contexts:
-        context.close()
-    assert not complaints
+    return signed_in

@@ -11,7 +11,7 @@ PAGES = [
         f"{GUIDE}?view=rendered#L6",
         "/sources/acme-deploy/scripts/deploy.sh#L3-L9",
     ),
-    *("/sources/acme-deploy/", "/notes/1000000001/", "/login/", "/nowhere"),
+    *("/sources/acme-deploy/", "/notes/1000000001/", "/login/", "/account/", "/nowhere"),
     "/verify/?citation=acme-deploy/README.md%23L1@0123456789ab",
 ]
 

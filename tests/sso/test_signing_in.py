@@ -2,9 +2,13 @@ import time
 
 import pytest
 from django.contrib.auth.models import Group, User
+from hypothesis import given
+from hypothesis import strategies as st
 
+from searchapp.management.checks import check_provider
 from searchapp.models import Identity, SourceCollection, Token
 from searchapp.services.sso import provider as provider_module
+from searchapp.services.sso.identities import admit
 from tests.sso.conftest import dana, is_in, new_key
 
 
@@ -112,6 +116,22 @@ def test_who_may_sign_in_can_be_limited(provider, settings, claims, is_allowed):
     assert is_allowed or "Your account lacks" in back.text
 
 
+ANY_JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text() | st.just("x" * 300),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=4,
+)
+
+
+@given(st.uuids(), ANY_JSON, ANY_JSON, ANY_JSON)
+def test_any_claims_make_a_user_with_a_valid_name(provider, subject, name, given_name, groups):
+    claims = {"preferred_username": name, "given_name": given_name, "groups": groups}
+    identity = admit({"sub": str(subject)} | claims)
+    user = User.objects.get(identity=identity)
+    user.full_clean()
+    assert sorted(group.name for group in user.groups.all()) == identity.groups
+
+
 def test_a_user_who_is_switched_off_here_stays_out(provider):
     provider.sign_in()
     User.objects.update(is_active=False)
@@ -142,3 +162,11 @@ def test_without_an_issuer_nothing_of_it_shows(client, db):
 )
 def test_half_a_set_up_is_refused(on_sqlite, name, value, cure):
     assert cure in on_sqlite.run("check", status=2, **{name: value}).stderr
+
+
+def test_check_warns_of_a_provider_that_is_down_or_named_inexactly(provider, settings):
+    assert check_provider() == []
+    settings.HLD_OIDC_ISSUER += "/"
+    assert f"exactly {provider.url}." in check_provider()[0].msg
+    provider.go_down()
+    assert "status 502" in check_provider()[0].msg
