@@ -136,19 +136,30 @@ def test_history_carries_a_bare_citation_through_renames_and_an_edit(api, runboo
 
 
 @pytest.mark.parametrize(
-    "body",
+    ("body", "excerpts"),
     [
-        "- {0} is far too slow\n- {1} is quite fine",
-        "{quote}\nis far too slow\n\n{1}\nis quite fine",
-        "is far too slow\n{quote}\nis quite fine\n{1}",
-        "is far too slow (`{0}`)\nis quite fine [{1}](/a)",
+        ("{quote}\nUse:\n\n```sh\ncd /\nls a[0](b)\n```", ["Use:\ncd /\nls a[0](b)"]),
+        ("See [{0}](/a) and [this](https://a.example).", ["See [cited lines] and this."]),
+        ("`{0}`\n" + "x" * 400, ["x" * 300 + "…"]),
+        (
+            "{0} is too slow\nIt is fine: {1}",
+            ["[cited lines] is too slow", "It is fine: [cited lines]"],
+        ),
+        ("{quote}\nSlow.\n\n`{1}`\nFine.", ["Slow.", "Fine."]),
+        ("Slow.\n{quote}\nFine.\n`{1}`", ["Slow.", "Fine."]),
     ],
 )
-def test_each_citation_of_a_note_has_its_own_words(api, body):
+def test_each_citation_of_a_note_has_its_own_words(api, body, excerpts):
     note(body.format(CITATION, cite(10, 12), quote=QUOTE))
     answer = read(api)
-    excerpts = [" ".join(each["excerpt"].strip("- ").split()) for each in answer["cited_by"]]
-    assert (excerpts, answer["citing_notes"]) == (["is far too slow", "is quite fine"], 1)
+    assert [each["excerpt"] for each in answer["cited_by"]] == excerpts
+    assert answer["citing_notes"] == 1
+
+
+def test_a_line_that_was_only_pushed_down_is_not_listed(api, runbooks):
+    note(cite(3, 3))
+    runbooks.write({"a.md": "\n" + TEXT})
+    assert (places(api), changed(api)["results"]) == ([("moved", 4, 4)], [])
 
 
 def test_of_many_notes_those_on_the_lines_read_come_first(api, call):

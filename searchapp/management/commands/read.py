@@ -58,5 +58,5 @@ class Command(AskingCommand):
             state = f"{note.state}, perhaps to a twin" if note.may_be_twin else note.state
             where = f"{note.lines}, {state}" if note.line_number else state
             self.say(f"Cited by note:{note.id} ({where}): {note.subject or ''}")
-            if note.excerpt:
-                self.say(f"    {note.excerpt}")
+            for line in note.excerpt.splitlines():
+                self.say(f"    {line}")

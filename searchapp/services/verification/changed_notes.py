@@ -70,4 +70,4 @@ def _verdicts(caller: Caller, claims: Sequence[Claim], coverage: Coverage) -> It
 
 
 def _is_listed(verdict: Verdict, which: str) -> bool:
-    return not verdict.is_reassuring or (which == "moved" and verdict.state == "moved")
+    return not verdict.holds or (which == "moved" and verdict.state == "moved")

@@ -1,22 +1,20 @@
 """The notes that cite a Source, each at the place where its lines stand now."""
 
 import os
-import re
-from collections.abc import Sequence
-from textwrap import shorten
 from typing import NamedTuple
 
 from searchapp.core import limits
 from searchapp.core.citation import Citation
 from searchapp.models import FleetNote
 from searchapp.services.access import Caller
-from searchapp.services.verification.claims import Claim, PlacedClaim, distinct
+from searchapp.services.verification.claims import Claim, distinct
 from searchapp.services.verification.register import (
     Reference,
     citations_of,
     current_register,
     text_of,
 )
+from searchapp.services.verification.remarks import remark_on
 from searchapp.services.verification.results import Verdict
 from searchapp.services.verification.verdicts import verify
 from searchapp.sources.about import former_paths
@@ -28,10 +26,6 @@ from searchapp.sources.results import CitingNote, Reading
 
 _SECONDS = 1.5
 _SUBJECT_CHARACTERS = 200
-_EXCERPT_CHARACTERS = 300
-_WORDS_OF_A_REMARK = 3
-# Fences, and what is left of a link, brackets or code once the Citation in it is taken out.
-_LEFT_OVER = re.compile(r"(?m)^ *(?:```|~~~).*|\[`* `*\]\([^()\s]*\)|\(`* `*\)|(?<!\S)` `")
 
 
 class CitedBy(NamedTuple):
@@ -104,29 +98,9 @@ def _claims(caller: Caller, chosen: list[tuple[int, Citation]]) -> list[_Found]:
         for index, (placed, citation) in enumerate(cited):
             key = note.id, citation
             if key in wanted and key not in found and placed.claim in telling:
-                excerpt = _excerpt(text, len(text_of(note.subject, "")), places, index)
+                excerpt = remark_on(text, len(text_of(note.subject, "")), places, index)
                 found[key] = _Found(note, citation, placed.claim, excerpt)
     return [found[key] for key in chosen if key in found]
-
-
-def _excerpt(text: str, body_start: int, places: Sequence[PlacedClaim], index: int) -> str:
-    """Give the note's own words about one of its Citations, without what it quotes."""
-    top = max(places[index - 1].end if index else 0, body_start)
-    bottom = places[index + 1].start if index + 1 < len(places) else len(text)
-    before, after = text[top : places[index].start], text[max(places[index].end, top) : bottom]
-    own_line = _plain(before.rpartition("\n")[2] + " " + after.partition("\n")[0])
-    if len(places) > 1 and len(own_line.split()) >= _WORDS_OF_A_REMARK:
-        return own_line
-    if len(places) == 1:
-        return _plain(f"{before} {after}")
-    # A note that ends in words has its remarks under its quotes.
-    is_under = bool(_plain(text[places[-1].end :].partition("\n")[2]))
-    return _plain(after if is_under else before) or _plain(before + after)
-
-
-def _plain(text: str) -> str:
-    words = _LEFT_OVER.sub("", text[: 10 * _EXCERPT_CHARACTERS].lstrip("\n"))
-    return shorten(words, _EXCERPT_CHARACTERS, placeholder=" …", break_on_hyphens=False)
 
 
 def _citing_note(found: _Found, verdict: Verdict, is_here: bool) -> CitingNote:
