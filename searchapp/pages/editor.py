@@ -61,7 +61,8 @@ def editor(request: HttpRequest, caller: Caller, key: str | None = None) -> Http
 @search_page
 @csrf_protect
 def preview(request: HttpRequest, caller: Caller) -> HttpResponse:
-    made = rendered_note(caller, split_lines(request.POST.get("body", "").replace("\0", "")))
+    subject, body = (request.POST.get(name, "").replace("\0", "") for name in ("subject", "body"))
+    made = rendered_note(caller, subject, split_lines(body))
     return render(request, "preview.html", {"rendered": made})
 
 

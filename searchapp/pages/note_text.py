@@ -6,8 +6,9 @@ from dataclasses import replace
 from html import unescape
 from urllib.parse import unquote, urlencode
 
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
+from selectolax.lexbor import LexborHTMLParser
 
 from searchapp.core import limits
 from searchapp.core.citation import citations_in, placed_citations
@@ -15,22 +16,24 @@ from searchapp.pages.rendering import Rendering, rendered
 from searchapp.pages.rendering.addresses import Address, addressed
 from searchapp.services.access import Caller
 from searchapp.services.verification.claims import Claim, claims_in, distinct
+from searchapp.services.verification.register import text_of
 from searchapp.services.verification.results import Verdict
 from searchapp.services.verification.verdicts import verify
 
-# Of sanitised HTML. Code is left alone, since it is copied.
+# Of sanitised HTML. Code is copied, so the links for its Citations go under it.
 _PIECE = re.compile(
-    r"""<pre\b.*?</pre>|<a href="(?P<href>[^"]*)"(?:[^">]|"[^"]*")*>(?P<label>.*?)</a>"""
+    r"""(?P<code><pre\b.*?</pre>)|<a href="(?P<href>[^"]*)"(?:[^">]|"[^"]*")*>(?P<label>.*?)</a>"""
     r"""|<(?:[^">]|"[^"]*")*>|(?P<text>[^<]+)""",
     re.DOTALL,
 )
 _LONGEST_LINK = 4_000
 
 
-def rendered_note(caller: Caller, lines: Sequence[str]) -> Rendering | None:
+def rendered_note(caller: Caller, subject: str, lines: Sequence[str]) -> Rendering | None:
     if not (made := rendered(lines, "note")):
         return None
-    claims = distinct(placed.claim for placed in claims_in("\n".join(lines)))[: limits.CITATIONS]
+    every = distinct(placed.claim for placed in claims_in(text_of(subject, "\n".join(lines))))
+    claims, own = every[: limits.CITATIONS], {claim.citation for claim in every}
     judged = zip(claims, verify(caller, claims).results, strict=True)
     # Where one Citation has several quotes, the worst verdict comes last and counts.
     by_citation = {c.citation: (c, v) for c, v in sorted(judged, key=lambda j: not j[1].holds)}
@@ -38,7 +41,13 @@ def rendered_note(caller: Caller, lines: Sequence[str]) -> Rendering | None:
     def link(citation: str, label: str) -> str:
         return _link(label, *by_citation.get(citation) or _unchecked(citation))
 
+    def listed(text: str) -> str:
+        """A Citation among the lines that the note quotes is not its own."""
+        return "".join(f"<p>{link(c, escape(c))}</p>" for c in citations_in(text) if c in own)
+
     def linked(piece: re.Match[str]) -> str:
+        if piece["code"]:
+            return piece[0] + listed(LexborHTMLParser(piece[0]).text())
         if piece["href"] is not None:
             named = f"{piece['label']} {unescape(piece['href'])}"
             cited = citations_in(named) or citations_in(unquote(named))
@@ -49,7 +58,8 @@ def rendered_note(caller: Caller, lines: Sequence[str]) -> Rendering | None:
             done = end
         return "".join(parts) + text[done:]
 
-    made = replace(made, html=mark_safe(_PIECE.sub(linked, made.html))) if claims else made
+    if claims:
+        made = replace(made, html=mark_safe(listed(subject) + _PIECE.sub(linked, made.html)))
     return addressed(made, lambda written: Address(written.partition("#")[0]))
 
 

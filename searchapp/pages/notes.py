@@ -34,7 +34,7 @@ def note(request: HttpRequest, caller: Caller, key: str) -> HttpResponse:
     if request.GET.get("line") == "last":
         return last_page(HeldLines(lines))
     if wants_rendering(request):
-        if made := rendered_note(caller, lines[1:]):
+        if made := rendered_note(caller, lines[0], lines[1:]):
             context |= {"rendered": made, "version": version_of(lines)}
             return render(request, "note.html", context)
         context["too_large_to_render"] = True

@@ -102,14 +102,21 @@ def test_a_restored_note_is_its_authors_again(own, client):
     assert client.get(f"/write/{own.id}/").status_code == 200
 
 
-@pytest.mark.parametrize("form", ["see {}.", "`{}`", "[the step]({})", "**{}**", "- {}"])
-def test_a_citation_is_a_link_with_its_present_state(visit, client, runbooks, form):
+@pytest.mark.parametrize(
+    ("field", "form"),
+    [
+        *(("body", form) for form in ("see {}.", "`{}`", "[the step]({})", "**{}**", "- {}")),
+        *(("body", form) for form in ("```\n1\n{}\n2\n```", "```sh\nverify {}\n```", "    {}")),
+        ("subject", "Wrong: {}"),
+    ],
+)
+def test_a_citation_is_a_link_with_its_present_state(visit, client, runbooks, field, form):
     name = "app/__init__.py"
     citation = runbooks.write({name: STEPS}).read(name, start=3, end=4).citation
-    note = FleetNote.objects.create(subject="S", body=form.format(citation))
+    note = FleetNote.objects.create(**{field: form.format(citation)})
 
     def shown():
-        link, state = visit(note.get_absolute_url()).css(".rendered a")
+        link, state = visit(note.get_absolute_url()).css(".rendered a:not(pre *)")
         assert client.get(state.attrs["href"]).status_code == 200
         return link.attrs["href"].rpartition("/")[2][:18], state.text()
 
