@@ -13,6 +13,8 @@ PAGES = [
     ),
     *("/sources/acme-deploy/", "/notes/1000000001/", "/login/", "/account/", "/nowhere"),
     "/verify/?citation=acme-deploy/README.md%23L1@0123456789ab",
+    *("/write/", "/write/1000000013/", "/notes/1000000013/", "/notes/1000000013/?view=history"),
+    "/verify/?notes=changed",
 ]
 
 

@@ -24,8 +24,17 @@ def test_the_demo_runs_from_a_data_folder_of_its_own(hldsearch):
     for words in ("undo", "bad release"):
         assert server.http.get("/api/sources/search/", params={"q": words}).json()["count"] == 0
     sign_in(server)
-    assert server.http.get("/api/notes/").json()["count"] == 12
+    assert server.http.get("/api/notes/").json()["count"] == 13
     assert [path.name for path in hldsearch.data.iterdir()] == ["demo"]
+
+
+def test_the_demo_has_a_note_that_shows_on_the_step_it_corrects(hldsearch):
+    http, path = hldsearch.serve("--demo").http, "docs/rollback.md"
+    asked = {"collection": "acme-deploy", "path": path, "about": True}
+    (note,) = http.get("/api/sources/read/", params=asked).json()["cited_by"]
+    assert (note["state"], note["status"]) == ("unchanged", "published")
+    assert note["subject"] in http.get(f"/sources/acme-deploy/{path}").text
+    assert http.get("/api/citations/verify/?notes=moved").json()["results"] == []
 
 
 def test_adding_a_collection_beside_the_demo_says_that_it_will_not_show(on_sqlite, folder):

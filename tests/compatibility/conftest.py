@@ -54,7 +54,7 @@ def release(request, tmp_path_factory):
     (folder / "report.md").write_text("".join(f"- See {each}.\n" for each in old.citations))
     writing = [["notes", "export", f"notes.{ending}"] for ending in ("json", "jsonl", "csv")]
     writing.append(["backup", "backup.sqlite3"])
-    old.stored = program.probe(commands=[*writing, *material.COMMANDS], rows=[])
+    old.stored = program.probe(commands=[*writing, *material.COMMANDS], rows=[], rights=[])
     succeed({line: old.stored["commands"].pop(line) for line in map(" ".join, writing)})
     return old
 
@@ -81,7 +81,7 @@ def _documents(http, token):
 
 def _take_over(release, program):
     new = SimpleNamespace(program=program)
-    new.stored = program.probe(commands=material.COMMANDS, rows=[])
+    new.stored = program.probe(commands=material.COMMANDS, rows=[], rights=[])
     with program.serving() as new.http:
         new.served = _ask(new.http, release.tokens)
         new.documents = _documents(new.http, release.tokens["member"])

@@ -119,6 +119,15 @@ def rows():
     }
 
 
+def rights():
+    """Give what each user may do, but for superusers, who may do anything."""
+    _set_up()
+    from django.contrib.auth.models import User
+
+    users = User.objects.filter(is_superuser=False)
+    return {user.username: [user.is_staff, *sorted(user.get_all_permissions())] for user in users}
+
+
 def functions(root):
     """Use the functions that need no Django set-up. It must be the first step."""
     from searchapp.sources import glob_sources, grep_sources, read_source_window

@@ -70,6 +70,13 @@ def test_old_passwords_work(current):
     asking.sign_in(current.http)
 
 
+def test_nobody_gains_a_right(release, current):
+    assert release.stored["rights"].keys() == {"alice", "bob", "left"}
+    assert current.stored["rights"] == release.stored["rights"]
+    tools = asking.mcp(current.http, release.tokens["member"], "tools/list")["tools"]
+    assert all(tool["annotations"]["readOnlyHint"] for tool in tools)
+
+
 def test_old_tokens_write_as_before_and_no_id_is_given_twice(release, current):
     def post(who):
         headers = asking.bearer(release.tokens[who])

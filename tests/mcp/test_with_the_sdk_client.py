@@ -1,5 +1,6 @@
 import asyncio
 from contextlib import AsyncExitStack
+from functools import partial
 
 import httpx2
 import pytest
@@ -10,12 +11,14 @@ GUIDE = "# Errors\n\n## Restarts\n\nWarning: page first.\n\nDEP-1042: restart li
 LITERALS = ["null", "true", '{"a":1}']
 
 
-async def work_as_an_agent(client, folder):
-    async def call(name, **arguments):
-        result = await client.call_tool(name, arguments)
-        assert not result.is_error, result.content
-        return result.structured_content
+async def answer_of(client, name, **arguments):
+    result = await client.call_tool(name, arguments)
+    assert not result.is_error, result.content
+    return result.structured_content
 
+
+async def ask_read_cite_and_verify(client, folder):
+    call = partial(answer_of, client)
     tools = (await client.list_tools()).tools
     assert len(tools) == 7
     assert all(tool.annotations.read_only_hint and tool.output_schema for tool in tools)
@@ -43,14 +46,48 @@ async def work_as_an_agent(client, folder):
     assert (await client.call_tool("search", {"query": "x", "colection": "y"})).is_error
 
 
+async def write_a_note_and_meet_it_again(client, folder):
+    call = partial(answer_of, client)
+
+    async def first_hit():
+        return (await call("search", query="DEP-1042"))["sources"]["results"][0]
+
+    async def cited_by():
+        notes = (await call("read_source", source_path="guide.md", about=True))["cited_by"]
+        return [(note["id"], note["subject"], note["state"]) for note in notes]
+
+    hit = await first_hit()
+    assert (hit.get("citing_notes"), await cited_by()) == (None, [])
+    place = {"source_path": hit["source_path"], "line_number": hit["end_line_number"]}
+    citation = (await call("read_source", **place, unit="section"))["citation"]
+    note = await call("write_note", subject="Do not page", body=f"{citation} heals by itself.")
+    assert note["cites"] == [{"citation": citation, "state": "unchanged"}]
+    await call("append_to_note", id=note["id"], text="It took a minute.")
+
+    assert (await first_hit())["citing_notes"] == 1
+    assert await cited_by() == [(note["id"], "Do not page", "unchanged")]
+    folder.write({"guide.md": GUIDE.replace("page first", "wait")})
+    assert await cited_by() == [(note["id"], "Do not page", "changed")]
+
+
 @pytest.mark.parametrize("protocol", ["auto", "legacy"])
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_ask_read_cite_and_verify(hldsearch, folder, transport, protocol):
+    as_an_agent(ask_read_cite_and_verify, hldsearch, folder, transport, protocol)
+
+
+@pytest.mark.parametrize(("transport", "right"), [("stdio", "--write"), ("http", "--own-notes")])
+def test_write_a_note_and_meet_it_again(hldsearch, folder, transport, right):
+    as_an_agent(write_a_note_and_meet_it_again, hldsearch, folder, transport, "auto", right)
+    assert "Do not page" in hldsearch.run("verify", "--notes", status=1).stdout
+
+
+def as_an_agent(work, hldsearch, folder, transport, protocol, *rights):
     folder.write({"guide.md": GUIDE, "values.log": "\n".join(LITERALS)})
     hldsearch.run("collection", "add", "runbooks", folder.root)
     hldsearch.run("index")
     if transport == "http":
-        headers = hldsearch.bearer() | {"Connection": "close"}
+        headers = hldsearch.bearer(*rights) | {"Connection": "close"}
         url = hldsearch.serve("--workers=2").url + "/mcp"
 
     async def main():
@@ -61,12 +98,12 @@ def test_ask_read_cite_and_verify(hldsearch, folder, transport, protocol):
                 )
                 server = streamable_http_client(url, http_client=http)
             else:
-                program, *arguments = hldsearch.command("mcp")
+                program, *arguments = hldsearch.command("mcp", *rights)
                 server = StdioServerParameters(
                     command=program, args=arguments, env=hldsearch.environment
                 )
             client = await stack.enter_async_context(Client(server, mode=protocol))
-            await work_as_an_agent(client, folder)
+            await work(client, folder)
 
     asyncio.run(main())
 
