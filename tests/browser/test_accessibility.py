@@ -40,5 +40,5 @@ def test_the_api_docs_need_no_other_host(signed_in, hldsearch):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
     page.goto("/api/docs/")
-    expect(page.get_by_text("/api/citations/verify/")).to_be_visible()
+    expect(page.get_by_text("/api/citations/verify/").first).to_be_visible()
     assert all(url.startswith((server.url, "data:")) for url in asked)

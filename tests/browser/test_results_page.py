@@ -97,7 +97,7 @@ def test_the_keyboard_alone_will_do(signed_in, hldsearch):
 def test_a_note_edited_in_the_admin_is_found(signed_in, hldsearch):
     page = signed_in(hldsearch.serve("--demo"))
     page.goto("/notes/1000000001/")
-    page.get_by_role("link", name="Edit").click()
+    page.get_by_role("link", name="Open in the admin").click()
     page.get_by_label("Body").fill("The **wombat** was restarted.")
     page.get_by_role("button", name="Save", exact=True).click()
     page.get_by_role("link", name="View site").click()
