@@ -129,6 +129,7 @@ class Coverage(Record):
     status: Status = "complete"
     problems: list[Problem] = field(default_factory=list)
     synced_at: str | Absent | None = ABSENT
+    indexed_at: str | None = None
     exact_match: bool | None = None
     missing_terms: list[str] | None = None
     outside_filter: list[str] | None = None

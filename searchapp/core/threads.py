@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import copy_context
 from typing import TypeVar
 
 from django.db import connections
@@ -29,5 +30,5 @@ def in_thread(job: Callable[[], T], *, daemon: bool = False) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=report, daemon=daemon).start()
+    threading.Thread(target=copy_context().run, args=[report], daemon=daemon).start()
     return future

@@ -16,16 +16,30 @@ Field = Literal["grams", "words", "spellings", "labels"]
 Place = tuple[str, bytes]
 
 # Lucene's `prefix_length`: a second edit is only looked for after this many letters.
-_FIXED_LETTERS = 2
+FIXED_LETTERS = 2
 _FREQUENCIES_REMEMBERED = 2_000
+_SCOPES_REMEMBERED = 20
 
 
 class IndexFault(Exception):
     """The index cannot answer now, so the caller does without it."""
 
 
+class EngineUnavailable(IndexFault):
+    """The service that holds the index has failed. The message is fit for any caller."""
+
+
 class IndexNotWritten(RuntimeError):
     """The message is for an operator."""
+
+
+def key_of(place: Place) -> bytes:
+    return place[0].encode() + b"\0" + place[1]
+
+
+def place_of(key: bytes) -> Place:
+    collection, _, path = key.partition(b"\0")
+    return collection.decode(), path
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,13 +123,22 @@ class Searcher(ABC):
     @abstractmethod
     def count(self, condition: Condition) -> int: ...
 
+    def counts(self, conditions: Sequence[Condition]) -> list[int]:
+        """An engine on another host does this in one request."""
+        return [self.count(condition) for condition in conditions]
+
     def frequency(self, term: Condition) -> int:
         """Count the documents that have a term, and remember it. Members must be tuples."""
-        if (count := self._frequencies.get(term)) is None:
-            if len(self._frequencies) >= _FREQUENCIES_REMEMBERED:
-                self._frequencies.clear()
-            count = self._frequencies[term] = self.count(term)
-        return count
+        count = self._frequencies.get(term)
+        return self.frequencies([term])[0] if count is None else count
+
+    def frequencies(self, terms: Sequence[Condition]) -> list[int]:
+        if len(self._frequencies) >= _FREQUENCIES_REMEMBERED:
+            self._frequencies = {}
+        known = self._frequencies
+        if new := [term for term in dict.fromkeys(terms) if term not in known]:
+            known.update(zip(new, self.counts(new), strict=True))
+        return [known[term] for term in terms]
 
     @abstractmethod
     def in_order(
@@ -133,18 +156,23 @@ class Searcher(ABC):
 
     def near(self, word: str, edits: int) -> dict[str, tuple[int, int]]:
         """Give the spellings within some edits of a word, each with its distance and count."""
-        known = self.starting_with("spellings", word[:_FIXED_LETTERS])
-        for edited in _edited_at_the_start(word):
-            if edited not in known and (count := self.count(Has("spellings", edited))):
-                known[edited] = count
+        known = self.perhaps_near(word, edits)
         close = process.extract(
             word, list(known), scorer=OSA.distance, score_cutoff=edits, limit=None
         )
         return {spelling: (distance, known[spelling]) for spelling, distance, _ in close}
 
+    def perhaps_near(self, word: str, edits: int) -> dict[str, int]:
+        """Count at least the spellings that are near. The count of any other may be too low."""
+        known = self.starting_with("spellings", word[:FIXED_LETTERS])
+        for edited in edited_at_the_start(word):
+            if edited not in known and (count := self.count(Has("spellings", edited))):
+                known[edited] = count
+        return known
 
-def _edited_at_the_start(word: str) -> Iterator[str]:
-    for at in range(_FIXED_LETTERS):
+
+def edited_at_the_start(word: str) -> Iterator[str]:
+    for at in range(FIXED_LETTERS):
         head, tail = word[:at], word[at:]
         yield from (head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:])
         for letter in sorted({*string.ascii_lowercase, *word}):
@@ -158,12 +186,27 @@ class View(ABC):
     # Whether dropped versions take up so much room that all should be written anew.
     is_bloated: bool
 
+    def __init__(self) -> None:
+        self._searchers: dict[object, Searcher] = {}
+
     @abstractmethod
     def versions(self, collection: str) -> set[int]: ...
 
-    @abstractmethod
+    def is_untidy(self, collection: str) -> bool:
+        """Tell whether searches would gain by a write to a collection, even of nothing."""
+        return False
+
     def searcher(self, collections: Collection[str], without: Collection[int] = ()) -> Searcher:
         """Nothing outside the collections, or among the versions left out, shows in any way."""
+        key = frozenset(collections), frozenset(without)
+        if not (searcher := self._searchers.get(key)):
+            if len(self._searchers) >= _SCOPES_REMEMBERED:
+                self._searchers.clear()
+            searcher = self._searchers[key] = self._within(*key)
+        return searcher
+
+    @abstractmethod
+    def _within(self, collections: Collection[str], without: Collection[int]) -> Searcher: ...
 
 
 class Writer(ABC):
@@ -171,18 +214,29 @@ class Writer(ABC):
     def add(self, document: Document) -> None: ...
 
     @abstractmethod
-    def drop(self, versions: Iterable[int]) -> None:
+    def drop(self, collection: str, versions: Iterable[int]) -> None:
         """Drop what was added before this call."""
 
     @abstractmethod
+    def start_anew(self, collection: str) -> None:
+        """Drop all of a collection, and whatever damage it has."""
+
+    @abstractmethod
     def commit(self) -> None:
-        """Show all that was done to later views, at once."""
+        """Show all that was done to later views, each collection at once."""
 
 
 class Engine(ABC):
+    # Of an index that other hosts write too: its name among them, and why some of it is missing.
+    shared_name: str | None = None
+    trouble: str | None = None
+
     @abstractmethod
     def view(self) -> View:
-        """Give the same object until there is a new commit. Raise IndexFault if there is none."""
+        """Give the same object until there is a new commit. This may raise IndexFault."""
+
+    def refresh(self) -> None:  # noqa: B027
+        """Have the next view show what other processes have committed by now."""
 
     @abstractmethod
     def writer(self) -> AbstractContextManager[tuple[View, Writer]]:

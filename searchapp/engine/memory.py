@@ -3,7 +3,7 @@
 import heapq
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from searchapp.engine.interface import (
@@ -110,6 +110,10 @@ class Together(Searcher):
     def frequency(self, term: Condition) -> int:
         return sum(part.frequency(term) for part in self._parts)
 
+    def frequencies(self, terms: Sequence[Condition]) -> list[int]:
+        each = [part.frequencies(terms) for part in self._parts]
+        return [sum(own[number] for own in each) for number in range(len(terms))]
+
     def in_order(
         self, condition: Condition, start: Place | None = None, stop: Place | None = None
     ) -> Iterator[Place]:
@@ -120,10 +124,17 @@ class Together(Searcher):
         return iter(heapq.merge(*found))
 
     def starting_with(self, field: Field, prefix: str) -> dict[str, int]:
-        counts: Counter[str] = Counter()
-        for part in self._parts:
-            counts.update(part.starting_with(field, prefix))
-        return counts
+        return _added_up(part.starting_with(field, prefix) for part in self._parts)
+
+    def perhaps_near(self, word: str, edits: int) -> dict[str, int]:
+        return _added_up(part.perhaps_near(word, edits) for part in self._parts)
+
+
+def _added_up(each: Iterable[dict[str, int]]) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for own in each:
+        counts.update(own)
+    return counts
 
 
 def with_documents(indexed: Searcher | None, documents: Sequence[Document]) -> Searcher:

@@ -4,7 +4,8 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from searchapp.engine.interface import IndexNotWritten
 logger = logging.getLogger(__name__)
 
 FIRST_RETRY_SECONDS = 5.0
-_LONGEST_RETRY_SECONDS = 600.0
+_LONGEST_RETRY_SECONDS = 120.0
 _NICENESS = 10
 
 Progress = Callable[[int, int], None]
@@ -27,12 +28,47 @@ def write_lock(data_folder: Path) -> BaseFileLock:
     return FileLock(data_folder / "indexes.lock", mode=0o600, thread_local=False)
 
 
+class Turns:
+    """Which process may write. This is for one host, whose processes all see the same files."""
+
+    def __init__(self, data_folder: Path) -> None:
+        self._data_folder = data_folder
+
+    def seek_the_lead(self, collections: Collection[str]) -> None:
+        """Offer to keep the index of these collections, and of no others."""
+
+    def leads(self, collection: str) -> bool:
+        return True
+
+    @contextmanager
+    def writing(self, *, wait: bool) -> Iterator[None]:
+        """Hold the write lock. Without `wait`, raise Timeout if another process does."""
+        lock = write_lock(self._data_folder)
+        try:
+            lock.acquire(blocking=wait)
+        except Timeout:
+            raise
+        except OSError as error:
+            raise IndexNotWritten(_why(error)) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, IndexNotWritten):
+        return str(error)
+    cause = error.strerror if isinstance(error, OSError) else repr(error)
+    return f"The index could not be written: {cause}."
+
+
 class BackgroundWriter:
     """Runs one job at a time in a child process. `failure` says why the last one failed."""
 
-    def __init__(self, data_folder: Path, done: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, turns: Turns, done: Callable[[], None] = lambda: None) -> None:
         self.failure: str | None = None
-        self._data_folder = data_folder
+        self._turns = turns
         self._done = done
         self._thread: threading.Thread | None = None
         self._child: Child | None = None
@@ -50,15 +86,15 @@ class BackgroundWriter:
         """Tell whether it was started: a failure, or another writer, puts it off."""
         if not self.is_free:
             return False
-        lock = write_lock(self._data_folder)
         try:
-            lock.acquire(blocking=False)
-            self._child = Child()
+            with ExitStack() as stack:
+                stack.enter_context(self._turns.writing(wait=False))
+                self._child = Child()
+                lock = stack.pop_all()
         except Timeout:
             return False
-        except OSError as error:
-            lock.release()
-            self._note(f"The index could not be written: {error.strerror}.")
+        except (OSError, IndexNotWritten) as error:
+            self._note(_why(error))
             return False
         self._thread = threading.Thread(target=self._run, args=[job, lock], daemon=True)
         self._thread.start()
@@ -70,20 +106,17 @@ class BackgroundWriter:
         if self._thread:
             self._thread.join()
 
-    def _run(self, job: Callable[[Child], Any], lock: BaseFileLock) -> None:
+    def _run(self, job: Callable[[Child], Any], lock: ExitStack) -> None:
         assert self._child
         try:
             self._child.call(os.nice, _NICENESS)
             job(self._child)
             self._note(None)
-        except IndexNotWritten as error:
-            self._note(str(error))
         except Exception as error:
-            cause = error.strerror if isinstance(error, OSError) else repr(error)
-            self._note(f"The index could not be written: {cause}.")
+            self._note(_why(error))
         finally:
             self._child.close()
-            lock.release()
+            lock.close()
             self._child = None
             self._done()
 

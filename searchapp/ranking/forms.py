@@ -110,21 +110,26 @@ def _apart(first: str, second: str) -> Form:
 
 def with_other_spacing(text: str, terms: Sequence[Term], vocabulary: Vocabulary) -> list[Term]:
     """Let `rollback` find `roll back`, `sev2` find `SEV-2`, and the other way round."""
-    added: dict[Span, list[Form]] = {}
-    for term in (term for term in terms if term.kind is Kind.WORD and term.typed.isascii()):
+    words = [term for term in terms if term.kind is Kind.WORD and term.typed.isascii()]
+    longer = (max(own, key=len) for term in words for own in _cuts(term.typed.lower()))
+    vocabulary.expect(Has("spellings", half) for half in longer)
+    found: list[tuple[Term, Form, list[Span]]] = []
+    for term in words:
         word, (start, end) = term.typed.lower(), term.place
-        found = [(form, [term.place]) for form in _split(word, vocabulary)]
+        found += [(term, form, [term.place]) for form in _split(word, vocabulary)]
         if following := _NEXT_WORD.match(text, end):
-            found.append((_joined(word, following[1]), [term.place, following.span(1)]))
+            found.append((term, _joined(word, following[1]), [term.place, following.span(1)]))
         if particle := _LAST_PARTICLE.search(text, max(start - 4, 0), start):
-            found.append((_joined(particle[1], word), [term.place]))
-        for form, places in found:
-            is_there = vocabulary.count(form.condition()) > 0
-            if is_there and not form.is_indexed and not vocabulary.count(term.condition):
-                # Its halves may only happen to stand in one document, which would hide a typo.
-                is_there = stands_in(vocabulary.searched, replace(term, forms=(form,)))
-            for place in places if is_there else ():
-                added.setdefault(place, []).append(form)
+            found.append((term, _joined(particle[1], word), [term.place]))
+    vocabulary.expect(form.condition() for _, form, _ in found)
+    added: dict[Span, list[Form]] = {}
+    for term, form, places in found:
+        is_there = vocabulary.count(form.condition()) > 0
+        if is_there and not form.is_indexed and not vocabulary.count(term.condition):
+            # Its halves may only happen to stand in one document, which would hide a typo.
+            is_there = stands_in(vocabulary.searched, replace(term, forms=(form,)))
+        for place in places if is_there else ():
+            added.setdefault(place, []).append(form)
     return [term.with_forms(added[term.place]) if term.place in added else term for term in terms]
 
 
@@ -132,15 +137,19 @@ def _joined(first: str, second: str) -> Form:
     return Form((key_of(f"{first}{second}".lower()),), share=SHARES["respelt"])
 
 
+def _cuts(word: str) -> list[tuple[str, str]]:
+    may_be_cut = word.isalpha() and len(word) <= _LONGEST_SPLIT
+    return [(word[:at], word[at:]) for at in range(2, len(word) - 1) if may_be_cut]
+
+
 def _split(word: str, vocabulary: Vocabulary) -> Iterator[Form]:
     def is_a_word(half: str) -> bool:
         is_long = len(half) > 2
         return half in _SHORT_HALVES or (is_long and vocabulary.count(Has("spellings", half)) > 0)
 
-    halves = [code.groups()] if (code := _LETTERS_THEN_DIGITS.fullmatch(word)) else []
-    if word.isalpha() and len(word) <= _LONGEST_SPLIT:
-        cuts = ((word[:at], word[at:]) for at in range(2, len(word) - 1))
-        halves = [own for own in cuts if all(map(is_a_word, sorted(own, key=len, reverse=True)))]
+    halves = [own for own in _cuts(word) if all(map(is_a_word, sorted(own, key=len, reverse=True)))]
+    if code := _LETTERS_THEN_DIGITS.fullmatch(word):
+        halves = [(code[1], code[2])]
     for first, second in halves:
         yield (apart := _apart(first, second))
         yield Form(apart.keys, (TIED,), apart.share)

@@ -172,6 +172,7 @@ def _leaves(nodes: Sequence[Node]) -> Iterator[Node]:
 def _telling(terms: list[Term], vocabulary: Vocabulary) -> tuple[list[Term], int]:
     """Of a long Query keep the weightiest and rarest terms. Also count those that are left out."""
     distinct = {term.forms: term for term in sorted(terms, key=lambda term: term.weight)}
+    vocabulary.expect(term.condition for term in distinct.values())
     if len(distinct) <= limits.TERMS:
         return terms, 0
     documents = vocabulary.searched.totals()[0]

@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
-from searchapp.core.answers import Answer, Coverage, R, Rank
+from searchapp.core.answers import Answer, Coverage, Problem, R, Rank
 from searchapp.core.errors import OutOfTime
 from searchapp.core.paging import check_time, decode_cursor, encode_cursor, fit, invalid_cursor
 from searchapp.core.text import merged_spans
-from searchapp.engine.interface import Place, Searcher
+from searchapp.engine.interface import IndexFault, Place, Searcher
 from searchapp.query.query import Paging
 from searchapp.ranking.order import RESCORED, Ranked, Ranking
 from searchapp.ranking.presence import stands_in
@@ -125,7 +125,7 @@ def ranked_answer(
 def _add_up(rest: Iterable[Ranked], tally: Counter[Place], seconds: float) -> bool:
     """Tell whether there was time for all."""
     deadline = time.monotonic() + seconds
-    with suppress(OutOfTime):
+    with suppress(OutOfTime, IndexFault):
         for ranked in rest:
             tally[ranked.place] += 1
             check_time(deadline)
@@ -148,6 +148,13 @@ def report(
     coverage.synonyms = question.synonyms
     coverage.did_you_mean = question.mended
     coverage.read_as = read_as(question)
+
+
+def report_trouble(coverage: Coverage, trouble: str | None) -> None:
+    """Say that the service which holds the index has failed."""
+    if trouble:
+        detail = f"{trouble} Ranked results may be missing. `mode=exact` searches everything."
+        coverage.missed(Problem("index_unavailable", detail))
 
 
 def _named(question: Question, terms: Iterable[Term]) -> list[str]:

@@ -1,6 +1,6 @@
 """The words that a caller may see, by which a Query is understood."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from searchapp.engine.interface import Condition, Searcher
 from searchapp.engine.memory import Together
@@ -28,6 +28,10 @@ class Vocabulary:
     def everything(self) -> Searcher:
         self._everything = self._everything or Together(self.searched, *self._others())
         return self._everything
+
+    def expect(self, conditions: Iterable[Condition]) -> None:
+        """Count these in one request to the engine, which remembers them."""
+        self.searched.frequencies(list(conditions))
 
     def count(self, condition: Condition) -> int:
         return self.searched.frequency(condition)

@@ -27,9 +27,10 @@ def weighted_terms(question: Question, searcher: Searcher) -> list[Weighted]:
     words = min(max(sum(t.weight for t in question.terms if t.kind is Kind.WORD), 2), 4)
     words = _WORDS_FOR_A_PASTED_IDENTIFIER if is_paste else words
     weighted = []
-    for repeats in alike.values():
+    counts = searcher.frequencies([repeats[0].condition for repeats in alike.values()])
+    for repeats, holders in zip(alike.values(), counts, strict=True):
         term = max(repeats, key=lambda term: term.weight)
-        if holders := searcher.frequency(term.condition):
+        if holders:
             # A person repeats what matters, and a machine whatever it has.
             weight = term.weight if is_paste else sum(repeat.weight for repeat in repeats)
             worth = weight * weights.rarity(holders, documents)

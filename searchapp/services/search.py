@@ -15,6 +15,7 @@ from searchapp.core.errors import InvalidInput
 from searchapp.core.paging import cursor_kind, invalid_cursor, sharing
 from searchapp.core.threads import in_thread
 from searchapp.engine.interface import Searcher
+from searchapp.engine.patience import one_search
 from searchapp.models.synonyms import synonym_groups
 from searchapp.notes.filters import NoteScope
 from searchapp.notes.ranked.search import RankedNotes
@@ -111,6 +112,7 @@ def search_the_web(caller: Caller, query: WebQuery) -> Answer[WebHit]:
     return search_web(query, caller.throttle_key)
 
 
+@one_search()
 def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]]]:
     """Return without waiting for the web, so that a page can show the rest meanwhile."""
     cursor = search.paging.cursor

@@ -4,6 +4,7 @@ import errno
 import os
 import time
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from functools import cached_property
 
 from searchapp.core.answers import Coverage, Problem
@@ -142,7 +143,22 @@ def scopes(
             searchable.append(Scope(collection, globs, coverage, snapshot))
     if searchable and all(scope.snapshot for scope in searchable):
         coverage.strategy = "index"
+    _report_ages(snapshots, coverage)
     return searchable
+
+
+def _report_ages(snapshots: Sequence[Snapshot], coverage: Coverage) -> None:
+    for snapshot in snapshots:
+        if at := snapshot.surveyed_at:
+            moment = datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+            coverage.indexed_at = min(moment, coverage.indexed_at or moment)
+            if snapshot.is_aged:
+                detail = (
+                    f"Changes to {snapshot.collection} go unannounced, and its index is "
+                    f"{time.time() - at:.0f} s old. What was written since is not ranked. "
+                    "`mode=exact` reads the files as they are."
+                )
+                coverage.missed(Problem("index_age", detail, snapshot.collection))
 
 
 def missing_root(collection: Collection, fault: str) -> Problem:

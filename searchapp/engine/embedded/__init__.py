@@ -34,7 +34,6 @@ _DROPPED_VERSIONS_KEPT = 500
 _TRIES = 5
 _SMALL_PROCESS_BYTES = 150_000_000
 _MAPPED_BYTES = 24_000_000
-_SCOPES_REMEMBERED = 20
 
 
 class Embedded(Engine):
@@ -132,9 +131,9 @@ def _commit(build: Path) -> bytes:
 
 class _View(View):
     def __init__(self, build: Path, versions: int) -> None:
+        super().__init__()
         self.index, self._searcher = _open(build)
         self.collections = {name for name, _ in self._searcher.terms_with_prefix("collection", "")}
-        self._searchers: dict[object, Searcher] = {}
         self._loaded = Loaded()
         self._dropped = versions - self._searcher.num_docs
         self.is_bloated = self._dropped > _DROPPED_VERSIONS_KEPT + self._searcher.num_docs // 3
@@ -149,15 +148,7 @@ class _View(View):
         hits = guarded(self._searcher.search, term_query("collection", collection), most).hits
         return set(fast_values(self._searcher, "version", hits))
 
-    def searcher(self, collections: Collection[str], without: Collection[int] = ()) -> Searcher:
-        key = frozenset(collections), frozenset(without)
-        if not (searcher := self._searchers.get(key)):
-            if len(self._searchers) >= _SCOPES_REMEMBERED:
-                self._searchers.clear()
-            searcher = self._searchers[key] = self._within(*key)
-        return searcher
-
-    def _within(self, collections: frozenset[str], without: frozenset[int]) -> Searcher:
+    def _within(self, collections: Collection[str], without: Collection[int]) -> Searcher:
         others = [name for name in self.collections if name not in collections]
         scope = [(Occur.MustNot, among("version", list(without)))] if without else []
         # Whichever list is shorter.

@@ -6,10 +6,7 @@ from typing import Any, TypeVar
 import tantivy
 from tantivy import Occur, Query
 
-from searchapp.engine.interface import (
-    IndexFault,
-    Place,
-)
+from searchapp.engine.interface import IndexFault
 
 T = TypeVar("T")
 
@@ -68,12 +65,3 @@ def unscored(query: Query) -> Query:
 
 def fast_values(searcher: tantivy.Searcher, field: str, hits: list[Any]) -> list[Any]:
     return guarded(searcher.fast_field_values, field, [address for _, address in hits])
-
-
-def key_of(place: Place) -> bytes:
-    return place[0].encode() + b"\0" + place[1]
-
-
-def place_of(key: bytes) -> Place:
-    collection, _, path = key.partition(b"\0")
-    return collection.decode(), path

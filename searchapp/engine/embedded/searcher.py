@@ -13,8 +13,6 @@ from searchapp.engine.embedded.schema import (
     any_of,
     fast_values,
     guarded,
-    key_of,
-    place_of,
     term_query,
     unscored,
 )
@@ -31,6 +29,8 @@ from searchapp.engine.interface import (
     Place,
     Points,
     Searcher,
+    key_of,
+    place_of,
 )
 
 _FIRST_PLACES = 24

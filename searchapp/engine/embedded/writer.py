@@ -6,12 +6,8 @@ from contextlib import suppress
 
 import tantivy
 
-from searchapp.engine.embedded.schema import IMPACT, among, guarded, key_of
-from searchapp.engine.interface import (
-    Document,
-    IndexFault,
-    Writer,
-)
+from searchapp.engine.embedded.schema import IMPACT, among, guarded, term_query
+from searchapp.engine.interface import Document, IndexFault, Writer, key_of
 from searchapp.engine.memory import tie_of
 
 _HEAP_BYTES = 128_000_000
@@ -41,10 +37,14 @@ class EmbeddedWriter(Writer):
         guarded(self._writer.add_document, added)
         self._is_changed = True
 
-    def drop(self, versions: Iterable[int]) -> None:
+    def drop(self, collection: str, versions: Iterable[int]) -> None:
         if dropped := list(versions):
             guarded(self._writer.delete_documents_by_query, among("version", dropped))
             self._is_changed = True
+
+    def start_anew(self, collection: str) -> None:
+        guarded(self._writer.delete_documents_by_query, term_query("collection", collection))
+        self._is_changed = True
 
     def commit(self) -> None:
         if self._is_changed:

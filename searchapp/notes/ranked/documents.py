@@ -63,16 +63,25 @@ def _text_of(note: NoteText) -> Text:
     )
 
 
-def write_notes(data_folder: Path, spool: str, count: int, dropped: Collection[int]) -> None:
-    """`spool` is a file of pickled notes. The caller holds the write lock."""
+def write_notes(data_folder: Path, spool: str, count: int, dropped: Collection[int] | None) -> None:
+    """`spool` is a file of pickled notes. Without `dropped`, they replace all others.
+
+    The caller holds the write lock.
+    """
 
     def notes() -> Iterator[NoteText]:
         with open(spool, "rb") as file:
             yield from (pickle.load(file) for _ in range(count))
 
     with notes_engine(data_folder).writer() as (view, writer):
-        writer.drop(dropped)
-        held = (view.versions(PUBLISHED) | view.versions(UNPUBLISHED)).difference(dropped)
+        held: set[int] = set()
+        for collection in (PUBLISHED, UNPUBLISHED):
+            if dropped is None:
+                writer.start_anew(collection)
+            else:
+                own = view.versions(collection)
+                writer.drop(collection, own.intersection(dropped))
+                held |= own.difference(dropped)
         new = (note for note in notes() if note.version not in held)
         for document in on_all_cores(_documents, new, count >= _NOTES_WORTH_ALL_CORES):
             writer.add(document)

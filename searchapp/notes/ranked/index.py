@@ -88,6 +88,10 @@ def _view() -> View | None:
     return None
 
 
+def trouble() -> str | None:
+    return notes_engine(settings.HLD_DATA_DIR).trouble
+
+
 def texts_of(rows: Iterable[int]) -> Iterator[NoteText]:
     """Read each note together with its version, so that the two cannot disagree."""
     table = FleetNote._meta.db_table
@@ -99,22 +103,29 @@ def texts_of(rows: Iterable[int]) -> Iterator[NoteText]:
 
 
 def is_worth_updating() -> bool:
-    _, missing, stale = manifest.snapshot()
-    return len(missing) + len(stale) >= _NOTES_WORTH_WRITING
+    view, missing, stale = manifest.snapshot()
+    if not view and trouble():
+        return False
+    return len(missing) + len(stale) >= _NOTES_WORTH_WRITING or _is_untidy(view)
+
+
+def _is_untidy(view: View | None) -> bool:
+    return view is not None and any(map(view.is_untidy, view.collections))
 
 
 def update_index(call: Callable[..., Any] = lambda f, *a: f(*a), *, anew: bool = False) -> int:
     """Count the notes written. The caller holds the write lock, and `call` may be a child's."""
+    engine = notes_engine(settings.HLD_DATA_DIR)
+    engine.refresh()
     view, missing, dropped = manifest.snapshot()
-    rows: Iterable[int] = missing
-    if view and (anew or view.is_bloated):
-        rows = list(FleetNote.objects.values_list("id", flat=True))
-        dropped = frozenset(view.versions(PUBLISHED) | view.versions(UNPUBLISHED))
+    anew = anew or bool(view and view.is_bloated)
+    rows = list(FleetNote.objects.values_list("id", flat=True) if anew else missing)
     count = 0
-    if rows or dropped:
+    if rows or dropped or _is_untidy(view):
         with tempfile.NamedTemporaryFile() as spool:
             for count, note in enumerate(texts_of(rows), 1):  # noqa: B007
                 pickle.dump(note, spool)
             spool.flush()
-            call(write_notes, settings.HLD_DATA_DIR, spool.name, count, dropped)
+            call(write_notes, settings.HLD_DATA_DIR, spool.name, count, None if anew else dropped)
+        engine.refresh()
     return count

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -15,6 +14,7 @@ from searchapp.engine.interface import (
     AnyOf,
     Condition,
     Document,
+    EngineUnavailable,
     Has,
     IndexFault,
     Not,
@@ -41,7 +41,7 @@ from searchapp.ranking.corpus import Corpus
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranked, Ranking
 from searchapp.ranking.question import Question
-from searchapp.ranking.results import Cursor, rank_of, ranked_answer, report
+from searchapp.ranking.results import Cursor, rank_of, ranked_answer, report, report_trouble
 from searchapp.ranking.unindexed import Unindexed, remembered
 
 # With more notes than this missing from the index, as after a large import, a Query reads only
@@ -55,20 +55,20 @@ class NoteCorpus(Corpus):
     def __init__(self, snapshot: index.Snapshot, *, sees_all: bool) -> None:
         self.notes: dict[int, FleetNote] = {}
         self._deadline = search_deadline()
-        self._missing = snapshot.missing
+        self.missing = snapshot.missing
         every = FleetNote.objects.all()
         self.visible = every if sees_all else every.filter(status=PUBLISHED)
         self._collections = {PUBLISHED, UNPUBLISHED} if sees_all else {PUBLISHED}
         self._indexed = snapshot.view and snapshot.view.searcher(self._collections, snapshot.stale)
-        self.is_whole = len(self._missing) <= _NOTES_READ
-        self._add(sorted(self._missing, reverse=True) if self.is_whole else [])
+        self.is_whole = len(self.missing) <= _NOTES_READ
+        self._add(sorted(self.missing, reverse=True) if self.is_whole else [])
 
     def make_do(self, whole: Phrase | None, coverage: Coverage) -> None:
         """If the index is far behind, the notes that hold the whole Query have to do."""
-        if whole and len(self._missing) > _NOTES_READ:
+        if whole and len(self.missing) > _NOTES_READ:
             holding = notes_holding(self.visible, whole.text).order_by("-id")
             found = holding.values_list("id", flat=True)[:_NOTES_READ]
-            self._add([row for row in found if row in self._missing])
+            self._add([row for row in found if row in self.missing])
         if not self.is_whole:
             detail = (
                 "Many notes are not in the index yet, so not all of them were ranked. "
@@ -101,7 +101,7 @@ class NoteCorpus(Corpus):
         self.searcher = with_documents(self._indexed or None, lacking)
 
     def _read(self, rows: list[int]) -> Iterator[Document]:
-        known = {row: document for row in rows if (document := remembered(self._missing[row]))}
+        known = {row: document for row in rows if (document := remembered(self.missing[row]))}
         yield from known.values()
         unindexed = Unindexed(self._deadline)
         for note in index.texts_of(row for row in rows if row not in known):
@@ -127,16 +127,20 @@ class RankedNotes:
         return self._corpus
 
     def search(self, question: Question, paging: Paging, scope: NoteScope) -> Answer[NoteHit]:
-        with suppress(IndexFault):
-            return _search(self.corpus(), question, paging, scope)
-        snapshot = index.manifest.snapshot(with_the_index=False)
-        return _search(NoteCorpus(snapshot, sees_all=self._sees_all), question, paging, scope)
+        try:
+            return _search(self.corpus(), question, paging, scope, index.trouble())
+        except IndexFault as fault:
+            trouble = str(fault) if isinstance(fault, EngineUnavailable) else None
+        corpus = NoteCorpus(index.manifest.snapshot(with_the_index=False), sees_all=self._sees_all)
+        return _search(corpus, question, paging, scope, trouble)
 
 
 def _search(
-    corpus: NoteCorpus, question: Question, paging: Paging, scope: NoteScope
+    corpus: NoteCorpus, question: Question, paging: Paging, scope: NoteScope, trouble: str | None
 ) -> Answer[NoteHit]:
     cursor, coverage = Cursor(paging, CURSOR_KIND), notes_coverage()
+    if corpus.missing:
+        report_trouble(coverage, trouble)
     corpus.make_do(question.whole, coverage)
     if any(scope):
         # For its refusal of a status that no note has.

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from searchapp.core import limits
 from searchapp.core.errors import OutOfTime
-from searchapp.engine.interface import IndexFault
+from searchapp.engine.interface import IndexFault, View
+from searchapp.engine.writing import Turns
 from searchapp.sources.collection import Collection
 from searchapp.sources.index.manifest import Manifest
 from searchapp.sources.index.snapshot import Snapshot
@@ -16,13 +18,13 @@ from searchapp.sources.index.tracker import Tracker, current_view
 tracker: Tracker | None = None
 
 
-def keep(collections: Sequence[Collection]) -> Tracker | None:
+def keep(collections: Sequence[Collection], turns: Turns | None = None) -> Tracker | None:
     """Keep track of these collections, which share a data folder, and of no others."""
     global tracker
     if collections and (folder := collections[0].data_folder):
         if tracker and tracker.data_folder != folder:
             stop()
-        tracker = tracker or Tracker(folder)
+        tracker = tracker or Tracker(folder, turns or Turns(folder))
     if tracker:
         tracker.kept = collections
         tracker.wake.set()
@@ -37,9 +39,9 @@ def stop() -> None:
 
 
 @contextmanager
-def kept(collections: Sequence[Collection]) -> Iterator[None]:
+def kept(collections: Sequence[Collection], turns: Turns | None = None) -> Iterator[None]:
     """Keep track for the length of a command that asks many Queries."""
-    keep(collections)
+    keep(collections, turns)
     try:
         yield
     finally:
@@ -72,10 +74,20 @@ def _snapshots(collections: Sequence[Collection], *, must_have_all: bool) -> lis
         for collection in collections:
             is_wanted = must_have_all or (view and collection.name in view.collections)
             if is_wanted and collection.name not in known and not collection.root_fault():
-                manifest = Manifest(collection)
-                manifest.survey(deadline)
-                manifest.compare_with(view or None)
-                found.append(manifest.snapshot())
-                if own and (manifest.changed or manifest.missing or manifest.stale):
-                    own.asked.add(collection)
+                aged = own and own.aged_snapshot(collection, view)
+                found.append(aged or _surveyed(collection, view or None, deadline, own))
     return found
+
+
+def _surveyed(
+    collection: Collection, view: View | None, deadline: float, own: Tracker | None
+) -> Snapshot:
+    manifest, began_at = Manifest(collection), time.time()
+    manifest.survey(deadline)
+    manifest.compare_with(view)
+    if own and collection in own.unwatched:
+        if manifest.changed or manifest.missing or manifest.stale:
+            own.asked.add(collection)
+        if collection.use_index:
+            return replace(manifest.snapshot(), surveyed_at=began_at)
+    return manifest.snapshot()

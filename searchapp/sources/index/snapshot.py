@@ -31,6 +31,10 @@ class Snapshot:
     indexed: int
     # Whether the index has nothing of the collection yet, although there is something to have.
     is_unbuilt: bool
+    # Where changes cannot be heard of: when the files were last looked at, and whether that was
+    # before the Query began.
+    surveyed_at: float | None = None
+    is_aged: bool = False
 
     @cached_property
     def unreadable_folders(self) -> list[bytes]:

@@ -6,14 +6,16 @@ import threading
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from searchapp.core.children import Child
 from searchapp.engine.interface import IndexFault, View
-from searchapp.engine.writing import BackgroundWriter
+from searchapp.engine.writing import BackgroundWriter, Turns
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.source_files import SourceFiles
 from searchapp.sources.files.stamps import STAMP_SECONDS
+from searchapp.sources.index import surveys
 from searchapp.sources.index.manifest import Manifest
 from searchapp.sources.index.snapshot import Snapshot
 from searchapp.sources.index.versions import Version, sources_engine
@@ -42,7 +44,7 @@ def current_view(data_folder: Path) -> View | None:
 class Tracker:
     """Queries only drain events and take snapshots. All slow work is on the tracker's thread."""
 
-    def __init__(self, data_folder: Path) -> None:
+    def __init__(self, data_folder: Path, turns: Turns) -> None:
         self.data_folder = data_folder
         self.kept: Sequence[Collection] = ()
         # Collections to drop from the index, and those that a Query found it to be behind on.
@@ -51,16 +53,21 @@ class Tracker:
         # Why the events of a collection cannot be relied on.
         self.unwatched: dict[Collection, str] = {}
         self.wake = threading.Event()
-        self.writer = BackgroundWriter(data_folder, self.wake.set)
+        self.writer = BackgroundWriter(turns, self.wake.set)
+        self._turns = turns
         # One lock covers draining events, applying them and copying the result.
         self._lock = threading.Lock()
         self._events: Events | None = None
         self._manifests: dict[Collection, Manifest] = {}
         self._being_surveyed: Manifest | None = None
+        # Of the unwatched collections, and those of them that a survey found the index behind on.
+        self._surveys: dict[Collection, surveys.Survey] = {}
+        self._outdated: set[Collection] = set()
+        self._behind_since: dict[Collection, float] = {}
         self._applied: Sequence[Collection] | None = None
         self._handed_over: list[Update] = []
         self._sweep_at = time.monotonic() + SWEEP_SECONDS
-        self._asked_at = self._rebuilt_at = -math.inf
+        self._rebuilt_at = -math.inf
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="tracker", daemon=True)
         self._thread.start()
@@ -85,11 +92,26 @@ class Tracker:
                         found.append(manifest.snapshot())
         return view, found
 
+    def aged_snapshot(self, collection: Collection, view: View | None) -> Snapshot | None:
+        """Give what the last survey found, if a Query has no time for one of its own."""
+        if (survey := self._surveys.get(collection)) and not survey.is_quick:
+            with self._lock:
+                survey.manifest.compare_with(view)
+                snapshot = survey.manifest.snapshot()
+            return replace(snapshot, surveyed_at=survey.began_at, is_aged=True)
+        return None
+
+    def age_of(self, collection: Collection) -> float:
+        """Give the seconds since the index was last known to hold a collection's files."""
+        survey, now = self._surveys.get(collection), time.time()
+        return now - min(
+            self._behind_since.get(collection, now), survey.began_at if survey else now
+        )
+
     def why_it_scans(self, collection: Collection) -> str | None:
         for snapshot in self.snapshots([collection])[1]:
-            return snapshot.why_a_scan_is_better and (
-                self.writer.failure or snapshot.why_a_scan_is_better
-            )
+            fault = sources_engine(self.data_folder).trouble or self.writer.failure
+            return snapshot.why_a_scan_is_better and (fault or snapshot.why_a_scan_is_better)
         return self.unwatched.get(collection) or "Its folders are being compared with the index."
 
     def _catch_up(self) -> View | None:
@@ -134,10 +156,14 @@ class Tracker:
         for manifest in list(self._manifests.values()):
             if manifest.unsurveyed and not manifest.collection.root_fault():
                 self._survey(manifest)
+        self._survey_the_unwatched()
         ready = [manifest for manifest in self._manifests.values() if not manifest.unsurveyed]
+        every = ready + [survey.manifest for survey in self._surveys.values()]
         deadline = time.monotonic() + _SECONDS_OF_READING_A_ROUND
-        unsettled = [m for m in ready if m.changed and not self._settle(m, deadline)]
-        if not was_writing and self.writer.is_free:
+        unsettled = [m for m in every if m.changed and not self._settle(m, deadline)]
+        self._note_what_is_behind(view, every)
+        is_down = view is None and sources_engine(self.data_folder).trouble
+        if not was_writing and self.writer.is_free and not is_down:
             self._write(view, ready, unsettled)
         for manifest in ready if sweep_is_due else ():
             self._sweep(manifest)
@@ -183,6 +209,28 @@ class Tracker:
         finally:
             self._being_surveyed = None
 
+    def _survey_the_unwatched(self) -> None:
+        self._surveys = {c: own for c, own in self._surveys.items() if c in self.unwatched}
+        for collection in list(self.unwatched):
+            last, is_asked = self._surveys.get(collection), collection in self.asked
+            pause = SECONDS_BETWEEN_ASKED_WRITES if is_asked else surveys.SECONDS_BETWEEN_SURVEYS
+            is_due = (is_asked or collection.use_index) and (not last or last.is_older_than(pause))
+            if is_due and not collection.root_fault():
+                self.asked.discard(collection)
+                survey = surveys.Survey.of(collection)
+                survey.manifest.compare_with(current_view(self.data_folder))
+                self._surveys = self._surveys | {collection: survey}
+                # A file that never stops changing starts a writer only once for each survey.
+                self._outdated.add(collection)
+
+    def _note_what_is_behind(self, view: View | None, manifests: list[Manifest]) -> None:
+        with self._lock:
+            for survey in self._surveys.values():
+                survey.manifest.compare_with(view)
+            whole = {m.collection for m in manifests if all(p in m.changed for p in m.missing)}
+        behind = (c for c in self.kept if c.use_index and c not in whole)
+        self._behind_since = {c: self._behind_since.get(c) or time.time() for c in behind}
+
     def _settle(self, manifest: Manifest, deadline: float) -> bool:
         """Find out which version stands at each changed path. Tell whether time was enough."""
         with self._lock:
@@ -205,28 +253,35 @@ class Tracker:
                     read[path] = finding.version
         manifest.cache.note({path: version for path, version in read.items() if version})
         manifest.cache.forget(path for path, version in read.items() if not version)
-        return len(findings) == len(changed) or not read
+        return len(findings) == len(changed) or (bool(findings) and not read)
 
     def _write(self, view: View | None, ready: list[Manifest], unsettled: list[Manifest]) -> None:
         now, removed = time.monotonic(), set(self.removed)
-        # A file that never stops changing must not start a process for every Query.
-        asked = set(self.asked) if now >= self._asked_at + SECONDS_BETWEEN_ASKED_WRITES else set()
+        self._outdated = {
+            collection
+            for collection, (manifest, *_) in self._surveys.items()
+            if collection in self._outdated
+            and (manifest.missing or manifest.stale or manifest in unsettled)
+        }
         anew = bool(view and view.is_bloated) and now > self._rebuilt_at + _SECONDS_BETWEEN_REBUILDS
         if anew:
             updates = [Update(collection, anew=True) for collection in self.kept]
         else:
-            updates = [Update(collection) for collection in asked & self.unwatched.keys()]
+            updates = [Update(collection) for collection in self._outdated]
             with self._lock:
                 updates += filter(None, (_update_of(m, m in unsettled, now) for m in ready))
+            untidy = (c for c in self.kept if view and view.is_untidy(c.name))
+            updates = updates or [Update(collection, ()) for collection in untidy]
+        updates = [update for update in updates if self._turns.leads(update.collection.name)]
 
         def job(child: Child) -> None:
             child.call(update_in_the_background, self.data_folder, updates, removed)
+            sources_engine(self.data_folder).refresh()
 
         if (updates or removed) and self.writer.start(job):
             self._handed_over = updates
             self.removed -= removed
-            self.asked -= asked
-            self._asked_at = now if asked else self._asked_at
+            self._outdated -= {update.collection for update in updates}
             self._rebuilt_at = now if anew else self._rebuilt_at
 
     def _doubt_what_was_not_written(self) -> None:
@@ -250,7 +305,8 @@ def _update_of(manifest: Manifest, is_unsettled: bool, now: float) -> Update | N
         return Update(manifest.collection) if manifest.is_unknown_to_the_index else None
     due = [p for p, at in manifest.missing.items() if at <= now and p not in manifest.changed]
     # A version that looks stale may be what another process has just read at a changed path.
-    is_sure = not manifest.changed or len(manifest.stale) > _STALE_VERSIONS_KEPT
+    doubted = len(manifest.changed)
+    is_sure = not doubted or len(manifest.stale) > _STALE_VERSIONS_KEPT + doubted
     stale = set(manifest.stale) if is_sure else set()
     # An old version waits for its successor, so that one commit does for both.
     return (

@@ -46,7 +46,7 @@ def update_index(
     read, committed_at = 0, time.monotonic()
     with sources_engine(data_folder).writer() as (view, writer):
         for name in removed:
-            writer.drop(view.versions(name))
+            writer.start_anew(name)
             cache = StampCache(data_folder, name)
             cache.forget(cache.inside(b""))
         for update in updates:
@@ -88,7 +88,7 @@ def _update(update: Update, view: View, writer: Writer, progress: Progress) -> i
     known = cache.inside(b"") if paths is None else {}
     stale = set(update.stale) if paths is not None else set(held)
     if update.anew:
-        writer.drop(held)
+        writer.start_anew(collection.name)
         held, stale = set(), set()
     if paths is None:
         every = [e.path for e in walk(SourceRule(collection), lambda _: True) if not e.skip]
@@ -108,7 +108,7 @@ def _update(update: Update, view: View, writer: Writer, progress: Progress) -> i
         if document and document.version not in held:
             writer.add(document)
         progress(len(found), len(paths))
-    writer.drop(stale)
+    writer.drop(collection.name, stale)
     cache.note(found)
     return len(found)
 

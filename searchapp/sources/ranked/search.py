@@ -1,22 +1,22 @@
 """One page of ranked passages, each read from its file as it is now."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 
 from searchapp.core.answers import Answer, Coverage
 from searchapp.core.paging import search_deadline
-from searchapp.engine.interface import IndexFault, Searcher
+from searchapp.engine.interface import EngineUnavailable, IndexFault, Searcher
 from searchapp.engine.memory import Together
 from searchapp.query.query import Paging
 from searchapp.ranking.highlights import Highlighter
 from searchapp.ranking.order import Ranking
 from searchapp.ranking.question import Question
-from searchapp.ranking.results import Cursor, ranked_answer, report
+from searchapp.ranking.results import Cursor, ranked_answer, report, report_trouble
 from searchapp.sources.collection import Collection
 from searchapp.sources.files.globs import Globs
 from searchapp.sources.git.steadiness import Steadiness
 from searchapp.sources.index.freshness import snapshots_for_ranking
+from searchapp.sources.index.versions import sources_engine
 from searchapp.sources.listing import skipped_counts
 from searchapp.sources.ranked.corpus import SourceCorpus
 from searchapp.sources.ranked.hits import hit_of
@@ -53,10 +53,13 @@ class RankedSources:
 
     def search(self, question: Question, paging: Paging, context: int = 0) -> Answer[SourceHit]:
         def with_or_without_the_index() -> Answer[SourceHit]:
-            with suppress(IndexFault):
+            try:
                 return self._search(self.corpus(), question, paging, context)
-            self._of_others = []
-            return self._search(self._open(self._collections, False), question, paging, context)
+            except IndexFault as fault:
+                self._of_others, corpus = [], self._open(self._collections, False)
+                if isinstance(fault, EngineUnavailable):
+                    report_trouble(corpus.coverage, str(fault))
+            return self._search(corpus, question, paging, context)
 
         return self._steadiness.vouch_for(slots.answer(with_or_without_the_index))
 
@@ -66,6 +69,8 @@ class RankedSources:
         searched = scopes(collections, self._globs, coverage, snapshots)
         if any(snapshot.is_unbuilt for snapshot in snapshots):
             coverage.strategy = "scan"
+            if folder := collections[0].data_folder:
+                report_trouble(coverage, sources_engine(folder).trouble)
         return SourceCorpus(searched, coverage, self._deadline)
 
     def _search(
