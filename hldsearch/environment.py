@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import ssl
 import sys
 import tempfile
 from contextlib import suppress
@@ -106,6 +107,26 @@ def database(folder: Path) -> dict[str, Any]:
     return {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "OPTIONS": options, **kept_open}
 
 
+def check_the_cluster() -> None:
+    """The engine reads these for itself."""
+    name = "HLD_OPENSEARCH_URL"
+    nodes = [_whole_url(name, node) for node in words(name)]
+    if not nodes:
+        return
+    if not find_spec("opensearchpy"):
+        raise ImproperlyConfigured(f"{name} needs the `opensearch` extra of hldsearch.")
+    if not re.fullmatch(r"([a-z0-9][a-z0-9-]{0,49})?", text("HLD_OPENSEARCH_PREFIX")):
+        raise ImproperlyConfigured(
+            "HLD_OPENSEARCH_PREFIX takes up to 50 lower-case letters, digits and inner hyphens."
+        )
+    if authority := text("HLD_OPENSEARCH_CA_FILE"):
+        try:
+            ssl.create_default_context(cafile=authority)
+        except OSError as error:
+            cause = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
+            raise ImproperlyConfigured(f"HLD_OPENSEARCH_CA_FILE cannot be used: {cause}.") from None
+
+
 def text(name: str, default: str = "") -> str:
     return os.environ.get(name, default).strip()
 
@@ -149,7 +170,10 @@ def networks(name: str) -> list[IPv4Network | IPv6Network]:
 
 
 def url(name: str, default: str = "") -> str:
-    value = text(name, default)
+    return _whole_url(name, text(name, default))
+
+
+def _whole_url(name: str, value: str) -> str:
     with suppress(ValueError):
         parts = urlsplit(value)
         if not value or (parts.scheme in ("http", "https") and parts.hostname and parts.port != 0):

@@ -1,15 +1,17 @@
 import os
 import shutil
+from uuid import uuid4
 
 import pytest
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
-from searchapp.engine import indexes_folder, writing
+from searchapp.engine import engine_of, indexes_folder, is_on_a_cluster, writing
 from searchapp.models import SourceCollection, Token
 from searchapp.notes.mirror import upstream
 from searchapp.notes.ranked import index as notes_index
 from searchapp.sources.index import freshness, tracker
+from tests.support import cluster
 from tests.support.files import Folder
 from tests.support.index import IndexedFolder
 from tests.support.mind import TOKEN, Mind
@@ -53,6 +55,18 @@ def pytest_sessionfinish(session):
 @pytest.fixture(autouse=True)
 def _forget_the_notes_that_were_rolled_back(monkeypatch):
     monkeypatch.setattr(notes_index, "manifest", type(notes_index.manifest)())
+
+
+@pytest.fixture(autouse=True)
+def _have_indexes_of_its_own(monkeypatch):
+    if is_on_a_cluster():
+        engine_of.cache_clear()
+        monkeypatch.setenv("HLD_OPENSEARCH_PREFIX", prefix := f"test-{uuid4().hex[:8]}")
+        monkeypatch.setattr("searchapp.engine.opensearch.SECONDS_BETWEEN_POLLS", 0.1)
+        monkeypatch.setattr("searchapp.engine.opensearch.writer.SECONDS_A_REPLACED_INDEX_STAYS", 0)
+    yield
+    if is_on_a_cluster():
+        cluster.ask("DELETE", f"{prefix}*")
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ os.environ |= {
     "HLD_BRAVE_URL": "",
     "HLD_DUCKDUCKGO_URL": "",
     "DATABASE_URL": os.environ.get("TEST_DATABASE_URL", ""),
+    "HLD_OPENSEARCH_URL": os.environ.get("TEST_OPENSEARCH_URL", ""),
     "NO_PROXY": "127.0.0.1,localhost",
     # NumPy's idle threads would spin in every child process.
     "OPENBLAS_NUM_THREADS": "1",

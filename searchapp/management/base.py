@@ -24,6 +24,7 @@ from searchapp.management.background import end_with_the_server
 from searchapp.management.database import prepare_schema
 from searchapp.management.relay import standard_streams
 from searchapp.services import pulls
+from searchapp.services.shared_index import name_the_installation
 
 NOTHING_FOUND = 1
 ERROR = 2
@@ -97,6 +98,7 @@ class HLDCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         if not self.is_relayed and not settings.HLD_SERVER_URL:
             prepare_schema()
+            name_the_installation()
             if self.reads_sources:
                 named = options.get("collection") or ()
                 self.make_missing_clones([named] if isinstance(named, str) else named)

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from django.conf import settings
@@ -14,13 +14,14 @@ from filelock import Timeout
 from searchapp.core.children import Child
 from searchapp.core.locks import database_lock
 from searchapp.engine.interface import IndexNotWritten
-from searchapp.engine.writing import BackgroundWriter, Progress, write_lock
+from searchapp.engine.writing import BackgroundWriter, Progress
 from searchapp.models import SourceCollection
 from searchapp.notes import trigram_index
 from searchapp.notes.ranked import index as notes_index
 from searchapp.services import pulls
 from searchapp.services.access import OPERATOR
 from searchapp.services.collections import collections_for
+from searchapp.services.shared_index import name_the_installation, turns
 from searchapp.sources.collection import Collection
 from searchapp.sources.documents.upkeep import remove_unused_texts
 from searchapp.sources.git.ages import prepare_ages
@@ -39,6 +40,8 @@ _started = threading.Lock()
 
 def keep_indexes(**_: object) -> None:
     """Call this in a process that serves, after any fork. Further calls do nothing."""
+    with suppress(Error):
+        name_the_installation()
     if _started.acquire(blocking=False):
         threading.Thread(target=follow_the_database, args=[threading.Event()], daemon=True).start()
 
@@ -46,16 +49,19 @@ def keep_indexes(**_: object) -> None:
 def follow_the_database(stopping: threading.Event) -> None:
     """Any process may change the collections. Until that is seen here, they are scanned."""
     known, failure, tidy_at = None, None, time.monotonic() + _SECONDS_BETWEEN_TIDYING
-    notes_writer = BackgroundWriter(settings.HLD_DATA_DIR)
+    notes_writer = None
     while not stopping.is_set():
         try:
+            name_the_installation()
+            notes_writer = notes_writer or BackgroundWriter(turns())
             pulls.pull_those_due()
             collections = collections_for(OPERATOR)
+            turns().seek_the_lead([c.name for c in collections if is_fit_to_index(c)])
             if collections != known:
                 pulls.remove_unused_clones()
                 for collection in collections:
                     prepare_ages(collection)
-                if tracker := freshness.keep(collections):
+                if tracker := freshness.keep(collections, turns()):
                     tracker.removed |= _removed_collections()
                 known = collections
             if notes_index.is_worth_updating():
@@ -74,6 +80,12 @@ def follow_the_database(stopping: threading.Event) -> None:
                 connection.close()
         stopping.wait(SECONDS_BETWEEN_LOOKS)
     connection.close()
+
+
+def is_fit_to_index(collection: Collection) -> bool:
+    """A host leaves a shared index to the others while its own files are missing or behind."""
+    clone = collection.clone
+    return not collection.root_fault() and not (clone and clone.is_behind(clone.state()))
 
 
 def _finish_a_killed_import() -> None:
@@ -98,20 +110,14 @@ def _removed_collections() -> set[str]:
 
 @contextmanager
 def writing(waiting: Callable[[], None]) -> Iterator[None]:
-    """Be the only writer of this host's indexes. `waiting` is called if another is at work."""
-    lock = write_lock(settings.HLD_DATA_DIR)
-    try:
+    """Be the only writer of the indexes. `waiting` is called if another is at work."""
+    with ExitStack() as stack:
         try:
-            lock.acquire(blocking=False)
+            stack.enter_context(turns().writing(wait=False))
         except Timeout:
             waiting()
-            lock.acquire()
-    except OSError as error:
-        raise IndexNotWritten(f"The index could not be written: {error.strerror}.") from error
-    try:
+            stack.enter_context(turns().writing(wait=True))
         yield
-    finally:
-        lock.release()
 
 
 def index_sources(collections: Sequence[Collection], progress: Progress, *, anew: bool) -> int:
@@ -123,7 +129,8 @@ def index_sources(collections: Sequence[Collection], progress: Progress, *, anew
 
 def remove_unused_indexes() -> None:
     """If another process is writing, this is left to a server or to the next `hldsearch index`."""
-    with suppress(OSError, IndexNotWritten), write_lock(settings.HLD_DATA_DIR).acquire(0):
+    with suppress(OSError, IndexNotWritten), turns().writing(wait=False):
+        sources_engine(settings.HLD_DATA_DIR).refresh()
         if removed := _removed_collections():
             update_index(settings.HLD_DATA_DIR, [], removed)
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from searchapp.engine import engine_of
 from searchapp.engine.embedded import Embedded
 from searchapp.engine.interface import (
     EVERYTHING,
@@ -13,7 +14,6 @@ from searchapp.engine.interface import (
     AnyOf,
     Document,
     Has,
-    IndexFault,
     Not,
     Points,
 )
@@ -39,9 +39,10 @@ PLACES = st.tuples(st.sampled_from(["a", "a-b", "c"]), st.sampled_from(PATHS))
 CONTENTS = st.dictionaries(PLACES, st.dictionaries(st.sampled_from(WORDS), st.integers(1, 25)))
 
 
-@pytest.fixture(params=["embedded"])
-def new_engine(tmp_path_factory):
-    return lambda: Embedded(tmp_path_factory.mktemp("engine"), "test", "v1")
+@pytest.fixture
+def engine(tmp_path):
+    """Tantivy, or OpenSearch under `make test-opensearch`."""
+    return engine_of(tmp_path, "test", "v1")
 
 
 def document(place, version, impacts):
@@ -66,13 +67,17 @@ def holding_these(engine, documents):
     bounds=st.tuples(st.none() | PLACES, st.none() | PLACES),
 )
 def test_answers_depend_only_on_the_versions_in_scope(
-    new_engine, commits, collections, condition, clauses, bounds
+    engine, commits, collections, condition, clauses, bounds
 ):
-    engine, current, version = new_engine(), {}, 2**62
-    for contents in commits:
-        with engine.writer() as (_, writer):
-            writer.drop(current[place].version for place in contents if place in current)
+    current, version = {}, 2**62
+    for number, contents in enumerate(commits):
+        with engine.writer() as (view, writer):
+            # The examples share an index, and use the same numbers for other contents.
+            for name in () if number else view.collections:
+                writer.drop(name, view.versions(name))
             for place, impacts in contents.items():
+                if place in current:
+                    writer.drop(place[0], [current[place].version])
                 current[place] = document(place, version := version + 1, impacts)
                 writer.add(current[place])
     view = engine.view()
@@ -97,34 +102,55 @@ def test_answers_depend_only_on_the_versions_in_scope(
     assert answers(searcher) == answers(InMemory(visible[1:]))
 
 
-def test_long_answers_are_whole_and_in_order(new_engine):
+def test_long_answers_are_whole_and_in_order(engine):
     documents = [document(("a", b"%d" % n), n + 1, {"disk": 1 + n % 3}) for n in range(1000)]
-    searcher = holding_these(new_engine(), documents).searcher(["a"])
+    searcher = holding_these(engine, documents).searcher(["a"])
     assert list(searcher.in_order(holding("DISK"))) == sorted(d.place for d in documents)
     found = list(searcher.best(EVERYTHING, [[Points(Has("words", "disk"), 5)]], scoring=True))
     assert [match[:3] for match in found] == sorted({match[:3] for match in found})
     assert (len(found), found[0].minus_points, found[-1].minus_points) == (1000, -15, -5)
 
 
-def test_near_spellings_have_their_distance_and_count(new_engine):
+def test_near_spellings_have_their_distance_and_count(engine):
     spelt = [{"etcd": 1}, {"etcd": 1, "ect": 1}, {"ectdxx": 1}, {"xctd": 1}]
     documents = [document(("a", b"%d" % n), n + 1, words) for n, words in enumerate(spelt)]
-    near = holding_these(new_engine(), documents).searcher(["a"]).near("ectd", 1)
+    near = holding_these(engine, documents).searcher(["a"]).near("ectd", 1)
     assert near == {"etcd": (1, 2), "ect": (1, 1), "xctd": (1, 1)}
 
 
-def test_a_view_never_changes_and_a_failed_write_leaves_nothing(new_engine):
-    engine = new_engine()
-    with pytest.raises(IndexFault):
-        engine.view()
+def test_a_view_never_changes_and_a_failed_write_leaves_nothing(engine):
     view = holding_these(engine, [document(("a", b"x"), 1, {"disk": 1})])
     with pytest.raises(KeyError), engine.writer() as (_, writer):  # noqa: PT012
-        writer.drop([1])
+        writer.drop("a", [1])
+        for number in range(3, 300):
+            writer.add(document(("a", b"%d" % number), number, {"disk": 1}))
         raise KeyError
     assert engine.view() is view
     with engine.writer() as (_, writer):
-        writer.drop([1])
-    assert (view.versions("a"), engine.view().versions("a")) == ({1}, set())
+        writer.drop("a", [1])
+        writer.add(document(("a", b"y"), 2, {"disk": 1}))
+    assert (view.versions("a"), engine.view().versions("a")) == ({1}, {2})
+    found = [list(own.searcher(["a"]).in_order(EVERYTHING)) for own in (view, engine.view())]
+    assert found == [[("a", b"x")], [("a", b"y")]]
+
+
+def test_starting_anew_replaces_one_collection(engine):
+    names = ["a", "A", "c"]
+    holding_these(engine, [document((c, b"x"), n + 1, {"disk": 1}) for n, c in enumerate(names)])
+    with engine.writer() as (_, writer):
+        writer.start_anew("a")
+        writer.start_anew("c")
+        writer.add(document(("a", b"y"), 1, {"full": 1}))
+    assert list(engine.view().searcher(names).in_order(EVERYTHING)) == [("A", b"x"), ("a", b"y")]
+
+
+def test_odd_terms_are_taken_as_they_are(engine):
+    terms = ["a^2", "c++", "x" * 300, "x" * 301, '\\d."<@', "😀" * 100]
+    documents = [document(("a", b"%d" % n), n + 1, {term: 2}) for n, term in enumerate(terms)]
+    searcher = holding_these(engine, documents).searcher(["a"])
+    assert searcher.frequencies([Has("words", term) for term in terms]) == [1] * len(terms)
+    for term in terms[:2] + terms[3:]:
+        assert searcher.starting_with("labels", term) == {term: 1}
 
 
 def test_a_large_process_maps_the_index_anew_and_running_queries_go_on(tmp_path, monkeypatch):

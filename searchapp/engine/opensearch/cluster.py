@@ -1,0 +1,126 @@
+"""Requests to the cluster, and its failures in words that hold no address, password or Query."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import opensearchpy
+from opensearchpy import OpenSearch
+from opensearchpy.helpers import BulkIndexError
+
+from searchapp.core import limits
+from searchapp.engine import patience
+from searchapp.engine.interface import EngineUnavailable
+
+JSON = dict[str, Any]
+# The indexes to search, and the body.
+Request = tuple[Sequence[str], JSON]
+
+_SECONDS_TO_WRITE = 60
+_CONNECTIONS_TO_A_NODE = 32
+_TOO_SLOW = "OpenSearch did not answer in time."
+
+# The client would log a traceback for each failure, and at some levels each Query.
+logging.getLogger("opensearch").setLevel(logging.CRITICAL)
+
+
+class Cluster:
+    """The client takes the nodes in turn, and leaves out for a while one that has failed."""
+
+    def __init__(self) -> None:
+        self._reading = _client(max_retries=1)
+        self.writing = _client(max_retries=3, timeout=_SECONDS_TO_WRITE)
+
+    def search(self, requests: Sequence[Request]) -> list[JSON]:
+        """Give whole replies, within the patience of the search under way."""
+        with patience.waiting() as left:
+            try:
+                if left.failure or left.seconds <= 0:
+                    raise EngineUnavailable(left.failure or _TOO_SLOW)
+                replies = self.try_each(requests, left.seconds)
+                if flaw := next(filter(None, map(flaw_of, replies)), None):
+                    raise EngineUnavailable(flaw)
+            except EngineUnavailable as error:
+                left.failure = str(error)
+                raise
+        return replies
+
+    def try_each(self, requests: Sequence[Request], seconds: float) -> list[JSON]:
+        """Some replies may have a flaw. Half of the time is kept for a second node."""
+        timeout = {"timeout": f"{int(max(seconds, limits.SEARCH_SECONDS))}s"}
+        lines = [
+            line for names, body in requests for line in ({"index": list(names)}, body | timeout)
+        ]
+        if not lines:
+            return []
+        with explained():
+            replies: list[JSON] = self._reading.msearch(body=lines, request_timeout=seconds / 2)[
+                "responses"
+            ]
+        return replies
+
+
+def flaw_of(reply: JSON) -> str | None:
+    """OpenSearch answers 200 with whatever some of its shards found."""
+    if error := reply.get("error"):
+        cause = (error.get("root_cause") or [error])[0].get("type")
+        return f"OpenSearch could not search the index ({cause})."
+    if reply["timed_out"]:
+        return _TOO_SLOW
+    if failed := reply["_shards"]["total"] - reply["_shards"]["successful"]:
+        return f"OpenSearch could not search {failed} of the index's shards."
+    return None
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except opensearchpy.ConnectionTimeout:
+        raise EngineUnavailable(_TOO_SLOW) from None
+    except opensearchpy.SSLError:
+        advice = "Check its certificate against HLD_OPENSEARCH_CA_FILE."
+        raise EngineUnavailable(f"The TLS handshake with OpenSearch failed. {advice}") from None
+    except opensearchpy.ConnectionError:
+        raise EngineUnavailable("OpenSearch cannot be reached.") from None
+    except opensearchpy.AuthenticationException:
+        raise EngineUnavailable("OpenSearch refused the user or the password.") from None
+    except opensearchpy.TransportError as error:
+        kind = f" ({error.error})" if str(error.error).isidentifier() else ""
+        raise EngineUnavailable(
+            f"OpenSearch answered with HTTP {error.status_code}{kind}."
+        ) from None
+    except BulkIndexError as error:
+        [item] = error.errors[0].values()
+        cause = item["error"]["type"] if isinstance(item.get("error"), dict) else item["status"]
+        raise EngineUnavailable(f"OpenSearch rejected some documents ({cause}).") from None
+    except (opensearchpy.SerializationError, LookupError, TypeError):
+        raise EngineUnavailable("HLD_OPENSEARCH_URL does not answer as OpenSearch does.") from None
+
+
+def _client(**options: Any) -> OpenSearch:
+    """Read the environment, which a child process inherits. The settings have checked it."""
+
+    def setting(name: str) -> str:
+        return os.environ.get(f"HLD_OPENSEARCH_{name}", "").strip()
+
+    nodes = []
+    for url in map(urlsplit, setting("URL").replace(",", " ").split()):
+        is_secure = url.scheme == "https"
+        user = setting("USER") or unquote(url.username or "admin")
+        password = setting("PASSWORD") or unquote(url.password or "")
+        node = {"host": url.hostname, "port": url.port or (443 if is_secure else 80)}
+        node |= {"use_ssl": is_secure, "url_prefix": url.path}
+        # The client would encode a pair as Latin-1, and OpenSearch reads UTF-8.
+        credentials = f"{user}:{password}".encode().decode("latin-1")
+        nodes.append(node | ({"http_auth": credentials} if password else {}))
+    return OpenSearch(
+        nodes,
+        ca_certs=setting("CA_FILE") or None,
+        retry_on_timeout=True,
+        pool_maxsize=_CONNECTIONS_TO_A_NODE,
+        **options,
+    )

@@ -1,0 +1,108 @@
+"""Commits, which OpenSearch does not have: one document in each index says which others count.
+
+No other document ever changes. Each bears the *generation* of the write that added it, and stays
+for a while after it is dropped. So a search sees the index as one commit left it, on any replica.
+"""
+
+import json
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from searchapp.engine.opensearch.cluster import JSON, Cluster, Request, flaw_of
+from searchapp.engine.opensearch.schema import stored_field, stored_in
+
+COMMIT_ID = "commit"
+# Well over the age of the oldest view in use, with room for clocks that differ.
+SECONDS_DROPPED_ARE_KEPT = 120
+SECONDS_BETWEEN_COUNTS = 60
+_MOST_COLLECTIONS = 10_000
+_SECONDS_TO_LIST, _SECONDS_TO_LOAD = 6, 60
+
+
+@dataclass(eq=False)
+class Commit:
+    index: str
+    collection: str
+    generation: int = 0
+    # The generations of writes that failed.
+    abandoned: list[int] = field(default_factory=list)
+    # When each was dropped, by its id.
+    dropped: dict[str, float] = field(default_factory=dict)
+    # A row for each version that counts: its number and its generation.
+    live: NDArray[np.uint64] = field(default_factory=lambda: np.empty((0, 2), "<u8"))
+    # The next commit is accepted only while this one is still the last.
+    condition: dict[str, int] = field(default_factory=dict)
+    counted_at: float = -math.inf
+
+    @classmethod
+    def in_hit(cls, hit: JSON) -> "Commit":
+        head, live = stored_in(hit)
+        rows = np.frombuffer(live, "<u8").reshape(-1, 2)
+        return cls(hit["_index"], **json.loads(head), live=rows, condition=condition_of(hit))
+
+    def as_fields(self) -> JSON:
+        names = "collection", "generation", "abandoned", "dropped"
+        head = json.dumps({name: getattr(self, name) for name in names})
+        return stored_field(head.encode(), self.live.tobytes())
+
+    def passing(self) -> JSON:
+        """Give the query for the documents that count."""
+        own = [
+            {"term": {"_index": self.index}},
+            {"range": {"generation": {"lte": self.generation}}},
+        ]
+        gone: list[JSON] = [{"terms": {"generation": self.abandoned}}] * bool(self.abandoned)
+        gone += [{"ids": {"values": list(self.dropped)}}] * bool(self.dropped)
+        return {"bool": {"filter": own, "must_not": gone}}
+
+    def counting(self) -> Request:
+        return [self.index], {"size": 0, "track_total_hits": True, "query": self.passing()}
+
+    def expired(self) -> list[str]:
+        long_ago = time.time() - SECONDS_DROPPED_ARE_KEPT
+        return [id_ for id_, at in self.dropped.items() if at <= long_ago]
+
+
+def condition_of(reply: JSON) -> dict[str, int]:
+    return {"if_seq_no": reply["_seq_no"], "if_primary_term": reply["_primary_term"]}
+
+
+def last_commits(
+    cluster: Cluster, aliases: str, known: Mapping[str, Commit]
+) -> tuple[dict[str, Commit], str | None]:
+    """Give by index those whose documents are all there, and why some may have been missed.
+
+    These are all searches, which go on working while the cluster has no manager.
+    """
+    finding = {"query": {"ids": {"values": [COMMIT_ID]}}, "seq_no_primary_term": True}
+    listing = [aliases], finding | {"size": _MOST_COLLECTIONS}
+    [listed] = cluster.try_each([listing], _SECONDS_TO_LIST)
+    commits, new, flaws = {}, [], [flaw_of(listed)]
+    for hit in _hits(listed):
+        own = known.get(hit["_index"])
+        # One replica may be a moment behind another.
+        if own and own.condition["if_seq_no"] >= hit["_seq_no"]:
+            commits[own.index] = own
+        else:
+            new.append(([hit["_index"]], finding | {"stored_fields": ["stored"]}))
+    for reply in cluster.try_each(new, _SECONDS_TO_LOAD):
+        commits |= {hit["_index"]: Commit.in_hit(hit) for hit in _hits(reply)}
+        flaws.append(flaw_of(reply))
+    now = time.monotonic()
+    due = [own for own in commits.values() if now >= own.counted_at + SECONDS_BETWEEN_COUNTS]
+    counts = cluster.try_each([own.counting() for own in due], _SECONDS_TO_LOAD)
+    for own, reply in zip(due, counts, strict=True):
+        flaws.append(flaw_of(reply))
+        own.counted_at = now
+        if flaws[-1] or reply["hits"]["total"]["value"] != len(own.live):
+            del commits[own.index]
+    return commits, next(filter(None, flaws), None)
+
+
+def _hits(reply: JSON) -> list[JSON]:
+    return [] if "error" in reply else list(reply["hits"]["hits"])
