@@ -4,7 +4,7 @@ BIN := .venv/bin
 IN_PARALLEL := --numprocesses=2 --dist=worksteal
 PYTEST := $(BIN)/pytest $(IN_PARALLEL)
 
-.PHONY: run test lint format bench bench-collections bench-documents bench-git bench-load bench-notes test-browser test-lowest test-newest test-postgres pins programs ripgrep
+.PHONY: run test lint format bench bench-cluster bench-collections bench-documents bench-git bench-load bench-notes test-browser test-lowest test-newest test-opensearch test-postgres pins programs ripgrep
 
 run: .venv/installed programs
 	$(BIN)/hldsearch serve --demo --bind 127.0.0.1:$(PORT)
@@ -14,6 +14,16 @@ test: .venv/installed-dev programs
 
 test-postgres: .venv/installed-dev programs
 	scripts/with-postgres $(PYTEST) -m database $(ARGS)
+
+# The tests of the engines' contract, of freshness and of access, and those that need a cluster.
+ON_BOTH_ENGINES := tests/engine tests/ranking/test_freshness.py tests/notes/test_ranked.py \
+	tests/sources/index/test_answers.py tests/sources/index/test_never_stale.py \
+	tests/sources/index/test_under_one_stamp.py tests/api/test_access.py \
+	tests/api/test_nested_collections.py tests/api/test_ranked_queries.py
+test-opensearch: .venv/installed-dev programs
+	scripts/with-opensearch scripts/with-postgres sh -c "\
+		$(PYTEST) -m 'not embedded' $(ON_BOTH_ENGINES) tests/opensearch/test_*.py $(ARGS) && \
+		$(BIN)/pytest tests/opensearch/losing_a_node.py"
 
 # These repeat at length, for races or for every command, the calls that their neighbours make.
 NO_SOAKING := -k 'not (test_any_mix_of_changes or test_two_real_workers or the_same_output)'
@@ -53,6 +63,10 @@ format: .venv/installed-dev
 bench: .venv/installed programs
 	@test -n "$(CORPUS)" || { echo "Name a folder of documents: make bench CORPUS=folder" >&2; exit 2; }
 	$(BIN)/python -m benchmarks.sources "$(CORPUS)" $(ARGS)
+
+bench-cluster: .venv/installed-dev programs
+	@test -n "$(CORPUS)" || { echo "Name a folder of documents: make bench-cluster CORPUS=folder" >&2; exit 2; }
+	scripts/with-opensearch scripts/with-postgres $(BIN)/python -m benchmarks.cluster "$(CORPUS)" $(ARGS)
 
 bench-collections: .venv/installed programs
 	@test -n "$(CORPUS)" || { echo "Name a folder of Markdown: make bench-collections CORPUS=folder" >&2; exit 2; }

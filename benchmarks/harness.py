@@ -125,11 +125,12 @@ def latest_release() -> tuple[str, Path]:
 
 @contextmanager
 def installation(
-    database_url: str = "", python: Path = Path(sys.executable)
+    database_url: str = "", python: Path = Path(sys.executable), cluster: str = ""
 ) -> Iterator[Installation]:
     with tempfile.TemporaryDirectory(prefix="hldsearch-benchmark-") as folder:
         cut_off = dict.fromkeys(("HLD_BRAVE_URL", "HLD_DUCKDUCKGO_URL", "MIND_API_URL"), "")
         settings = cut_off | {"HLD_DATA_DIR": folder, "DATABASE_URL": database_url}
+        settings["HLD_OPENSEARCH_URL"] = cluster
         yield Installation(Path(folder), {**os.environ, **settings}, python.with_name("hldsearch"))
 
 

@@ -11,9 +11,9 @@ import statistics
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -33,6 +33,7 @@ class Client:
     def __init__(self, server: Server, corpus: Path, sources: list[str], number: int) -> None:
         self.seconds: defaultdict[str, list[float]] = defaultdict(list)
         self.refused: Counter[str] = Counter()
+        self.incomplete: Counter[str] = Counter()
         self.faults: Counter[str] = Counter()
         self.written: list[int] = []
         self._server, self._corpus, self._sources = server, corpus, sources
@@ -93,6 +94,7 @@ class Client:
         is_refused = response.status in (429, 503) or bool(response.getheader("Retry-After"))
         self.refused[kind] += is_refused
         is_error = response.status >= 400 or b'"reason":"error"' in content
+        self.incomplete[kind] += not is_refused and b'"status":"partial"' in content
         self.faults["errors"] += is_error and not is_refused
         return None if is_refused or is_error else json.loads(content)
 
@@ -116,13 +118,15 @@ def run_together(server: Server, clients: list[Client], seconds: int) -> None:
 
 
 def report(server: Server, clients: list[Client], seconds: int) -> None:
-    print(f"{'':<16}{'requests':>9}{'refused':>9}{'p50 ms':>9}{'p99 ms':>9}")
+    print(f"{'':<16}{'requests':>9}{'refused':>9}{'partial':>9}{'p50 ms':>9}{'p99 ms':>9}")
     total = 0
     for kind in sorted({kind for client in clients for kind in client.seconds}):
         times = [taken * 1000 for client in clients for taken in client.seconds[kind]]
         cuts, total = statistics.quantiles(times, n=100, method="inclusive"), total + len(times)
         refused = sum(client.refused[kind] for client in clients)
-        print(f"{kind:<16}{len(times):>9}{refused:>9}{cuts[49]:>9.0f}{cuts[98]:>9.0f}")
+        partial = sum(client.incomplete[kind] for client in clients)
+        row = len(times), refused, partial, cuts[49], cuts[98]
+        print(f"{kind:<16}" + "".join(f"{value:>9.0f}" for value in row))
     stored = {
         note["id"] for note in server.get("/items/fleet_notes", limit=-1, fields="id")["data"]
     }
@@ -136,6 +140,14 @@ def report(server: Server, clients: list[Client], seconds: int) -> None:
         raise SystemExit(1)
 
 
+@contextmanager
+def hanging_web() -> Iterator[dict[str, str]]:
+    """Give the settings for a provider that takes connections and never answers."""
+    with socket.create_server(("127.0.0.1", 0), backlog=1000) as web:
+        url = f"http://127.0.0.1:{web.getsockname()[1]}/"
+        yield {"HLD_BRAVE_URL": url, "NO_PROXY": "*", "BRAVE_SEARCH_API_KEY": "key"}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="it is copied, not changed")
@@ -146,15 +158,13 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory(prefix="hldsearch-corpus-") as folder,
         installation(os.environ.get("TEST_DATABASE_URL", "")) as site,
-        # It takes connections and never answers.
-        socket.create_server(("127.0.0.1", 0), backlog=1000) as web,
+        hanging_web() as web,
     ):
         corpus = Path(shutil.copytree(options.corpus, f"{folder}/corpus", symlinks=True))
         sources = list(map(str, glob_sources(corpus)))
         site.run("collection", "add", "corpus", corpus)
         site.run("index")
-        hanging = {"HLD_BRAVE_URL": f"http://127.0.0.1:{web.getsockname()[1]}/", "NO_PROXY": "*"}
-        with site.serve(**hanging, BRAVE_SEARCH_API_KEY="key") as server:
+        with site.serve(**web) as server:
             wait_for_every_worker(server)
             if options.seconds:
                 clients = [Client(server, corpus, sources, n) for n in range(options.clients)]

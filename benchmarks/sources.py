@@ -40,7 +40,7 @@ QUESTIONS = (
     "which IAM permissions does a Lambda function need to write logs?",
     "connection refused",
 )
-_PASTE = "".join(
+PASTE = "".join(
     f'time="2026-03-01T03:04:{number:02}.5Z" level=error pod=orders-7c9f6d5b8{number}-x2v9k '
     f'peer=10.0.3.{number}:5432 trace=4bf92f3577b3{number}da6 msg="{question}"\n'
     for number, question in enumerate(QUESTIONS * 2)
@@ -135,12 +135,10 @@ def questions_asked_once(sites: list[str], servers: list[Server], corpus: Path) 
 
 
 def pastes(server: Server) -> None:
-    pages = (
-        partial(first_page, server, "index", query, "ranked") for query in (_PASTE, *QUESTIONS)
-    )
+    pages = (partial(first_page, server, "index", query, "ranked") for query in (PASTE, *QUESTIONS))
     paste, *questions = median_milliseconds(15, *pages)
     row = [paste, statistics.geometric_mean(questions)]
-    table("Ranked, ms", ["paste", "question"], {f"{len(_PASTE):,} characters": row})
+    table("Ranked, ms", ["paste", "question"], {f"{len(PASTE):,} characters": row})
 
 
 def searches_a_second(server: Server) -> float:

@@ -1,7 +1,6 @@
 """The same Query on the same files gives the same answer, whatever the index has been through."""
 
 import os
-import shutil
 import time
 from dataclasses import replace
 
@@ -14,7 +13,8 @@ from searchapp.engine.writing import write_lock
 from searchapp.query.query import Paging
 from searchapp.ranking import order, unindexed
 from searchapp.sources.files import stamps
-from searchapp.sources.index import freshness, mounts, tracker
+from searchapp.sources.index import freshness, mounts, surveys, tracker
+from searchapp.sources.index.tracker import current_view
 from tests.support.files import ranked
 from tests.support.index import IndexedFolder, index
 from tests.support.process import wait_until
@@ -73,9 +73,36 @@ def test_where_nothing_is_watched_it_is_still_current(indexed, monkeypatch, why)
     assert indexed.write({"a.md": "tape", "b/c.md": "disk"}).best("disks") == ["b/c.md"]
     wait_until(is_indexed)
     with write_lock(indexed.data_folder):
-        shutil.rmtree(indexed.build)
+        indexed.lose_the_index()
     assert indexed.best("disks") == ["b/c.md"]
     wait_until(is_indexed)
+
+
+def test_where_changes_go_unannounced_the_answer_says_how_old_the_index_is(indexed, monkeypatch):
+    def ask():
+        answer = indexed.ask("disks")
+        return [hit.source_path for hit in answer.results], answer.coverage
+
+    monkeypatch.setattr(mounts, "_LOCAL", set())
+    before = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    indexed.write({"a.md": "disk"}).start(build=False)
+    # It is built although no Query asks for it.
+    wait_until(lambda: (view := current_view(indexed.data_folder)) and view.versions("runbooks"))
+    found, coverage = ask()
+    assert (found, coverage.status, coverage.indexed_at >= before) == (["a.md"], "complete", True)
+
+    # On a volume too large to go through for each Query, the last survey has to do.
+    monkeypatch.setattr(tracker, "SECONDS_BETWEEN_ASKED_WRITES", 600)
+    monkeypatch.setattr(surveys, "SECONDS_OF_A_QUICK_SURVEY", 0)
+    freshness.stop()
+    indexed.start(build=False)
+    wait_until(lambda: ask()[1].has("index_age"))
+    indexed.write({"b.md": "disk"})
+    found, coverage = ask()
+    assert (found, coverage.status, coverage.indexed_at >= before) == (["a.md"], "partial", True)
+    assert indexed.paths_holding("disk") == ["a.md", "b.md"]
+    monkeypatch.setattr(surveys, "SECONDS_BETWEEN_SURVEYS", 0.05)
+    wait_until(lambda: ask()[0] == ["a.md", "b.md"])
 
 
 def test_far_behind_its_files_it_gives_what_holds_the_query_and_says_so(holding, monkeypatch):
@@ -169,6 +196,7 @@ def test_collections_are_ranked_as_one(holding):
     ]
 
 
+@pytest.mark.embedded
 def test_damage_inside_a_file_is_mended_by_the_next_update(holding):
     folder = holding({f"{n}.md": f"disk {n} " * 99 for n in range(200)})
     postings = next(folder.build.glob("*.idx"))

@@ -1,9 +1,12 @@
+import shutil
 from dataclasses import replace
 
+from searchapp.engine import is_on_a_cluster
 from searchapp.engine.writing import write_lock
 from searchapp.sources.index import freshness
 from searchapp.sources.index.versions import sources_engine
 from searchapp.sources.index.writer import Update, update_index
+from tests.support import cluster
 from tests.support.files import Folder
 from tests.support.process import wait_until
 
@@ -27,6 +30,13 @@ class IndexedFolder(Folder):
     @property
     def build(self):
         return sources_engine(self.options["data_folder"]).builds.newest()
+
+    def lose_the_index(self):
+        if is_on_a_cluster():
+            cluster.ask("DELETE", (engine := sources_engine(self.data_folder)).names.indexes)
+            engine.refresh()
+        else:
+            shutil.rmtree(self.build)
 
     @property
     def why_it_scans(self):

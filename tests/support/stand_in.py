@@ -20,6 +20,8 @@ class Request:
     parameters: dict
     headers: dict
     port: int
+    target: str
+    body: str
 
 
 class StandIn(ThreadingHTTPServer):
@@ -61,7 +63,8 @@ class _Handler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         form = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
         parameters = dict(parse_qsl(url.query or form, keep_blank_values=True))
-        request = Request(self.command, url.path, parameters, self.headers, self.client_address[1])
+        port = self.client_address[1]
+        request = Request(self.command, url.path, parameters, self.headers, port, self.path, form)
         with self.server.lock:
             self.server.requests.append(request)
             script = self.server.script
@@ -74,7 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
             for piece in reply:
                 self.wfile.write(piece)
 
-    do_POST = do_GET  # noqa: N815
+    do_POST = do_PUT = do_DELETE = do_GET  # noqa: N815
 
     def _send(self, reply):
         body = reply.body if isinstance(reply.body, str | bytes) else json.dumps(reply.body)

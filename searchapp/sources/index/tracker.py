@@ -162,8 +162,7 @@ class Tracker:
         deadline = time.monotonic() + _SECONDS_OF_READING_A_ROUND
         unsettled = [m for m in every if m.changed and not self._settle(m, deadline)]
         self._note_what_is_behind(view, every)
-        is_down = view is None and sources_engine(self.data_folder).trouble
-        if not was_writing and self.writer.is_free and not is_down:
+        if not was_writing and self.writer.is_free:
             self._write(view, ready, unsettled)
         for manifest in ready if sweep_is_due else ():
             self._sweep(manifest)
@@ -273,6 +272,10 @@ class Tracker:
             untidy = (c for c in self.kept if view and view.is_untidy(c.name))
             updates = updates or [Update(collection, ()) for collection in untidy]
         updates = [update for update in updates if self._turns.leads(update.collection.name)]
+        if sources_engine(self.data_folder).trouble:
+            # A write to a collection whose shards are away would fail, and hold up the others.
+            updates = [u for u in updates if view and u.collection.name in view.collections]
+            removed = set()
 
         def job(child: Child) -> None:
             child.call(update_in_the_background, self.data_folder, updates, removed)

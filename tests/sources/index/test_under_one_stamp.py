@@ -57,6 +57,7 @@ def test_a_change_is_not_forgotten_when_its_folder_is_compared_anew(changed_unde
     assert found_by_the_index(changed_under_its_stamp, "gamma") == ["x.md"]
 
 
+@pytest.mark.embedded
 def test_a_change_is_not_forgotten_when_a_build_that_missed_it_takes_over(
     changed_under_its_stamp, tmp_path
 ):
