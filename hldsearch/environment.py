@@ -87,9 +87,9 @@ def database(folder: Path) -> dict[str, Any]:
     if configured := text("DATABASE_URL"):
         if urlsplit(configured).scheme not in ("postgres", "postgresql"):
             raise ImproperlyConfigured("DATABASE_URL must start with postgres://, or be unset.")
-        if not find_spec("psycopg"):
+        if not (find_spec("psycopg") and find_spec("psycopg_pool")):
             raise ImproperlyConfigured("PostgreSQL needs the `postgres` extra of hldsearch.")
-        parsed: dict[str, Any] = environ.Env.db_url_config(configured)
+        parsed: dict[str, Any] = environ.Env.db_url_config(configured, "searchapp.core.postgresql")
         # Without a limit, /healthz would hang with a database that does not answer.
         return parsed | kept_open | {"OPTIONS": {"connect_timeout": 5, **parsed.get("OPTIONS", {})}}
     options = {

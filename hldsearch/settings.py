@@ -57,7 +57,8 @@ if HLD_PUBLIC_URL.startswith("https://"):
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # Only a trusted proxy can tell which requests came over TLS.
     SECURE_SSL_REDIRECT = bool(HLD_TRUSTED_PROXIES)
-    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    # Monitors ask each host directly.
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]
 # Whether HSTS covers subdomains, and is preloaded, is for the domain's owner to decide.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
@@ -99,6 +100,12 @@ if not (HLD_LOCAL_PASSWORDS or HLD_OIDC_ISSUER or HLD_PROXY_USER_HEADER):
     )
 
 DATABASES = {} if HLD_SERVER_URL else {"default": env.database(HLD_DATA_DIR)}
+HLD_DATABASE_CONNECTIONS = env.number("HLD_DATABASE_CONNECTIONS", limits.DATABASE_CONNECTIONS)
+_least = limits.CONNECTIONS_BESIDE_THE_POOLS + limits.LEAST_CONNECTIONS_OF_A_WORKER
+if _least > HLD_DATABASE_CONNECTIONS:
+    raise ImproperlyConfigured(f"HLD_DATABASE_CONNECTIONS must be at least {_least}.")
+# How many workers share those. `serve` knows, and gunicorn by itself reads this name too.
+WEB_CONCURRENCY = env.number("WEB_CONCURRENCY", 0) or 4
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
@@ -229,6 +236,8 @@ LOGGING = {
         "django.request": {"level": "ERROR", "filters": ["only_faults"]},
         "django.server": {"handlers": ["stderr"], "level": "ERROR", "propagate": False},
         "hldsearch.request": {"level": "INFO"},
+        # It would repeat, for every attempt to connect, what is logged once.
+        "psycopg.pool": {"level": "ERROR"},
         # Its warnings quote what was typed as a name, which is now and then a password.
         "axes": {"level": "ERROR"},
     },

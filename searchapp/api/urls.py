@@ -1,6 +1,6 @@
 from django.urls import path, re_path
 
-from searchapp.api import items, notes, openapi, pulls, views
+from searchapp.api import items, metrics, notes, openapi, pulls, views
 
 urlpatterns = [
     path("api/search/", views.SearchView.as_view()),
@@ -17,4 +17,5 @@ urlpatterns = [
     path("api/schema/", openapi.SchemaView.as_view(), name="schema"),
     re_path(r"^items/(?P<collection>[^/]+)(?:/(?P<key>.+?))?/?$", items.items),
     path("healthz", views.health),
+    path("metrics", metrics.metrics),
 ]

@@ -54,6 +54,13 @@ LOCK_SECONDS = 4.5
 SUBMISSION_HOURS = 24
 IDEMPOTENCY_KEY_CHARACTERS = 255
 
+DATABASE_CONNECTIONS = 20
+# One for the sync, and the rest for the locks on an index that hosts share.
+CONNECTIONS_BESIDE_THE_POOLS = 4
+# An import or a sync in the admin keeps one for as long as it runs.
+LEAST_CONNECTIONS_OF_A_WORKER = 2
+POOL_SECONDS = 3.0
+
 SIGN_IN_FAILURES = 5
 SIGN_IN_PAUSE_MINUTES = 15
 

@@ -7,6 +7,8 @@ from django.conf import settings
 from django.db import Error, connection
 from filelock import FileLock, Timeout
 
+from searchapp.core.pooling import one_session
+
 # Every version that may run beside this one has to use the same numbers.
 _ADVISORY_KEYS = {
     "migrate": 0x484C4401,
@@ -22,13 +24,14 @@ def database_lock(name: str, *, wait: bool = True) -> Iterator[None]:
         with FileLock(settings.HLD_DATA_DIR / f"{name}.lock", blocking=wait):
             yield
         return
-    if _advisory("pg_advisory_lock" if wait else "pg_try_advisory_lock", name) is False:
-        raise Timeout(name)
-    try:
-        yield
-    finally:
-        with suppress(Error):
-            _advisory("pg_advisory_unlock", name)
+    with one_session():
+        if _advisory("pg_advisory_lock" if wait else "pg_try_advisory_lock", name) is False:
+            raise Timeout(name)
+        try:
+            yield
+        finally:
+            with suppress(Error):
+                _advisory("pg_advisory_unlock", name)
 
 
 def _advisory(function: str, name: str) -> object:

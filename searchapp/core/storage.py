@@ -25,6 +25,11 @@ _GONE = (
     "nothing can be read or saved. Restore it, and restart."
 )
 _NOT_UTF_8 = "PostgreSQL's database is not UTF8. `hldsearch check` says what to do."
+_POOL_FULL = (
+    "All connections to the database are in use. Try again. If this lasts, look for slow "
+    "statements in PostgreSQL, or raise HLD_DATABASE_CONNECTIONS."
+)
+_UNREACHABLE = "PostgreSQL cannot be reached, or refuses connections. The server's log says why."
 _BY_ERRNO = {errno.ENOSPC: _FULL, errno.EDQUOT: _FULL, errno.EFBIG: _FULL}
 _BY_SQLSTATE = {"53100": _FULL, "55P03": _BUSY, "22P05": _NOT_UTF_8}
 _NEARLY_FULL_BYTES = 1_000_000
@@ -36,6 +41,17 @@ _opened: dict[str, int | None] = {}
 
 class DatabaseGone(OperationalError):
     pass
+
+
+class PoolFull(OperationalError):
+    pass
+
+
+class Unreachable(OperationalError):
+    pass
+
+
+_BY_CLASS: dict[type, str] = {DatabaseGone: _GONE, PoolFull: _POOL_FULL, Unreachable: _UNREACHABLE}
 
 
 def storage_fault(error: BaseException | None) -> str | None:
@@ -51,8 +67,8 @@ def storage_fault(error: BaseException | None) -> str | None:
 
 
 def _cause_of(error: BaseException) -> str | None:
-    if isinstance(error, DatabaseGone):
-        return _GONE
+    if type(error) in _BY_CLASS:
+        return _BY_CLASS[type(error)]
     if isinstance(error, OSError):
         return _BY_ERRNO.get(error.errno or 0)
     if code := _sqlite_code(error):
@@ -114,8 +130,8 @@ def limit_waiting_for_locks() -> None:
 
 
 def _limit_waiting(connection: BaseDatabaseWrapper, **_: Any) -> None:
-    if connection.vendor == "postgresql":
-        connection.connection.execute(f"SET lock_timeout = '{limits.LOCK_SECONDS}s'")
+    # PostgreSQL's pool sets the limit once for each of its connections.
+    if connection.vendor != "sqlite":
         return
     connection.connection.execute(f"PRAGMA busy_timeout = {_MILLISECONDS_BETWEEN_TRIES}")
     if _try_while_locked not in connection.execute_wrappers:

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from searchapp.core.pooling import keeps_others_waiting
+
 # Ordinary waits end within this time, and are never cut short.
 _SECONDS_OF_GRACE = 0.5
 _THREADS_KEPT_FREE = 12
@@ -29,4 +31,6 @@ def waiting() -> Iterator[None]:
 
 
 def must_give_up(waited: float, limit: float) -> bool:
-    return waited >= limit or (waited >= _SECONDS_OF_GRACE and len(_waiting) > _most)
+    if waited >= limit:
+        return True
+    return waited >= _SECONDS_OF_GRACE and (len(_waiting) > _most or keeps_others_waiting())

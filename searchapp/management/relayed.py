@@ -30,14 +30,13 @@ from searchapp.management.base import Declined, HLDCommand
 
 logger = logging.getLogger(__name__)
 
-# Each keeps a connection to the database.
 _THREADS = 2
 # These change no answer that is relayed, since searches of the web never are.
 _IMMATERIAL = {
     *("HLD_DATA_DIR", "HLD_SECRET_KEY", "HLD_ALLOWED_HOSTS", "HLD_TRUSTED_PROXIES"),
     *("HLD_PUBLIC_READ", "HLD_DEMO", "HLD_CONCURRENT_SEARCHES", "HLD_TOKEN", "MIND_API_TOKEN"),
     *("HLD_BRAVE_URL", "HLD_DUCKDUCKGO_URL", "HLD_WEB_SEARCHES_PER_MINUTE"),
-    "HLD_WEBHOOK_SECRET",
+    *("HLD_WEBHOOK_SECRET", "HLD_DATABASE_CONNECTIONS"),
 }
 
 

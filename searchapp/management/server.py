@@ -9,7 +9,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.servers.basehttp import get_internal_wsgi_application
-from django.db import connection, connections
+from django.db import connections
 from gunicorn.app.base import BaseApplication
 
 from searchapp.core.memory import share_one_heap
@@ -24,11 +24,8 @@ from searchapp.services.sso.upkeep import keep_rechecking
 _THREADS = 64
 # About as many as one search makes and drops again.
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
-_LEAST_THREADS = 8
 _HEADER_BYTES = 32_768
 _IN_MEMORY = "/dev/shm"
-# Each thread keeps a connection, and PostgreSQL allows 100 unless it is told otherwise.
-_THREADS_OF_A_HOST_ON_POSTGRESQL = 64
 
 
 class Listener:
@@ -58,6 +55,7 @@ class Listener:
 class Server(BaseApplication):
     def __init__(self, listener: Listener, workers: int, beside: list[list[str]]) -> None:
         """`beside` lists commands to keep running, once each, for as long as the server does."""
+        settings.WEB_CONCURRENCY = workers
         # From here on a request waits for a worker instead of being refused.
         listener.socket.listen()
         commands = CommandSocket()
@@ -68,7 +66,7 @@ class Server(BaseApplication):
             "worker_class": Worker,
             # It would go round the time limits on clients.
             "sendfile": False,
-            "threads": _threads(workers),
+            "threads": _THREADS,
             "preload_app": True,
             # A Query of the greatest length is far over gunicorn's highest limit once encoded.
             "limit_request_line": 0,
@@ -106,9 +104,3 @@ def _start_background_work(beside: list[list[str]], commands: CommandSocket) -> 
     keep_rechecking()
     keep_running(beside)
     commands.serve()
-
-
-def _threads(workers: int) -> int:
-    if connection.vendor != "postgresql":
-        return _THREADS
-    return min(_THREADS // 2, max(_THREADS_OF_A_HOST_ON_POSTGRESQL // workers, _LEAST_THREADS))

@@ -36,6 +36,7 @@ logger = logging.getLogger(__name__)
 SECONDS_BETWEEN_LOOKS = 2.0
 _SECONDS_BETWEEN_TIDYING = 6 * 3600
 _started = threading.Lock()
+_notes_behind_since: float | None = None
 
 
 def keep_indexes(**_: object) -> None:
@@ -64,8 +65,7 @@ def follow_the_database(stopping: threading.Event) -> None:
                 if tracker := freshness.keep(collections, turns()):
                     tracker.removed |= _removed_collections()
                 known = collections
-            if notes_index.is_worth_updating():
-                notes_writer.start(_write_notes)
+            _keep_the_notes(notes_writer)
             _finish_a_killed_import()
             if time.monotonic() >= tidy_at:
                 tidy_at += _SECONDS_BETWEEN_TIDYING
@@ -80,6 +80,20 @@ def follow_the_database(stopping: threading.Event) -> None:
                 connection.close()
         stopping.wait(SECONDS_BETWEEN_LOOKS)
     connection.close()
+
+
+def _keep_the_notes(writer: BackgroundWriter) -> None:
+    global _notes_behind_since
+    if is_due := notes_index.is_worth_updating():
+        writer.start(_write_notes)
+    is_behind = is_due or notes_index.trouble()
+    _notes_behind_since = (_notes_behind_since or time.monotonic()) if is_behind else None
+
+
+def notes_index_age() -> float:
+    """Give the seconds for which it has needed writing, as far as this worker knows."""
+    since = _notes_behind_since
+    return time.monotonic() - since if since else 0
 
 
 def is_fit_to_index(collection: Collection) -> bool:

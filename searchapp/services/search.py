@@ -1,6 +1,7 @@
 """One Query over several layers at once. A layer that fails never takes another down."""
 
 import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -10,9 +11,10 @@ from typing import Any, TypeVar
 
 from django.conf import settings
 
-from searchapp.core.answers import Answer, Coverage, Problem, unavailable
+from searchapp.core.answers import OVERLOADED, Answer, Coverage, Problem, unavailable
 from searchapp.core.errors import InvalidInput
 from searchapp.core.paging import cursor_kind, invalid_cursor, sharing
+from searchapp.core.storage import PoolFull, storage_fault
 from searchapp.core.threads import in_thread
 from searchapp.engine.interface import Searcher
 from searchapp.engine.patience import one_search
@@ -30,6 +32,7 @@ from searchapp.ranking.read_as import read_as
 from searchapp.ranking.vocabulary import Vocabulary
 from searchapp.services.access import Caller
 from searchapp.services.collections import collections_for, named_among
+from searchapp.services.metrics import WEB_MODE, record_search
 from searchapp.services.narrowing import Narrowing, names_something, narrowed
 from searchapp.services.verification.register import current_register
 from searchapp.sources.files.globs import Globs
@@ -109,13 +112,14 @@ def run_search(caller: Caller, search: Search) -> dict[str, Answer[Any]]:
 
 def search_the_web(caller: Caller, query: WebQuery) -> Answer[WebHit]:
     """Raise Throttled when the caller has searched too often."""
-    return search_web(query, caller.throttle_key)
+    job = partial(search_web, query, caller.throttle_key)
+    return _measured("web", WEB_MODE, time.monotonic(), job)
 
 
 @one_search()
 def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]]]:
     """Return without waiting for the web, so that a page can show the rest meanwhile."""
-    cursor = search.paging.cursor
+    started, cursor = time.monotonic(), search.paging.cursor
     if cursor and cursor_kind(cursor) not in set(search.layers) - {"web"}:
         raise invalid_cursor()
     local = [layer for layer in search.layers if layer != "web"]
@@ -124,14 +128,14 @@ def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]
     jobs = {layer: every[layer] for layer in search.layers}
     if "sources" in jobs:
         jobs["sources"] = _counting_notes(caller, jobs["sources"])
+    for layer, job in jobs.items():
+        mode = WEB_MODE if layer == "web" else search.query.mode
+        jobs[layer] = partial(_measured, layer, mode, started, partial(_guarded, layer, job))
     # One local layer runs on this thread: notes if asked for, since it has a database connection.
     here = next((layer for layer in ("notes", "sources") if layer in jobs), None)
-    futures = {
-        layer: Future() if layer == here else in_thread(partial(_guarded, layer, job))
-        for layer, job in jobs.items()
-    }
+    futures = {layer: Future() if layer == here else in_thread(job) for layer, job in jobs.items()}
     if here:
-        futures[here].set_result(_guarded(here, jobs[here]))
+        futures[here].set_result(jobs[here]())
     return futures
 
 
@@ -208,7 +212,7 @@ def _web(caller: Caller, search: Search) -> Answer[Any]:
     if not isinstance(search.web, WebQuery):
         return unavailable("query", str(search.web))
     try:
-        return search_the_web(caller, search.web)
+        return search_web(search.web, caller.throttle_key)
     except Throttled as error:
         return unavailable("throttled", str(error))
 
@@ -219,11 +223,24 @@ def _paging(search: Search, layer: str) -> Paging:
     return paging if own_cursor else replace(paging, cursor=None)
 
 
+def _measured(layer: str, mode: str, started: float, job: Job) -> Answer[Any]:
+    try:
+        answer = job()
+    except Throttled as error:
+        refused = unavailable("throttled", str(error))
+        record_search(layer, mode, refused.coverage, time.monotonic() - started)
+        raise
+    record_search(layer, mode, answer.coverage, time.monotonic() - started)
+    return answer
+
+
 def _guarded(layer: str, job: Job) -> Answer[Any]:
     try:
         return job()
     except InvalidInput:
         raise
+    except PoolFull as error:
+        return unavailable(OVERLOADED, str(storage_fault(error)))
     except Exception:
         logger.exception("The %s layer failed.", layer)
         return unavailable("error", f"The {layer} layer failed. The server's log has the cause.")

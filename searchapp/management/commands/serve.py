@@ -11,6 +11,7 @@ from django.urls import reverse
 
 from searchapp import demo
 from searchapp.core.locks import database_lock
+from searchapp.core.pooling import workers_allowed
 from searchapp.management.base import HLDCommand, fail
 from searchapp.management.checks import CHECKS
 from searchapp.management.server import Listener, Server
@@ -64,7 +65,13 @@ class Command(HLDCommand):
             self.remark(f"Warning: {problem.msg} {problem.hint or ''}")
         mirroring = settings.MIND_API_URL and settings.MIND_SYNC_SECONDS
         sync = ["sync", f"--every={settings.MIND_SYNC_SECONDS}", "--verbosity=0"]
-        server = Server(listener, options["workers"], [sync] if mirroring else [])
+        workers = workers_allowed(options["workers"])
+        if workers < options["workers"]:
+            self.remark(
+                f"Warning: Starting {workers} of {options['workers']} workers, since "
+                f"HLD_DATABASE_CONNECTIONS is {settings.HLD_DATABASE_CONNECTIONS}. Raise it."
+            )
+        server = Server(listener, workers, [sync] if mirroring else [])
         self._announce(listener.url, admin, is_demo=options["demo"])
         server.run()
 

@@ -1,0 +1,39 @@
+"""Dividing a host's PostgreSQL connections among its workers. On SQLite this does nothing."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from django.conf import settings
+from django.db import connection
+
+from searchapp.core import limits
+
+# On PostgreSQL it is the backend in `postgresql/`, whose driver is an extra.
+_backend: Any = connection
+
+
+def workers_allowed(wanted: int) -> int:
+    if connection.vendor != "postgresql":
+        return wanted
+    return min(wanted, _for_workers() // limits.LEAST_CONNECTIONS_OF_A_WORKER)
+
+
+def pool_connections() -> None:
+    """Call this in a server. A command has one connection of its own."""
+    if connection.vendor == "postgresql":
+        share = _for_workers() // settings.WEB_CONCURRENCY
+        _backend.use_a_pool(max(share, limits.LEAST_CONNECTIONS_OF_A_WORKER))
+
+
+def _for_workers() -> int:
+    return settings.HLD_DATABASE_CONNECTIONS - limits.CONNECTIONS_BESIDE_THE_POOLS
+
+
+def one_session() -> AbstractContextManager[None]:
+    """For statements that depend on each other's state outside a transaction."""
+    return _backend.one_session() if connection.vendor == "postgresql" else nullcontext()
+
+
+def keeps_others_waiting() -> bool:
+    """Tell whether this thread has a connection while others wait for one."""
+    return connection.vendor == "postgresql" and bool(_backend.keeps_others_waiting())

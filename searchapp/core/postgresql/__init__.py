@@ -1,0 +1,1 @@
+"""Django's PostgreSQL backend, made to share a small pool among many threads."""
