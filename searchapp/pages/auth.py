@@ -19,7 +19,7 @@ def page(view: View) -> View:
     return require_safe(_with_its_caller(view))
 
 
-def search_page(view: View) -> View:
+def page_taking_posts(view: View) -> View:
     """A paste may be too long for a URL, so this takes a POST too, which changes nothing."""
     return csrf_exempt(require_http_methods(["GET", "HEAD", "POST"])(_with_its_caller(view)))
 

@@ -13,7 +13,7 @@ from searchapp.core.errors import NotFound
 from searchapp.core.text import split_lines
 from searchapp.models import Door, FleetNote
 from searchapp.notes import rules, store
-from searchapp.pages.auth import search_page
+from searchapp.pages.auth import page_taking_posts
 from searchapp.pages.citing import quote_of
 from searchapp.pages.note_text import rendered_note
 from searchapp.pages.sign_in import ask_to_sign_in
@@ -28,7 +28,7 @@ _ASK = "Ask an administrator for the permission “Can add notes and change thei
 
 
 @drafts.keeping_drafts
-@search_page
+@page_taking_posts
 @csrf_protect
 def editor(request: HttpRequest, caller: Caller, key: str | None = None) -> HttpResponse:
     """Where a POST ends in anything but the form or a save, `keeping_drafts` keeps its text."""
@@ -58,7 +58,7 @@ def editor(request: HttpRequest, caller: Caller, key: str | None = None) -> Http
     return render(request, "editor.html", context | {"form": form, "draft": None})
 
 
-@search_page
+@page_taking_posts
 @csrf_protect
 def preview(request: HttpRequest, caller: Caller) -> HttpResponse:
     subject, body = (request.POST.get(name, "").replace("\0", "") for name in ("subject", "body"))

@@ -13,7 +13,7 @@ from searchapp.core.answers import Answer
 from searchapp.core.errors import InvalidInput
 from searchapp.core.text import Phrase
 from searchapp.models.note import KEY_FIELDS
-from searchapp.pages.auth import search_page
+from searchapp.pages.auth import page_taking_posts
 from searchapp.pages.form import Form
 from searchapp.pages.lists import filtered_lists
 from searchapp.pages.results import Results, results_of
@@ -30,17 +30,17 @@ _NEWEST_NOTES_LOOKED_AT = 500
 _WEB_SECTION = "<!-- web section -->"
 
 
-@search_page
+@page_taking_posts
 def search(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     return _respond(request, caller, Form(request, caller), "search.html")
 
 
-@search_page
+@page_taking_posts
 def web(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     return _respond(request, caller, Form(request, caller, ["web"]), "search.html")
 
 
-@search_page
+@page_taking_posts
 def live(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     """This never asks the web, which costs money and would be sent every half-typed word."""
     form = Form(request, caller)

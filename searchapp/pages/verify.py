@@ -7,7 +7,7 @@ from django.shortcuts import render
 
 from searchapp.core import diffs
 from searchapp.core.errors import InvalidInput
-from searchapp.pages.auth import search_page
+from searchapp.pages.auth import page_taking_posts
 from searchapp.pages.rows import Row
 from searchapp.services.access import Caller
 from searchapp.services.verification.changed_notes import ChangedNotesParameters, changed_notes
@@ -23,7 +23,7 @@ class _Card(NamedTuple):
     rows: list[Row]
 
 
-@search_page
+@page_taking_posts
 def verify_page(request: HttpRequest, caller: Caller) -> HttpResponse:
     if "notes" in request.GET:
         return _changed_notes_page(request, caller)
