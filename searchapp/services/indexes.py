@@ -79,6 +79,7 @@ def follow_the_database(stopping: threading.Event) -> None:
             with suppress(Error):
                 connection.close()
         stopping.wait(SECONDS_BETWEEN_LOOKS)
+    turns().seek_the_lead(())
     connection.close()
 
 
