@@ -7,15 +7,18 @@ from django.conf import settings
 from django.core import checks
 from django.db import connection
 
+from searchapp.engine import is_on_a_cluster
 from searchapp.formats import ocr
 from searchapp.models import SourceCollection
 from searchapp.services.access import OPERATOR
 from searchapp.services.collections import as_collection, collections_for
 from searchapp.services.nesting import restricted_inside
 from searchapp.services.pulls import clone_of
+from searchapp.services.shared_index import name_the_installation
 from searchapp.services.sso.errors import Unavailable
 from searchapp.sources.git import running
 from searchapp.sources.grep import ripgrep
+from searchapp.sources.index.versions import sources_engine
 from searchapp.sources.listing import has_no_source
 
 NO_SOURCE_HINT = (
@@ -144,6 +147,17 @@ def check_provider(**_: Any) -> list[checks.CheckMessage]:
     return [checks.Warning(fault, id="searchapp.W007") for fault in faults]
 
 
+def check_cluster(**_: Any) -> list[checks.CheckMessage]:
+    """Only a warning, for the same reason."""
+    if not is_on_a_cluster():
+        return []
+    name_the_installation()
+    engine = sources_engine(settings.HLD_DATA_DIR)
+    engine.refresh()
+    hint = "Until that is put right, exact search scans and ranked answers are partial."
+    return [checks.Warning(engine.trouble, hint, id="searchapp.W008")] if engine.trouble else []
+
+
 CHECKS = (
     check_ripgrep,
     check_git,
@@ -154,4 +168,5 @@ CHECKS = (
     check_encoding,
     check_secret_key,
     check_provider,
+    check_cluster,
 )

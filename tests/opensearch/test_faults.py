@@ -184,4 +184,6 @@ def test_tls_and_a_password(hldsearch, folder, tmp_path):
                 words
                 in hldsearch.run("index", status=2, **{f"HLD_OPENSEARCH_{name}": value}).stderr
             )
+        assert "refused the user" in hldsearch.run("check", HLD_OPENSEARCH_PASSWORD="no").stderr
+        assert "OpenSearch" not in hldsearch.run("check").stderr
         assert "Files read: 30" in hldsearch.run("index").stdout
