@@ -28,6 +28,7 @@ _REFUSALS = {
     401: "The token is missing, not valid, or revoked.",
     403: "The caller may not do this, or the note is mirrored and so read-only.",
     404: "It is missing, forbidden, or not a Source.",
+    405: "Without `notes`, this route takes only POST.",
     412: "The note has changed since the version in If-Match.",
     415: "The body is not JSON.",
     422: "The Idempotency-Key was used before, with other values.",

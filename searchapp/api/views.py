@@ -244,9 +244,11 @@ class VerifyView(Endpoint):
     parser_classes = [JSONParser]
     only_reads = True
 
-    @documented("list_changed_notes", "ChangedNotes", [ChangedNotesParameters])
+    @documented("list_changed_notes", "ChangedNotes", [ChangedNotesParameters], refusals=[405])
     def get(self, request: Request) -> Response:
         """List the notes whose cited lines have changed. Only a null `cursor` ends the list."""
+        if "notes" not in request.query_params:
+            raise exceptions.MethodNotAllowed("GET", "POST Citations, or GET `?notes=changed`.")
         answer = changed_notes(self.caller, **self.parse(ChangedNotesParameters))
         return Response(changed_notes_json(answer, self.asked))
 

@@ -190,6 +190,12 @@ def test_a_hit_counts_the_notes_that_its_reader_may_see(
     assert api.get("/", asked).text.count(">2 notes</a>") == 1
 
 
+def test_a_get_that_asks_for_no_list_is_told_to_post(api):
+    refusal = api.get("/api/citations/verify/", {"citation": CITATION})
+    assert (refusal.status_code, "POST" in refusal.json()["detail"]) == (405, True)
+    assert api.get("/api/citations/verify/?notes=all").status_code == 400
+
+
 def test_the_public_meets_no_draft(client, api, settings, runbooks):
     settings.HLD_PUBLIC_READ = True
     note(QUOTE, subject="Secret plan", status="draft")
