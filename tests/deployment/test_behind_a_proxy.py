@@ -73,7 +73,7 @@ def test_a_link_of_any_length_leads_through_the_sign_in(client, alice, query):
     link = f"/?{urlencode({'q': query})}"
     form = LexborHTMLParser(passed_by_nginx(client.get(link)).text).css_first(".sign-in")
     sent = {"username": "alice", "password": "alice's password"}
-    sent["next"] = form.css_first("[name=next]").attrs["value"]
+    sent["next"] = form.css_first("[name=next]").attributes["value"]
     page = LexborHTMLParser(passed_by_nginx(client.post("/login/", sent)).text)
     if refresh := page.css_first("[http-equiv=refresh]"):
         page = LexborHTMLParser(client.get(refresh.attrs["content"].partition("url=")[2]).text)

@@ -131,9 +131,9 @@ def test_the_history_has_diffs_and_goes_back_through_a_rename(api, origin, publi
     publish()
     newest = page(api, "/sources/ops/a.md?view=history")
     assert texts(newest, ".revision q") == [f"Add {n}" for n in range(9, -1, -1)]
-    whole = page(api, "/sources/ops/a.md" + newest.css_first(".revision a").attrs["href"])
+    whole = page(api, "/sources/ops/a.md" + newest.css_first(".revision a").attributes["href"])
     assert texts(whole, "ins") == ["more"] * 70
-    older = page(api, "/sources/ops/a.md" + newest.css_first("[rel=next]").attrs["href"])
+    older = page(api, "/sources/ops/a.md" + newest.css_first("[rel=next]").attributes["href"])
     assert texts(older, ".revision q") == ["Rename it", "Write it"]
     assert texts(older, "del") + texts(older, "ins")[:1] == [
         "Stop the writer.",

@@ -84,7 +84,7 @@ def test_callouts_tasks_footnotes_and_named_headings(shown):
     )
     assert texts(page, ".callout.warning p") == ["Warning", "Lag.", "Warning: Loss", "Fence.[f]"]
     assert ["checked" in box.attrs for box in page.css("input[type=checkbox][disabled]")] == [1, 0]
-    assert "Power off." in page.css_first(page.css_first("sup a").attrs["href"]).text()
+    assert "Power off." in page.css_first(page.css_first("sup a").attributes["href"]).text()
     assert texts(page, ".front-matter pre") == ['+++\ntitle = "Failover"\n+++']
     assert [(a.text(), a.attrs["href"]) for a in page.css(".outline a")] == [
         ("Failover", "#s-document-title"),

@@ -132,7 +132,7 @@ def test_the_end_of_a_long_log_is_one_link_away(visit, client, runbooks):
 
 def test_nothing_is_copied_from_a_rendered_page_that_is_out_of_date(visit, client, runbooks):
     runbooks.write({"a.md": "run this"})
-    version = visit("/sources/runbooks/a.md").css_first(".rendered").attrs["data-version"]
+    version = visit("/sources/runbooks/a.md").css_first(".rendered").attributes["data-version"]
     cite = f"/sources/runbooks/a.md?cite=1-1&version={version}"
     assert client.get(cite).json()["text"] == "run this"
     runbooks.write({"a.md": "run that"})
