@@ -36,17 +36,20 @@ class Cluster:
 
     def search(self, requests: Sequence[Request]) -> list[JSON]:
         """Give whole replies, within the patience of the search under way."""
-        with patience.waiting() as left:
-            try:
-                if left.failure or left.seconds <= 0:
-                    raise EngineUnavailable(left.failure or _TOO_SLOW)
-                replies = self.try_each(requests, left.seconds)
-                if flaw := next(filter(None, map(flaw_of, replies)), None):
-                    raise EngineUnavailable(flaw)
-            except EngineUnavailable as error:
-                left.failure = str(error)
-                raise
-        return replies
+        # A shard fails if its node dies in the midst of a search. The next goes to a replica.
+        for _ in range(2):
+            with patience.waiting() as left:
+                try:
+                    if left.failure or left.seconds <= 0:
+                        raise EngineUnavailable(left.failure or _TOO_SLOW)
+                    replies = self.try_each(requests, left.seconds)
+                except EngineUnavailable as error:
+                    left.failure = str(error)
+                    raise
+            if not (flaw := next(filter(None, map(flaw_of, replies)), None)):
+                return replies
+        left.failure = flaw
+        raise EngineUnavailable(flaw)
 
     def try_each(self, requests: Sequence[Request], seconds: float) -> list[JSON]:
         """Some replies may have a flaw. Half of the time is kept for a second node."""
