@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import random
+import re
 import shutil
 import socket
 import statistics
@@ -34,6 +35,7 @@ class Client:
         self.seconds: defaultdict[str, list[float]] = defaultdict(list)
         self.refused: Counter[str] = Counter()
         self.incomplete: Counter[str] = Counter()
+        self.problems: Counter[str] = Counter()
         self.faults: Counter[str] = Counter()
         self.written: list[int] = []
         self._server, self._corpus, self._sources = server, corpus, sources
@@ -94,7 +96,10 @@ class Client:
         is_refused = response.status in (429, 503) or bool(response.getheader("Retry-After"))
         self.refused[kind] += is_refused
         is_error = response.status >= 400 or b'"reason":"error"' in content
-        self.incomplete[kind] += not is_refused and b'"status":"partial"' in content
+        if not is_refused and b'"status":"partial"' in content:
+            self.incomplete[kind] += 1
+            details = re.findall(r'"detail":"([^".]*)', content.decode())
+            self.problems.update(f"{kind}: {detail}" for detail in details)
         self.faults["errors"] += is_error and not is_refused
         return None if is_refused or is_error else json.loads(content)
 
@@ -127,6 +132,8 @@ def report(server: Server, clients: list[Client], seconds: int) -> None:
         partial = sum(client.incomplete[kind] for client in clients)
         row = len(times), refused, partial, cuts[49], cuts[98]
         print(f"{kind:<16}" + "".join(f"{value:>9.0f}" for value in row))
+    for problem, count in sum((client.problems for client in clients), Counter[str]()).items():
+        print(f"{count} times, {problem}")
     stored = {
         note["id"] for note in server.get("/items/fleet_notes", limit=-1, fields="id")["data"]
     }
