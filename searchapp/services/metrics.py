@@ -63,9 +63,13 @@ def record_search(layer: str, mode: str, coverage: Coverage, seconds: float) -> 
         counts.searches.labels(layer, mode, coverage.status).inc()
         counts.seconds.labels(layer, mode).observe(seconds)
         if coverage.status != "complete":
-            # The last problem is the one that ended the search.
-            known = [problem.reason for problem in coverage.problems if problem.reason in _REASONS]
-            counts.incomplete.labels(layer, coverage.status, known[-1] if known else "other").inc()
+            counts.incomplete.labels(layer, coverage.status, _cause(coverage)).inc()
+
+
+def _cause(coverage: Coverage) -> str:
+    """The last problem is the one that ended the search, unless it follows from a failed engine."""
+    known = ["other", *(own.reason for own in coverage.problems if own.reason in _REASONS)]
+    return "index_unavailable" if "index_unavailable" in known else known[-1]
 
 
 def _counts() -> "_Counts | None":

@@ -18,9 +18,9 @@ from searchapp.services.access import OPERATOR
 from searchapp.services.collections import collections_for
 from searchapp.services.pulls import pull_now
 from searchapp.sources.index import freshness
-from searchapp.sources.index.versions import sources_engine
 from tests.support.process import wait_until
 from tests.support.repositories import Checkout
+from tests.support.stand_in import Reply, StandIn
 
 SEARCHES = "hldsearch_searches_total"
 
@@ -105,6 +105,19 @@ def test_another_wsgi_server_counts_too_and_replaces_damaged_files(hldsearch):
         assert sum(values(http.get("/metrics"), SEARCHES, layer="notes", status="complete")) == 6
 
 
+def test_a_failed_cluster_is_counted_as_the_cause(hldsearch, folder):
+    folder.write({f"{n}.md": "The disk is full. " * 60_000 for n in range(5)})
+    headers = hldsearch.bearer()
+    with StandIn() as cluster:
+        cluster.replies(lambda _: Reply("Down", 500))
+        server = hldsearch.serve(folder.root, "--workers=1", HLD_OPENSEARCH_URL=cluster.url)
+        answer = server.http.get("/api/sources/search/?q=volumes&mode=ranked", headers=headers)
+        scraped = server.http.get("/metrics", headers=headers)
+    assert len(answer.json()["coverage"]["problems"]) > 1
+    assert values(scraped, "hldsearch_incomplete_answers_total", reason="index_unavailable") == [1]
+    assert values(scraped, "hldsearch_engine_trouble") == [1]
+
+
 def test_a_command_neither_loads_the_library_nor_leaves_files(hldsearch):
     done = hldsearch.run("search", "x", "--layers=notes", status=1, PYTHONPROFILEIMPORTTIME="1")
     assert "searchapp.services.metrics" in done.stderr
@@ -139,7 +152,7 @@ def test_ages_are_of_the_collections_that_the_caller_may_see(api, alice, tmp_pat
     wait_until(lambda: age("index") == 0)
 
 
-def test_the_age_of_the_sync_and_the_engines_trouble(api, settings, monkeypatch):
+def test_the_age_of_the_sync(api, settings):
     name = "hldsearch_sync_age_seconds"
     assert values(api.get("/metrics"), name) == []
     settings.MIND_API_URL = "http://127.0.0.1"
@@ -148,6 +161,4 @@ def test_the_age_of_the_sync_and_the_engines_trouble(api, settings, monkeypatch)
     SyncRun.objects.update(started_at=timezone.now() - timedelta(hours=1))
     SyncRun.objects.create(outcome=SyncRun.Outcome.FAILED)
     assert values(api.get("/metrics"), name) == [pytest.approx(3600, abs=600)]
-    for trouble, shown in [(None, 0), ("It does not answer.", 1)]:
-        monkeypatch.setattr(sources_engine(settings.HLD_DATA_DIR), "trouble", trouble)
-        assert values(api.get("/metrics"), "hldsearch_engine_trouble") == [shown]
+    assert values(api.get("/metrics"), "hldsearch_engine_trouble") == [0]
