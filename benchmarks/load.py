@@ -99,7 +99,7 @@ class Client:
         if not is_refused and b'"status":"partial"' in content:
             self.incomplete[kind] += 1
             details = re.findall(r'"detail":"([^".]*)', content.decode())
-            self.problems.update(f"{kind}: {detail}" for detail in details)
+            self.problems.update(f"{kind}: {detail}" for detail in details if detail)
         self.faults["errors"] += is_error and not is_refused
         return None if is_refused or is_error else json.loads(content)
 

@@ -75,16 +75,18 @@ def test_exact_scans_and_ranked_says_so_until_the_fault_ends(gateway, indexed, w
     indexed.settled()
 
 
-def test_a_shard_that_fails_once_is_asked_again(gateway, indexed):
+@pytest.mark.parametrize(
+    ("words", "times"), [("1 of the index's shards", 1), ("cannot be reached", 2)]
+)
+def test_a_passing_fault_is_not_noticed(gateway, indexed, words, times):
     index(indexed.write(FILES).collection)
     searcher = sources_engine(indexed.data_folder).view().searcher(["runbooks"])
 
-    def once(request):
-        gateway.fault = None
-        return FAULTS["1 of the index's shards"](gateway, request)
-
-    gateway.fault = once
-    assert (searcher.count(EVERYTHING), gateway.fault) == (30, None)
+    faults = [FAULTS[words]] * times
+    gateway.fault = lambda asked: (
+        faults.pop()(gateway, asked) if faults else gateway.passed_on(asked)
+    )
+    assert (searcher.count(EVERYTHING), faults) == (30, [])
 
 
 def test_a_fault_at_the_api_is_named_for_both_layers(gateway, api, runbooks):

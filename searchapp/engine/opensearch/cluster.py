@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -36,20 +37,20 @@ class Cluster:
 
     def search(self, requests: Sequence[Request]) -> list[JSON]:
         """Give whole replies, within the patience of the search under way."""
-        # A shard fails if its node dies in the midst of a search. The next goes to a replica.
-        for _ in range(2):
-            with patience.waiting() as left:
+        with patience.waiting() as left:
+            deadline, flaw = time.monotonic() + left.seconds, left.failure
+            # As a node dies, a shard fails, or the client leaves out a slow node for the dead one.
+            for _ in range(2):
+                if left.failure or (seconds := deadline - time.monotonic()) <= 0:
+                    break
                 try:
-                    if left.failure or left.seconds <= 0:
-                        raise EngineUnavailable(left.failure or _TOO_SLOW)
-                    replies = self.try_each(requests, left.seconds)
+                    replies = self.try_each(requests, seconds)
+                    if not (flaw := next(filter(None, map(flaw_of, replies)), None)):
+                        return replies
                 except EngineUnavailable as error:
-                    left.failure = str(error)
-                    raise
-            if not (flaw := next(filter(None, map(flaw_of, replies)), None)):
-                return replies
-        left.failure = flaw
-        raise EngineUnavailable(flaw)
+                    flaw = str(error)
+            left.failure = flaw or _TOO_SLOW
+            raise EngineUnavailable(left.failure)
 
     def try_each(self, requests: Sequence[Request], seconds: float) -> list[JSON]:
         """Some replies may have a flaw. Half of the time is kept for a second node."""
