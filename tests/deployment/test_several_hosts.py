@@ -3,6 +3,7 @@
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from urllib.parse import urlsplit
 
 import psycopg
@@ -39,8 +40,11 @@ def test_two_hosts_start_together_and_share_everything(hldsearch, folder, tmp_pa
             wait_until(
                 lambda s=server: s.http.get(asked, headers=headers).json()["sources"]["results"]
             )
-        answer = two.http.get(asked, headers=headers).json()
-        assert answer == one.http.get(asked, headers=headers).json()
+        answer, others = (server.http.get(asked, headers=headers).json() for server in (one, two))
+        # One host may have built its index before the other.
+        for each, layer in product((answer, others), ("sources", "notes")):
+            each[layer]["coverage"].pop("strategy", None)
+        assert answer == others
         assert answer["notes"]["count"] == 1
 
         # The pause that one host began holds for the other, and so does the throttle.

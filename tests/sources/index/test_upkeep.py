@@ -86,7 +86,9 @@ def test_damaged_stamps_only_cost_reading_the_files_again(indexed, damage, monke
 def test_an_older_copy_put_in_its_place_is_noticed(indexed, tmp_path):
     shutil.copytree(indexed.write(FILES).start().settled().build, tmp_path / "backup")
     indexed.write({"new.md": "latest"}).settled()
-    shutil.copytree(tmp_path / "backup", indexed.build, dirs_exist_ok=True)
+    # As rsync does. To cut a mapped file short would kill whichever process is reading it.
+    for file in sorted((tmp_path / "backup").iterdir()):
+        file.replace(indexed.build / file.name)
     assert indexed.lines("latest") == ["latest"]
 
 
