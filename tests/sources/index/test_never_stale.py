@@ -27,14 +27,22 @@ def _trust_young_stamps(monkeypatch):
     monkeypatch.setattr(stamps, "STAMP_SECONDS", 0.01)
 
 
-def test_any_mix_of_changes_and_queries_answers_as_a_plain_scan(tmp_path_factory, hasty):
-    strategies = Counter()
+def test_any_mix_of_changes_and_queries_answers_as_a_plain_scan(
+    tmp_path_factory, hasty, monkeypatch
+):
+    strategies, prefix = Counter(), os.environ.get("HLD_OPENSEARCH_PREFIX", "")
 
     class Machine(RuleBasedStateMachine):
         def __init__(self):
             super().__init__()
-            self.folder = IndexedFolder(tmp_path_factory.mktemp("machine") / "root")
+            # Each is an installation of its own, so on a cluster it needs its own indexes.
+            home = tmp_path_factory.mktemp("machine")
+            monkeypatch.setenv("HLD_OPENSEARCH_PREFIX", prefix + home.name)
+            self.folder = IndexedFolder(home / "root")
             self.folder.write(FILES).start().ready()
+
+        def teardown(self):
+            freshness.stop()
 
         @rule(made=st.lists(changes.CHANGES, min_size=1, max_size=3))
         def change(self, made):
