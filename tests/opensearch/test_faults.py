@@ -89,6 +89,23 @@ def test_a_passing_fault_is_not_noticed(gateway, indexed, words, times):
     assert (searcher.count(EVERYTHING), faults) == (30, [])
 
 
+def test_an_index_that_lacks_a_shard_leaves_the_view_at_once(gateway, indexed):
+    """Or else writes to it would go on failing, and hold up those to other collections."""
+    index(indexed.write(FILES).collection)
+    engine = sources_engine(indexed.data_folder)
+
+    def lacking_a_shard(request):
+        reply = gateway.passed_on(request)
+        for own in reply.body["responses"]:
+            own["_shards"]["total"] += 1
+        return reply
+
+    gateway.fault = lacking_a_shard
+    engine.refresh()
+    with pytest.raises(EngineUnavailable, match="shards"):
+        engine.view()
+
+
 def test_a_fault_at_the_api_is_named_for_both_layers(gateway, api, runbooks):
     FleetNote.objects.create(subject="Disk full")
     notes_index.update_index()

@@ -94,7 +94,9 @@ def last_commits(
         commits |= {hit["_index"]: Commit.in_hit(hit) for hit in _hits(reply)}
         flaws.append(flaw_of(reply))
     now = time.monotonic()
-    due = [own for own in commits.values() if now >= own.counted_at + SECONDS_BETWEEN_COUNTS]
+    # A commit can outlive another shard of its index, and only a count tells which one that is.
+    pause = 0 if flaws[0] else SECONDS_BETWEEN_COUNTS
+    due = [own for own in commits.values() if now >= own.counted_at + pause]
     counts = cluster.try_each([own.counting() for own in due], _SECONDS_TO_LOAD)
     for own, reply in zip(due, counts, strict=True):
         flaws.append(flaw_of(reply))
