@@ -101,6 +101,8 @@ def test_where_changes_go_unannounced_the_answer_says_how_old_the_index_is(index
     found, coverage = ask()
     assert (found, coverage.status, coverage.indexed_at >= before) == (["a.md"], "partial", True)
     assert indexed.paths_holding("disk") == ["a.md", "b.md"]
+    # As after a Query that came before the first survey. It must not put the next one off.
+    freshness.tracker.asked.add(indexed.collection)
     monkeypatch.setattr(surveys, "SECONDS_BETWEEN_SURVEYS", 0.05)
     wait_until(lambda: ask()[0] == ["a.md", "b.md"])
 

@@ -212,7 +212,8 @@ class Tracker:
         self._surveys = {c: own for c, own in self._surveys.items() if c in self.unwatched}
         for collection in list(self.unwatched):
             last, is_asked = self._surveys.get(collection), collection in self.asked
-            pause = SECONDS_BETWEEN_ASKED_WRITES if is_asked else surveys.SECONDS_BETWEEN_SURVEYS
+            pause = surveys.SECONDS_BETWEEN_SURVEYS
+            pause = min(pause, SECONDS_BETWEEN_ASKED_WRITES) if is_asked else pause
             is_due = (is_asked or collection.use_index) and (not last or last.is_older_than(pause))
             if is_due and not collection.root_fault():
                 self.asked.discard(collection)
