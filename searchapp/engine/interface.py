@@ -230,6 +230,8 @@ class Engine(ABC):
     # Of an index that other hosts write too: its name among them, and why some of it is missing.
     shared_name: str | None = None
     trouble: str | None = None
+    # Whether what is missing has been away for too long to wait for it.
+    has_lost_shards = False
 
     @abstractmethod
     def view(self) -> View:

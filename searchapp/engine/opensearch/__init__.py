@@ -26,6 +26,8 @@ SECONDS_BETWEEN_POLLS = 1.0
 # An older view is of no less use, until the versions that were dropped since are deleted.
 _SECONDS_A_VIEW_HOLDS = 30.0
 _SECONDS_FOR_A_FIRST_VIEW = 1.0
+# Longer than nodes take to restart.
+SECONDS_UNTIL_SHARDS_ARE_LOST = 900.0
 # Each adds clauses to a query, which OpenSearch limits.
 INDEXES_ASKED_AT_ONCE = 100
 _DROPPED_VERSIONS_KEPT = 100
@@ -43,6 +45,7 @@ class OpenSearchEngine(Engine):
         self._lock, self._polling = threading.Lock(), threading.Lock()
         self._poller: threading.Thread | None = None
         self._asked_at = self._heard_at = -math.inf
+        self._flawed_since = math.inf
 
     def view(self) -> View:
         with self._lock:
@@ -74,7 +77,11 @@ class OpenSearchEngine(Engine):
                 commits, flaw = last_commits(self.cluster, self.names.aliases, self._commits)
             except EngineUnavailable as error:
                 self.trouble, self._view = str(error), None
+                # A cluster that comes back is given the whole time to find its shards.
+                self._flawed_since, self.has_lost_shards = math.inf, False
                 raise
+            self._flawed_since = min(self._flawed_since, started) if flaw else math.inf
+            self.has_lost_shards = started >= self._flawed_since + SECONDS_UNTIL_SHARDS_ARE_LOST
             view = self._view if self._view and commits == self._commits else None
             self._view = view = view or _View(self.cluster, commits)
             self._commits, self._heard_at, self.trouble = commits, started, flaw

@@ -104,6 +104,8 @@ def texts_of(rows: Iterable[int]) -> Iterator[NoteText]:
 
 def is_worth_updating() -> bool:
     view, missing, stale = manifest.snapshot()
+    if notes_engine(settings.HLD_DATA_DIR).has_lost_shards:
+        return True
     if not view and trouble():
         return False
     return len(missing) + len(stale) >= _NOTES_WORTH_WRITING or _is_untidy(view)
@@ -118,10 +120,10 @@ def update_index(call: Callable[..., Any] = lambda f, *a: f(*a), *, anew: bool =
     engine = notes_engine(settings.HLD_DATA_DIR)
     engine.refresh()
     view, missing, dropped = manifest.snapshot()
-    anew = anew or bool(view and view.is_bloated)
+    anew = anew or engine.has_lost_shards or bool(view and view.is_bloated)
     rows = list(FleetNote.objects.values_list("id", flat=True) if anew else missing)
     count = 0
-    if rows or dropped or _is_untidy(view):
+    if rows or dropped or engine.has_lost_shards or _is_untidy(view):
         with tempfile.NamedTemporaryFile() as spool:
             for count, note in enumerate(texts_of(rows), 1):  # noqa: B007
                 pickle.dump(note, spool)

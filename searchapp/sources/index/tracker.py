@@ -273,14 +273,17 @@ class Tracker:
             untidy = (c for c in self.kept if view and view.is_untidy(c.name))
             updates = updates or [Update(collection, ()) for collection in untidy]
         updates = [update for update in updates if self._turns.leads(update.collection.name)]
-        if sources_engine(self.data_folder).trouble:
+        if (engine := sources_engine(self.data_folder)).trouble:
             # A write to a collection whose shards are away would fail, and hold up the others.
-            updates = [u for u in updates if view and u.collection.name in view.collections]
+            there = view.collections if view else ()
+            away = [u.collection for u in updates if u.collection.name not in there]
+            updates = [u for u in updates if u.collection.name in there]
+            updates += [Update(c, anew=True) for c in away if engine.has_lost_shards]
             removed = set()
 
         def job(child: Child) -> None:
             child.call(update_in_the_background, self.data_folder, updates, removed)
-            sources_engine(self.data_folder).refresh()
+            engine.refresh()
 
         if (updates or removed) and self.writer.start(job):
             self._handed_over = updates
