@@ -1,6 +1,7 @@
 """Whatever the cluster does, no answer is wrong, and all recovers by itself."""
 
 import json
+import math
 import ssl
 import subprocess
 from base64 import b64encode
@@ -8,7 +9,7 @@ from base64 import b64encode
 import pytest
 
 from searchapp.core import limits
-from searchapp.engine import patience
+from searchapp.engine import opensearch, patience
 from searchapp.engine.interface import EVERYTHING, EngineUnavailable
 from searchapp.engine.opensearch import commits
 from searchapp.models import FleetNote
@@ -78,15 +79,20 @@ def test_exact_scans_and_ranked_says_so_until_the_fault_ends(gateway, indexed, w
 @pytest.mark.parametrize(
     ("words", "times"), [("1 of the index's shards", 1), ("cannot be reached", 2)]
 )
-def test_a_passing_fault_is_not_noticed(gateway, indexed, words, times):
+def test_a_passing_fault_is_not_noticed(gateway, indexed, monkeypatch, words, times):
     index(indexed.write(FILES).collection)
-    searcher = sources_engine(indexed.data_folder).view().searcher(["runbooks"])
+    # No poll in the background may take a fault for itself.
+    monkeypatch.setattr(opensearch, "SECONDS_BETWEEN_POLLS", math.inf)
+    view = (engine := sources_engine(indexed.data_folder)).view()
 
     faults = [FAULTS[words]] * times
     gateway.fault = lambda asked: (
         faults.pop()(gateway, asked) if faults else gateway.passed_on(asked)
     )
-    assert (searcher.count(EVERYTHING), faults) == (30, [])
+    assert (view.searcher(["runbooks"]).count(EVERYTHING), faults) == (30, [])
+    faults += [FAULTS[words]] * times
+    engine.refresh()
+    assert (engine.view(), engine.trouble, faults) == (view, None, [])
 
 
 def test_an_index_that_lacks_a_shard_leaves_the_view_at_once(gateway, indexed):

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from searchapp.engine.interface import (
     Engine,
@@ -74,7 +75,7 @@ class OpenSearchEngine(Engine):
         with self._polling:
             started = time.monotonic()
             try:
-                commits, flaw = last_commits(self.cluster, self.names.aliases, self._commits)
+                commits, flaw = self._last_commits()
             except EngineUnavailable as error:
                 self.trouble, self._view = str(error), None
                 # A cluster that comes back is given the whole time to find its shards.
@@ -86,6 +87,16 @@ class OpenSearchEngine(Engine):
             self._view = view = view or _View(self.cluster, commits)
             self._commits, self._heard_at, self.trouble = commits, started, flaw
             return view, flaw
+
+    def _last_commits(self) -> tuple[dict[str, Commit], str | None]:
+        ask = partial(last_commits, self.cluster, self.names.aliases, self._commits)
+        # A request in flight fails as a node dies, which is no reason to give up a good view.
+        if self._view and not self.trouble:
+            with suppress(EngineUnavailable):
+                commits, flaw = ask()
+                if not flaw:
+                    return commits, None
+        return ask()
 
     @contextmanager
     def writer(self) -> Iterator[tuple[View, Writer]]:

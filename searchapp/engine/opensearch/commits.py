@@ -100,9 +100,10 @@ def last_commits(
     counts = cluster.try_each([own.counting() for own in due], _SECONDS_TO_LOAD)
     for own, reply in zip(due, counts, strict=True):
         flaws.append(flaw_of(reply))
-        own.counted_at = now
         if flaws[-1] or reply["hits"]["total"]["value"] != len(own.live):
             del commits[own.index]
+        else:
+            own.counted_at = now
     return commits, next(filter(None, flaws), None)
 
 
