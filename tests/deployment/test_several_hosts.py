@@ -3,7 +3,7 @@
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
+from functools import partial
 from urllib.parse import urlsplit
 
 import psycopg
@@ -36,14 +36,12 @@ def test_two_hosts_start_together_and_share_everything(hldsearch, folder, tmp_pa
         headers = hldsearch.bearer("--write")
         one.http.post("/api/notes/", json={"subject": "Disk full"}, headers=headers)
         asked = "/api/search/?q=full+disks&mode=ranked"
-        for server in (one, two):
-            wait_until(
-                lambda s=server: s.http.get(asked, headers=headers).json()["sources"]["results"]
-            )
-        answer, others = (server.http.get(asked, headers=headers).json() for server in (one, two))
-        # One host may have built its index before the other.
-        for each, layer in product((answer, others), ("sources", "notes")):
-            each[layer]["coverage"].pop("strategy", None)
+
+        def answer_from_the_index(server):
+            answer = server.http.get(asked, headers=headers).json()
+            return answer["sources"]["coverage"]["strategy"] == "index" and answer
+
+        answer, others = (wait_until(partial(answer_from_the_index, s)) for s in (one, two))
         assert answer == others
         assert answer["notes"]["count"] == 1
 
