@@ -148,7 +148,7 @@ def check_provider(**_: Any) -> list[checks.CheckMessage]:
 
 
 def check_cluster(**_: Any) -> list[checks.CheckMessage]:
-    """Only a warning, for the same reason."""
+    """Only a warning: the server starts without the cluster, and finds it when it is back."""
     if not is_on_a_cluster():
         return []
     name_the_installation()

@@ -131,7 +131,7 @@ def start_search(caller: Caller, search: Search) -> dict[str, Future[Answer[Any]
     for layer, job in jobs.items():
         mode = WEB_MODE if layer == "web" else search.query.mode
         jobs[layer] = partial(_measured, layer, mode, started, partial(_guarded, layer, job))
-    # One local layer runs on this thread: notes if asked for, since it has a database connection.
+    # One local layer runs on this thread: notes if asked for, since they use the database.
     here = next((layer for layer in ("notes", "sources") if layer in jobs), None)
     futures = {layer: Future() if layer == here else in_thread(job) for layer, job in jobs.items()}
     if here:
