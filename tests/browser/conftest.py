@@ -13,8 +13,12 @@ def browser():
 
 
 @pytest.fixture
-def visitor(browser):
-    """Open a new browser for a server. A script error or a broken policy fails the test."""
+def visitor(browser, hldsearch):
+    """Open a new browser for a server. A script error or a broken policy fails the test.
+
+    It asks for `hldsearch` so that pages close before their server stops: a page that is
+    still loading would lose some of its scripts, and the others would fail.
+    """
     complaints = []
 
     def visitor(server, **options):

@@ -9,7 +9,8 @@ FORM = "/admin/searchapp/fleetnote/1000000001/change/"
 
 
 def save(page):
-    with page.expect_navigation():
+    # Not `expect_navigation`, which ends as soon as the form writes its text to the history.
+    with page.expect_event("load"):
         page.get_by_role("button", name="Save", exact=True).click()
 
 
@@ -26,7 +27,7 @@ def test_text_that_was_only_typed_never_goes_to_the_web(signed_in, hldsearch):
                 step()
         expect(page.locator("mark").first).to_have_text("DEP-1042")
         assert {request.parameters["q"] for request in brave.requests} == {"rollback"}
-        with page.expect_navigation():
+        with page.expect_event("load"):
             page.get_by_label("Query").press("Enter")
         assert brave.requests[-1].parameters["q"] == "DEP-1042"
 
