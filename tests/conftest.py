@@ -1,3 +1,4 @@
+import gc
 import math
 import os
 import shutil
@@ -31,10 +32,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-_MARKED_BY_FIXTURES = {
-    "database": {"db", "transactional_db", "hldsearch"},
-    "child_process": {"hldsearch", "on_sqlite"},
-}
+_DATABASE_FIXTURES = {"db", "transactional_db", "hldsearch"}
 _SERVICES = {"needs_postgresql": "TEST_DATABASE_URL", "needs_cluster": "TEST_OPENSEARCH_URL"}
 
 
@@ -42,14 +40,29 @@ _SERVICES = {"needs_postgresql": "TEST_DATABASE_URL", "needs_cluster": "TEST_OPE
 def pytest_collection_modifyitems(config, items):
     """Mark tests by what they use, so that a run that selects by mark cannot miss a new one."""
     for item in items:
-        used = {*item.fixturenames, *("db" for _ in item.iter_markers("django_db"))}
-        for mark, fixtures in _MARKED_BY_FIXTURES.items():
-            if used & fixtures:
-                item.add_marker(mark)
+        if _DATABASE_FIXTURES & {*item.fixturenames} or item.get_closest_marker("django_db"):
+            item.add_marker("database")
     absent = {mark for mark, variable in _SERVICES.items() if not os.environ.get(variable)}
     left_out = {item for item in items if any(map(item.get_closest_marker, absent))}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
+    _mark_a_sample_of_each_file(items)
+
+
+def _mark_a_sample_of_each_file(items):
+    """Take its first test, so that other versions meet every part of the product."""
+    samples = {}
+    for item in items:
+        if not item.get_closest_marker("once"):
+            samples.setdefault(item.path, item)
+    for item in samples.values():
+        item.add_marker("sample")
+
+
+def pytest_collection_finish():
+    """What is loaded by now stays. Going through it again and again took a tenth of a run."""
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 def pytest_sessionfinish(session):
@@ -90,7 +103,7 @@ def folder(tmp_path):
 @pytest.fixture
 def hasty(monkeypatch):
     """Trackers that do not wait, so that a test need not either."""
-    monkeypatch.setattr(tracker, "SECONDS_BETWEEN_ROUNDS", 0.005)
+    monkeypatch.setattr(tracker, "SECONDS_BETWEEN_ROUNDS", 0.02)
     monkeypatch.setattr(tracker, "QUIET_SECONDS", 0)
     monkeypatch.setattr(writing, "FIRST_RETRY_SECONDS", 0.05)
     monkeypatch.setattr(tracker, "SECONDS_BETWEEN_ASKED_WRITES", 0.05)

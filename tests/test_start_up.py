@@ -11,6 +11,13 @@ def test_setting_up_django_loads_no_search_machinery():
     assert [name for name in loaded if name.startswith(heavy)] == []
 
 
+def test_indexing_loads_no_client_for_other_servers():
+    modules = "searchapp.management.database, searchapp.management.commands.index"
+    code = f"import django, sys; django.setup(); import {modules}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"jwt", "httpx"}.isdisjoint(loaded)
+
+
 def test_an_installation_without_the_extras_can_load_every_command_and_route():
     code = """
 import sys

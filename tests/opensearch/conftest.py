@@ -1,6 +1,5 @@
 """These need a cluster and PostgreSQL, so only `make test-opensearch` runs them."""
 
-import httpx
 import pytest
 
 from tests.support import cluster
@@ -18,8 +17,8 @@ class Gateway(StandIn):
     @staticmethod
     def passed_on(request, body=None):
         url, headers = cluster.NODES[0] + request.target, {"Content-Type": "application/json"}
-        real = httpx.request(
-            request.method, url, content=body or request.body, headers=headers, timeout=60
+        real = cluster.http.request(
+            request.method, url, content=body or request.body, headers=headers
         )
         return Reply(real.json(), real.status_code, headers)
 

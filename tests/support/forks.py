@@ -1,8 +1,8 @@
 """Runs `python -m hldsearch` in forks of a process that has already imported the libraries.
 
-Those imports are most of what a short command costs. The parent loads none of the project and no
-settings, so each fork still starts as the real command does, with its own environment and pipes.
-The one difference is that a fork hashes passwords cheaply.
+Those imports are most of what a short command costs. The parent loads no settings, and no part of
+the project that needs them, so each fork still starts as the real command does, with its own
+environment and pipes. The one difference is that a fork hashes passwords cheaply.
 """
 
 import atexit
@@ -35,7 +35,13 @@ _LIBRARIES = """
     django.contrib.admin django.core.management.commands.migrate django.db.backends.sqlite3.base
     django.test environ django_filters django_stubs_ext httpx markdown_it numpy psycopg rapidfuzz
     requests yaml cryptography.x509 django.contrib.postgres.fields gunicorn.app.base
-    gunicorn.workers.gthread jwt pydantic_core
+    gunicorn.workers.gthread jwt pydantic_core cryptography.fernet django.middleware.http
+    django.contrib.auth.checks django.contrib.auth.password_validation
+    ijson mdit_py_plugins.admon mdit_py_plugins.footnote nh3 pygments.formatters.html
+    selectolax.lexbor uritemplate whitenoise
+    searchapp.sources.ranked.search searchapp.sources.search searchapp.sources.listing
+    searchapp.sources.read searchapp.text.credentials searchapp.web.query
+    searchapp.markup.rendering
 """
 # An interpreter reads these only as it starts.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
@@ -194,6 +200,7 @@ def _run_command(stdin, stdout, stderr, request, reports):
     for standard, descriptor in enumerate([stdin, stdout, stderr]):
         os.dup2(descriptor, standard)
         os.close(descriptor)
+    sys.stdout.reconfigure(line_buffering=os.isatty(1))
     sys.argv[1:], environment, folder = json.loads(_read(request))
     os.environ.clear()
     os.environ.update(environment)

@@ -37,7 +37,8 @@ def wait_until(condition):
     deadline, pause = time.monotonic() + 60, 0.002
     while not (outcome := condition()):
         assert time.monotonic() < deadline
-        time.sleep(pause := min(pause * 1.5, 0.05))
+        # Asking can cost more than the work that is awaited.
+        time.sleep(pause := min(pause * 1.4, 0.2))
     return outcome
 
 
@@ -100,7 +101,8 @@ class Installation(ExitStack):
         banner = process.stdout.read1().decode()
         found = re.search(r"running at (http://\S+)/", banner)
         assert found, self.log.read_text()
-        http = self.enter_context(httpx.Client(base_url=found[1], timeout=60))
+        # It speaks plain HTTP, and loading certificates is slow.
+        http = self.enter_context(httpx.Client(base_url=found[1], timeout=60, verify=False))
         return Server(process, found[1], banner, http)
 
     def bearer(self, *options):
