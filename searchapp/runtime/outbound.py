@@ -11,14 +11,15 @@ import threading
 from contextlib import suppress
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import httpx
-
+from searchapp import __version__
 from searchapp.runtime.threads import start_thread
 
-USER_AGENT = f"HLD-Search/{version('hldsearch')} (self-hosted knowledge base)"
+if TYPE_CHECKING:
+    import httpx
+
+USER_AGENT = f"HLD-Search/{__version__} (self-hosted knowledge base)"
 _starting = threading.Lock()
 
 
@@ -32,7 +33,7 @@ class OutboundError(Exception):
 
 class Reply(NamedTuple):
     status: int
-    headers: httpx.Headers
+    headers: "httpx.Headers"
     body: bytes
 
     def json(self) -> Any:
@@ -43,6 +44,8 @@ class Reply(NamedTuple):
 
 def fetch(method: str, url: str, *, seconds: float, max_bytes: int, **request: Any) -> Reply:
     """Redirects are never followed, so a key in a header cannot reach another host."""
+    import httpx  # Slow to import, and most processes never ask another server.
+
     with _starting:
         loop, client = _pool(os.getpid())
 
@@ -69,8 +72,10 @@ def fetch(method: str, url: str, *, seconds: float, max_bytes: int, **request: A
 
 
 @cache
-def _pool(process_id: int) -> tuple[asyncio.AbstractEventLoop, httpx.AsyncClient]:
+def _pool(process_id: int) -> tuple[asyncio.AbstractEventLoop, "httpx.AsyncClient"]:
     """One for each process, since a forked worker inherits the pool but not its thread."""
+    import httpx
+
     client = httpx.AsyncClient(
         headers={"User-Agent": USER_AGENT, "Accept-Encoding": "gzip"},
         # One caller's search must not follow another's around.

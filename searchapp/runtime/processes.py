@@ -14,11 +14,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, NamedTuple, Self, TypeVar
 
+from searchapp.runtime.batching import batched
 from searchapp.runtime.errors import OutOfTime
 from searchapp.runtime.threads import start_thread
 
@@ -119,6 +120,17 @@ class Process:
                     self.stderr = said[:_STDERR_BYTES] + said[_STDERR_BYTES:][-_STDERR_BYTES:]
         self._popen.wait()
 
+    def records(self, end: bytes, most: float = math.inf) -> Iterator[bytes]:
+        """Split its output at `end`, while it runs. A record is cut a little past `most` bytes."""
+        unfinished = bytearray()
+        for chunk in self.chunks():
+            *finished, rest = chunk.split(end)
+            if finished:
+                finished[0], unfinished = bytes(unfinished) + finished[0], bytearray()
+                yield from finished
+            if len(unfinished) <= most + READ_BYTES:
+                unfinished += rest
+
 
 class Limits(NamedTuple):
     """The kernel enforces these, even inside a library. Time ends with SIGALRM or SIGPROF."""
@@ -201,8 +213,7 @@ def on_all_cores(
     function: Callable[[list[T]], list[U]], items: Iterable[T], worth_it: bool
 ) -> Iterator[U]:
     """Map batches in order, here and in one child for each other core, if that is `worth_it`."""
-    cores, remaining = min(os.cpu_count() or 1, 8), iter(items)
-    batches = iter(lambda: list(islice(remaining, _BATCH)), [])
+    cores, batches = min(os.cpu_count() or 1, 8), batched(items, _BATCH)
     if cores == 1 or not worth_it:
         yield from chain.from_iterable(map(function, batches))
         return

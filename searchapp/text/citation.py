@@ -24,7 +24,11 @@ _IN_A_DOCUMENT = re.compile(
     r"(?<![-\w%./~:])(?P<citation>[-\w%./~:]+#L[0-9]+(?:-L?[0-9]+)?@[0-9A-Za-z]+)(?P<after>_*)"
 )
 _ESCAPE = re.compile(r"\\(?=[-_.#~])")
-
+# What "Copy link" makes. It is only tried from the start of a word, which keeps it linear.
+COPIED_LINK = re.compile(
+    r"(?<![^\s?#<(])(?>[^\s?#<(]*?(?<!/)/(?:sources|(?P<note>notes))/)(?P<place>[^\s?#<(]++)"
+    r"\?cited=(?P<first>\d+)-(?P<last>\d+)-(?P<digest>\w+)[\w&=#-]*"
+)
 
 # Blank lines and fences do not tell a line from its twin.
 LINE_WITH_WORDS = re.compile(r"^(?![ \t]*(?:```|~~~)).*\w", re.MULTILINE)
@@ -86,7 +90,10 @@ class Citation:
 
     @classmethod
     def parse(cls, text: str) -> "Citation":
-        """Raise ValueError, saying what is wrong."""
+        """Read a Citation or a copied link. Raise ValueError, saying what is wrong."""
+        if link := COPIED_LINK.match(text.strip()):
+            place = ("note:" if link["note"] else "") + link["place"].removesuffix("/")
+            text = place + link.expand(r"#L\g<first>-L\g<last>@\g<digest>")
         found = _CITATION.fullmatch(text.strip())
         if not found:
             raise ValueError(
@@ -113,6 +120,12 @@ class Citation:
 
     def at(self, first: int) -> "Citation":
         return replace(self, first=first, last=first + self.length - 1)
+
+    def link(self) -> str:
+        """A fragment never reaches the server, so the query has the lines and their digest."""
+        place = str(self).partition("#")[0]
+        page = f"/sources/{place}" if self.collection else f"/notes/{place.removeprefix('note:')}/"
+        return f"{page}?cited={self.first}-{self.last}-{self.digest}"
 
     def reading_order(self) -> tuple[str, bytes, int]:
         return self.collection or "", self.path, self.first
@@ -161,10 +174,8 @@ class Twins:
         return _framed(self._lines)
 
     def cite(self, collection: str, path: bytes, first: int, lines: Sequence[str]) -> str:
-        text, last, digest = "\n".join(lines), first + len(lines) - 1, digest_of(lines)
-        if self._has_once(text):
-            return cite_source(collection, path, first, last, digest)
-        return str(self.widened(Citation(collection, path, first, last, digest), text))
+        citation = Citation(collection, path, first, first + len(lines) - 1, digest_of(lines))
+        return str(self.widened(citation, "\n".join(lines)))
 
     def widened(self, citation: Citation, text: str) -> Citation:
         """`text` is all or a part of the cited lines. Lines above are preferred: they name it."""

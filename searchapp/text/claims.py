@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from searchapp.runtime import limits
-from searchapp.text.citation import citations_in, placed_citations
+from searchapp.text.citation import COPIED_LINK, citations_in, placed_citations
 
 # What a block quote and a list put before a line.
 _MARGIN = r"(?P<margin>(?:[ \t>]|(?:[-*+]|\d{1,9}[.)])[ \t])*+)"
@@ -129,7 +129,7 @@ class PlacedClaim(NamedTuple):
     end: int
 
 
-def claims_in(text: str) -> list[PlacedClaim]:
+def claims_in(text: str, *, with_links: bool = False) -> list[PlacedClaim]:
     """Find each Citation, in order. One that ends a "Copy quote" block has that as its quote."""
     blocks = blocks_in(text)
     placed = [
@@ -137,9 +137,10 @@ def claims_in(text: str) -> list[PlacedClaim]:
         for block in blocks
     ]
     edges = [edge for block in blocks for edge in (block.start, block.end)]
+    links = [(link[0], *link.span()) for link in COPIED_LINK.finditer(text)] if with_links else []
     placed += [
         PlacedClaim(Claim(citation), start, end)
-        for citation, start, end in placed_citations(text)
+        for citation, start, end in [*placed_citations(text), *links]
         if bisect_right(edges, start) % 2 == 0
     ]
     return sorted(placed, key=lambda place: place.start)
@@ -170,6 +171,12 @@ def remarks_on(text: str, body_start: int, places: Sequence[PlacedClaim]) -> lis
             remark = (under or above) if is_under else (above or under)
         remarks.append(remark)
     return remarks
+
+
+def gist_of(text: str) -> str:
+    """Give the start of a text in its writer's own words, without what it quotes."""
+    edges = [0, *(edge for block in blocks_in(text) for edge in (block.start, block.end)), None]
+    return _tidy("\n".join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)))
 
 
 def _tidy(text: str) -> str:

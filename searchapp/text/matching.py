@@ -12,6 +12,8 @@ from searchapp.runtime import limits
 
 Span = tuple[int, int]
 
+_NOT_OF_A_NAME = re.compile(r"[^\w+#]+")
+_ASCII_NOT_OF_A_NAME = re.sub(rb"[a-zA-Z0-9+#]", b"", bytes(range(128)))
 # Unlike ripgrep, Python counts superscripts and fractions as word characters.
 _WORD = r"[^\W²³¹¼-¾\u2070\u2074-\u2089\u2150-\u215f\u2460-\u24ff]"
 _NOT_ASCII = re.compile(rb"[\x80-\xff][\x80-\xff]*")
@@ -62,6 +64,13 @@ def loosen(text: str) -> str:
     if text.isascii():
         return text.lower()
     return with_ascii_kept(text, _LOOSENED).lower().decode()
+
+
+def name_of(text: str) -> str:
+    """Reduce a name to what is the same however it is written. One of only marks keeps them."""
+    if text.isascii():
+        return text.encode().translate(None, _ASCII_NOT_OF_A_NAME).lower().decode() or text.strip()
+    return _NOT_OF_A_NAME.sub("", loosen(text).replace(" ", "").replace("_", "")) or text.strip()
 
 
 def with_ascii_kept(text: str, table: Mapping[int, str]) -> bytes:

@@ -3,7 +3,9 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import accumulate, islice, pairwise
+
+import numpy as np
 
 from searchapp.runtime.limits import TWINS_FILE_BYTES
 from searchapp.text.citation import Twins
@@ -22,9 +24,10 @@ class RawText:
 
     def __init__(self, data: bytes) -> None:
         self._data = data.replace(b"\r\n", b"\n") if b"\r" in data else data
+        self._saved, self.size = data, len(data)
 
     def twins(self) -> Twins:
-        return Twins(self._data if len(self._data) <= TWINS_FILE_BYTES else None)
+        return Twins(self._saved if self.size <= TWINS_FILE_BYTES else None)
 
     @classmethod
     def of_file(cls, data: bytes) -> "RawText":
@@ -43,7 +46,9 @@ class RawText:
     def lines_holding(self, phrase: Phrase | LoosePhrase, most: int = _LINES_SOUGHT) -> list[int]:
         if isinstance(phrase, LoosePhrase):
             return self.lines_holding(phrase.exact, most) or self.loose_lines(phrase, most)
-        return list(islice(self._lines_holding(phrase), most))
+        starts = [0, *islice(self.starts_of_lines_holding(phrase), most)]
+        lines_between = (self._data.count(b"\n", *between) for between in pairwise(starts))
+        return [1 + before for before in accumulate(lines_between)]
 
     def loose_lines(self, phrase: LoosePhrase, most: int) -> list[int]:
         if self._lacks_a_number_of(phrase.text):
@@ -54,22 +59,24 @@ class RawText:
         """Digits have neither case nor typography, so a code is soon ruled out."""
         return any(number not in self._data for number in _NUMBER.findall(text.encode()))
 
-    def _lines_holding(self, phrase: Phrase) -> Iterator[int]:
-        if self._lacks_a_number_of(phrase.text):
-            return
-        data = self._data
+    def starts_of_lines_holding(self, phrase: Phrase) -> Iterator[int]:
+        data, end = self._data, 0
         # Looking for one byte is far quicker than looking for several.
         if not phrase.text.isascii() or any(c[-1] in data and c in data for c in _FOLD_TO_ASCII):
-            if phrase.occurs_in(text := decode(data)):
-                lines = enumerate(text.split("\n"), 1)
-                yield from (number for number, line in lines if phrase.occurs_in(line))
+            if not self._lacks_a_number_of(phrase.text) and phrase.occurs_in(text := decode(data)):
+                for raw, line in zip(data.split(b"\n"), text.split("\n"), strict=True):
+                    if phrase.occurs_in(line):
+                        yield end
+                    end += len(raw) + 1
             return
-        lowered, needle = data.lower(), phrase.text.lower().encode()
-        is_sure = phrase.ignore_case and not phrase.whole_word
-        number, end = 1, 0
+        lowered, needle = _roughly_lowered(data), _roughly_lowered(phrase.text.encode())
         while (at := lowered.find(needle, end)) >= 0:
-            number += data.count(b"\n", end, at)
-            end = found if (found := data.find(b"\n", at)) >= 0 else len(data)
-            line = data[data.rfind(b"\n", 0, at) + 1 : end]
-            if (is_sure and line.isascii()) or phrase.occurs_in(decode(line)):
-                yield number
+            start = data.rfind(b"\n", 0, at) + 1
+            end = data.find(b"\n", at) + 1 or len(data)
+            if phrase.occurs_in(decode(data[start:end].removesuffix(b"\n"))):
+                yield start
+
+
+def _roughly_lowered(data: bytes) -> bytes:
+    """Six times as quick as `lower`, but it also makes some signs alike, such as [ and {."""
+    return (np.frombuffer(data, np.uint8) | 0x20).tobytes()

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import psycopg
 import pytest
+from django.db import connection
 
 from tests.support.mind import TOKEN, Mind, note
 from tests.support.process import wait_until
@@ -139,3 +140,28 @@ print(connection.connection, ask("SELECT count(*) FROM pg_class WHERE relname = 
 def test_too_few_connections_are_refused(hldsearch):
     refusal = hldsearch.run("check", status=2, HLD_DATABASE_CONNECTIONS="5").stderr
     assert "HLD_DATABASE_CONNECTIONS must be at least 6" in refusal
+
+
+@pytest.fixture(params=["pooled", "plain"])
+def cursor(request, db):
+    database = connection.copy()
+    database.alias, database.settings_dict["OPTIONS"] = request.param, {}
+    if request.param == "pooled":
+        database.use_a_pool(1)
+    with database.cursor() as cursor:
+        yield cursor
+    database.close()
+    database.close_pool()
+
+
+def test_a_cursor_is_planned_for_all_of_its_rows(cursor):
+    """Else `/items` may walk every note in order, rather than look a rare text up."""
+    cursor.execute("CREATE TEMP TABLE t AS SELECT generate_series(1, 20000) id")
+    cursor.execute("CREATE INDEX ON t (id); CREATE INDEX ON t (mod(id, 50)); ANALYZE t")
+    query = "SELECT id FROM t WHERE mod(id, 50) = 0 ORDER BY id"
+    assert "t_mod_idx" in str(cursor.execute(f"EXPLAIN DECLARE c CURSOR FOR {query}").fetchall())
+
+
+def test_a_query_that_looks_costly_is_not_compiled(cursor):
+    plan = cursor.execute("EXPLAIN SELECT sum(n) FROM generate_series(1, 100000000) n").fetchall()
+    assert "JIT" not in str(plan)

@@ -35,6 +35,9 @@ _LIMITS_ON_SILENCE: dict[str, Any] = {
     "keepalives_idle": 10,
     "keepalives_interval": 2,
 }
+# The query for withheld notes looks so costly that it would be compiled, for up to half a second.
+# Our cursors are read to their end. Planned for a tenth, they would pass over indexes.
+_PLANNING = "SET jit = off; SET cursor_tuple_fraction = 1"
 
 
 class _PooledConnection(psycopg.Connection[Any]):
@@ -50,7 +53,7 @@ class _PooledConnection(psycopg.Connection[Any]):
         try:
             new = super().connect(conninfo, **_LIMITS_ON_SILENCE | parameters)
             # A command waits out another writer, but a request must not.
-            new.execute(f"SET lock_timeout = '{limits.LOCK_SECONDS}s'")
+            new.execute(f"SET lock_timeout = '{limits.LOCK_SECONDS}s'; {_PLANNING}")
         except psycopg.Error as error:
             if str(error) != cls.failure:
                 logger.error("No connection to PostgreSQL could be made: %s", error)
@@ -115,7 +118,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         if not self.pool:
-            return super().get_new_connection(conn_params)
+            new = super().get_new_connection(conn_params)
+            new.execute(_PLANNING)
+            new.commit()
+            return new
         started = time.monotonic()
         while time.monotonic() - started < limits.POOL_SECONDS:
             # Whoever stops to look loses their place in the queue, so only an outage is worth it.
