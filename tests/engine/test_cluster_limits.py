@@ -11,7 +11,7 @@ from searchapp.engine.opensearch.schema import Commit
 from searchapp.engine.opensearch.searcher import ClusterSearcher
 from tests.support.stand_in import Reply, StandIn
 
-pytestmark = pytest.mark.both_engines
+pytestmark = pytest.mark.libraries
 
 AS_JSON = {"Content-Type": "application/json"}
 CAUSE = {"type": "security_exception", "reason": "no permissions for [indices:data/read/msearch]"}

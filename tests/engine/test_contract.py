@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from searchapp.engine import engine_of
 from searchapp.engine.embedded import Embedded
+from searchapp.engine.embedded.searcher import Reader
 from searchapp.engine.interface import EVERYTHING, AllOf, AnyOf, Document, Has, Not, Points
 from searchapp.engine.memory import InMemory, with_documents
 from searchapp.engine.substrings import grams_of, holding
@@ -104,6 +105,19 @@ def test_long_answers_are_whole_and_in_order(engine):
     found = list(searcher.best(EVERYTHING, [[Points(Has("words", "disk"), 5)]], scoring=True))
     assert [match[:3] for match in found] == sorted({match[:3] for match in found})
     assert (len(found), found[0].minus_points, found[-1].minus_points) == (1000, -15, -5)
+
+
+def test_the_first_of_many_places_is_given_before_the_rest_are_looked_up(tmp_path, monkeypatch):
+    documents = [document(("a", b"%d" % n), n + 1, {"disk": 1}) for n in range(4_500)]
+    searcher = holding_these(Embedded(tmp_path, "test", "v1"), documents).searcher(["a"])
+    looked_up, look_up = [], Reader.places_of
+    monkeypatch.setattr(
+        Reader, "places_of", lambda self, some: looked_up.extend(some) or look_up(self, some)
+    )
+    places = searcher.places(Has("words", "disk"))
+    first = next(places)
+    assert len(looked_up) < len(documents) / 2
+    assert sorted([first, *places]) == sorted(d.place for d in documents)
 
 
 def test_near_spellings_have_their_distance_and_count(engine):

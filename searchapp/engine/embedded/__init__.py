@@ -9,8 +9,8 @@ from pathlib import Path
 import tantivy
 from tantivy import Occur
 
-from searchapp.engine.embedded.schema import among, fast_values, guarded, term_query, unscored
-from searchapp.engine.embedded.searcher import EmbeddedSearcher, Loaded
+from searchapp.engine.embedded.schema import among, guarded, term_query, unscored
+from searchapp.engine.embedded.searcher import EmbeddedSearcher, Reader
 from searchapp.engine.embedded.writer import Builds, Damaged, EmbeddedWriter
 from searchapp.engine.interface import Engine, IndexFault, IndexNotWritten, Searcher, View, Writer
 from searchapp.runtime.memory import give_back_free_memory, resident_bytes
@@ -73,9 +73,9 @@ class Embedded(Engine):
         resident, of_files = resident_bytes()
         self._least_of_files = min(self._least_of_files, of_files)
         if resident > _SMALL_PROCESS_BYTES and of_files - self._least_of_files > _MAPPED_BYTES:
-            opened = guarded(_open, build)
+            opened = guarded(Reader, build, view.reader)
             if _commit(build) == commit:
-                view.reopen(*opened)
+                view.reopen(opened)
                 give_back_free_memory()
             # Counted anew from what is left, since libraries are mapped too.
             self._least_of_files = of_files
@@ -88,18 +88,12 @@ class Embedded(Engine):
             except Damaged:
                 self.builds.start_anew()
                 view = self.view()
-            with closing(guarded(EmbeddedWriter, view.index)) as writer:
+            with closing(guarded(EmbeddedWriter, view.reader.index)) as writer:
                 yield view, writer
                 writer.commit()
         except (OSError, IndexFault) as error:
             cause = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
             raise IndexNotWritten(f"The index could not be written: {cause}.") from error
-
-
-def _open(build: Path) -> tuple[tantivy.Index, tantivy.Searcher]:
-    index = tantivy.Index.open(str(build))
-    index.config_reader("manual")
-    return index, index.searcher()
 
 
 def _commit(build: Path) -> bytes:
@@ -111,21 +105,19 @@ def _commit(build: Path) -> bytes:
 class _View(View):
     def __init__(self, build: Path, versions: int) -> None:
         super().__init__()
-        self.index, self._searcher = _open(build)
-        self.collections = {name for name, _ in self._searcher.terms_with_prefix("collection", "")}
-        self._loaded = Loaded()
-        self._dropped = versions - self._searcher.num_docs
-        self.is_bloated = self._dropped > _DROPPED_VERSIONS_KEPT + self._searcher.num_docs // 3
+        self.reader = Reader(build)
+        searcher = self.reader.searcher
+        self.collections = {name for name, _ in searcher.terms_with_prefix("collection", "")}
+        self._dropped = versions - searcher.num_docs
+        self.is_bloated = self._dropped > _DROPPED_VERSIONS_KEPT + searcher.num_docs // 3
 
-    def reopen(self, index: tantivy.Index, searcher: tantivy.Searcher) -> None:
+    def reopen(self, reader: Reader) -> None:
         """Take the same commit, opened anew. The old one is unmapped when its last Query ends."""
-        self.index, self._searcher, self._searchers = index, searcher, {}
+        self.reader, self._searchers = reader, {}
 
     def versions(self, collection: str) -> set[int]:
-        if not (most := self._searcher.doc_freq("collection", collection)):
-            return set()
-        hits = guarded(self._searcher.search, term_query("collection", collection), most).hits
-        return set(fast_values(self._searcher, "version", hits))
+        reader = self.reader
+        return set(reader.values("version", reader.hits(term_query("collection", collection))))
 
     def _within(self, collections: Collection[str], without: Collection[int]) -> Searcher:
         others = [name for name in self.collections if name not in collections]
@@ -135,5 +127,4 @@ class _View(View):
             scope.append((Occur.Must, unscored(among("collection", list(collections)))))
         elif others:
             scope.append((Occur.MustNot, among("collection", others)))
-        is_whole = not (scope or self._dropped)
-        return EmbeddedSearcher(self.index, self._searcher, scope, self._loaded, is_whole=is_whole)
+        return EmbeddedSearcher(self.reader, scope, is_whole=not (scope or self._dropped))

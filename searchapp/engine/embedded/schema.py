@@ -61,7 +61,3 @@ def any_of(queries: list[Query]) -> Query:
 
 def unscored(query: Query) -> Query:
     return Query.const_score_query(query, 0)
-
-
-def fast_values(searcher: tantivy.Searcher, field: str, hits: list[Any]) -> list[Any]:
-    return guarded(searcher.fast_field_values, field, [address for _, address in hits])
