@@ -1,7 +1,7 @@
 """The one shape in which every search and list answers."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum
 from functools import cache
@@ -133,7 +133,7 @@ class Link(Record):
     url: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class AlertReport(Record):
     """`rule` is where it is defined, and `link` what that or the paste gives as its runbook."""
 
@@ -141,6 +141,39 @@ class AlertReport(Record):
     rule: Link | None
     link: str | None
     link_state: LinkState | None
+    # The collection and path of each runbook, and the line of its section if it is only that.
+    runbooks: Sequence[tuple[str, str, int | None]] = field(default=(), metadata=INTERNAL)
+    is_linked_by_rule: bool = field(default=False, metadata=INTERNAL)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CitingNote(Record):
+    """One Citation in a note. The lines are where it points now, or null if that is not known.
+
+    A note that only has a link or an alert's tag has no `citation`, and is `linked` or `tagged`.
+    """
+
+    id: int | str
+    subject: str | None
+    status: str | None
+    excerpt: str
+    written_at: str | None
+    url: str
+    citation: str | None
+    state: str
+    line_number: int | None
+    end_line_number: int | None
+    may_be_twin: bool | None = None
+    body: str | None = None
+
+    def meets(self, lines: range) -> bool:
+        first, last = self.line_number, self.end_line_number
+        return bool(first and last and first < lines.stop and lines.start <= last)
+
+    @property
+    def lines(self) -> str:
+        first, last = self.line_number, self.end_line_number
+        return f"line {first}" if first == last else f"lines {first}-{last}"
 
 
 @dataclass
@@ -156,6 +189,8 @@ class Coverage(Record):
     fit: Fit | Absent | None = ABSENT
     fit_sentences: list[str] | None = None
     alert: AlertReport | None = None
+    # The newest notes that belong to the alert, or else to the first hit.
+    notes: list[CitingNote] | None = None
     exact_match: bool | None = None
     missing_terms: list[str] | None = None
     outside_filter: list[str] | None = None

@@ -116,7 +116,7 @@ class _Limit(Parameters):
     limit = _number(min_value=1, max_value=limits.RESULTS, default=limits.DEFAULT_RESULTS)
 
 
-class _Paging(_Limit):
+class PagingParameters(_Limit):
     cursor = Text(required=False, max_length=32_768, help_text="The `cursor` of the last answer.")
 
 
@@ -130,7 +130,7 @@ class _QueryText(Parameters):
     )
 
 
-class _Query(_QueryText, _Paging):
+class _Query(_QueryText, PagingParameters):
     mode = Choice(get_args(Mode), default="exact", help_text="A question, a substring or a regex.")
     case = Choice(("insensitive", "sensitive"), default="insensitive")
     word = serializers.BooleanField(default=False, help_text="Match whole words only.")
@@ -180,13 +180,13 @@ class WebSearchParameters(_QueryText, _Limit, WebOptions):
     pass
 
 
-class FilesParameters(_SourceScope, _Paging):
+class FilesParameters(_SourceScope, PagingParameters):
     skipped = serializers.BooleanField(default=False, help_text="List what is not a Source.")
 
 
 class ReadParameters(Parameters):
-    collection = Text()
-    path = Text()
+    collection = Text(required=False, help_text="Needed if several hold the path.")
+    path = Text(help_text="Or alone: COLLECTION/PATH[:LINE], a Citation, or note:ID.")
     line = _number("One line, with context.")
     context = _number("Lines around `line`; 2 by default.")
     start = _number("The first line of a range.")
@@ -207,10 +207,10 @@ class ViewerParameters(Parameters):
 
 class HistoryParameters(Parameters):
     skip = _number(min_value=0, max_value=1_000_000, default=0)
-    alone = serializers.BooleanField(default=False)
+    revision = Text(default="")
 
 
-class NoteListParameters(_NoteOptions, _Paging):
+class NoteListParameters(_NoteOptions, PagingParameters):
     q = Text(required=False, max_length=limits.QUERY_CHARACTERS)
     ordering = Repeatable(
         Choice([sign + field for field in _ORDERINGS for sign in ("", "-")]), commas=True

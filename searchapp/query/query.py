@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from searchapp.query.answers import Suggestion
@@ -40,7 +41,7 @@ class Query:
             raise InvalidInput("q", message)
         require_text("q", self.text)
 
-    @property
+    @cached_property
     def phrase(self) -> Phrase:
         return Phrase(re.sub(r"[\r\n]+", " ", self.text), self.ignore_case, self.whole_word)
 
@@ -78,7 +79,8 @@ class Paging:
 
 
 def paging_of(values: Values) -> Paging:
-    return Paging(**{n: values[n] for n in ("limit", "cursor", "count", "explain") if n in values})
+    names = ("limit", "cursor", "count", "explain", "max_bytes")
+    return Paging(**{name: values[name] for name in names if name in values})
 
 
 def require_text(parameter: str, value: str) -> None:

@@ -5,6 +5,8 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 
+from cachetools import TTLCache
+
 from searchapp.engine.interface import EVERYTHING, Condition, Document, Place, Searcher
 from searchapp.text.matching import Phrase
 from searchapp.text.raw_text import RawText
@@ -14,10 +16,17 @@ BYTES = 4_000_000
 _SECONDS = 2.0
 _LEAST_BYTES = 1_000
 _BYTES_REMEMBERED = 4 * BYTES
+# Once the index has a version, or another has replaced it, no Query asks for it again.
+_SECONDS_KEPT_UNUSED = 120
 
-# By version, the oldest first, each with its size.
-_remembered: dict[int, tuple[Document, int]] = {}
-_remembered_bytes = 0
+
+def _size_of(document: Document) -> int:
+    return min(max(len(document.grams) + len(document.stored), _LEAST_BYTES), _BYTES_REMEMBERED)
+
+
+_remembered: TTLCache[int, Document] = TTLCache(
+    _BYTES_REMEMBERED, _SECONDS_KEPT_UNUSED, getsizeof=_size_of
+)
 _lock = threading.Lock()
 
 
@@ -47,7 +56,7 @@ class Corpus(ABC):
     def prefetch(self, places: Sequence[Place]) -> None:  # noqa: B027
         """Hear that the texts of some documents may be wanted next."""
 
-    def unranked(self, phrases: Sequence[Phrase]) -> Iterable[tuple[Place, int]]:
+    def unranked(self, phrases: Sequence[Phrase]) -> Iterable[tuple[Place, list[int]]]:
         """Give a few lines of each document that the searcher lacks, if it has all the phrases."""
         return ()
 
@@ -63,6 +72,10 @@ class Unindexed:
     def is_late(self) -> bool:
         return time.monotonic() >= self._deadline
 
+    @property
+    def is_spent(self) -> bool:
+        return self.room < 0 or self.is_late
+
     def reserve(self, size: int) -> None:
         self.room -= max(size, _LEAST_BYTES)
 
@@ -74,16 +87,12 @@ class Unindexed:
 
 
 def remembered(version: int) -> Document | None:
-    return known[0] if (known := _remembered.get(version)) else None
+    with _lock:
+        document = _remembered.get(version)
+    return document and _remember(document)
 
 
 def _remember(document: Document) -> Document:
-    global _remembered_bytes
-    size = max(len(document.grams) + len(document.stored), _LEAST_BYTES)
     with _lock:
-        if document.version not in _remembered:
-            _remembered[document.version] = document, size
-            _remembered_bytes += size
-        while _remembered_bytes > _BYTES_REMEMBERED:
-            _remembered_bytes -= _remembered.pop(next(iter(_remembered)))[1]
+        _remembered[document.version] = document
     return document

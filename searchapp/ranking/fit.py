@@ -1,22 +1,18 @@
 """Whether the best hits answer a Query: the share of its words, by rarity, that one holds."""
 
+from collections import Counter
 from collections.abc import Sequence
-
-import numpy as np
 
 from searchapp.engine.interface import Searcher
 from searchapp.query.answers import Fit
 from searchapp.ranking import weights
-from searchapp.ranking.documents import FIRST_PASSAGE, TITLE
+from searchapp.ranking.documents import LABEL, TITLE
 from searchapp.ranking.forms import terms_in
-from searchapp.ranking.order import Ranked
+from searchapp.ranking.hits import Ranked
+from searchapp.ranking.presence import Tokens
 from searchapp.ranking.question import Question
-from searchapp.ranking.scores import Tokens
 from searchapp.ranking.terms import Kind, Term
-from searchapp.ranking.weights import Floats, Integers
-from searchapp.ranking.words import name_of
-
-HITS_JUDGED = 3
+from searchapp.text.matching import name_of
 
 _SHARE_OF_A_NAME = 0.55
 _SHARE_OF_A_TEXT = 0.5
@@ -40,19 +36,22 @@ def fit_of(
 ) -> Fit:
     """An alert is judged by its name, since the rest of it reads like any other alert."""
     sure = ("claimed", "linked", "named")
-    if best and best[0].why in sure and ("alert" in best[0].parts or not alert):
+    if best and best[0].kind.why in sure and ("alert" in best[0].parts or not alert):
         return "sure"
-    hits = [hit for hit in best if hit.why != "rule"]
+    hits = [hit for hit in best if hit.kind.why != "rule"]
     terms = _words(_of_a_name(alert, question) if alert else question.terms)
-    if hits and (hits[0].is_exact or hits[0].why == "exact" or not terms or not hits[0].shape):
+    if not hits:
+        return "none"
+    if hits[0].kind.is_exact or hits[0].kind.why == "exact" or not terms or not hits[0].shape:
         return "likely"
-    if hits and not alert and _is_named_in(question.tree.text, hits[0].heading):
+    if not alert and _is_named_in(question.tree.text, hits[0].heading):
         return "likely"
     documents, holders = searcher.totals()[0], searcher.frequencies([t.condition for t in terms])
-    worth = np.array([weights.rarity(count, documents) for count in holders])
-    if not alert:
-        worth *= [term.weight for term in terms]
-    fits = (_fits(hit, terms, worth, documents, is_a_name=bool(alert)) for hit in hits)
+    worth = {
+        term: weights.rarity(count, documents) * (1 if alert else term.weight)
+        for term, count in zip(terms, holders, strict=True)
+    }
+    fits = (_fits(hit, worth, documents, is_a_name=bool(alert)) for hit in hits)
     return "likely" if any(fits) else "none"
 
 
@@ -81,30 +80,27 @@ def _words(terms: Sequence[Term]) -> list[Term]:
     return list({term.forms: term for term in whole}.values())
 
 
-def _fits(
-    hit: Ranked, terms: Sequence[Term], worth: Floats, documents: int, *, is_a_name: bool
-) -> bool:
+def _fits(hit: Ranked, worth: dict[Term, float], documents: int, *, is_a_name: bool) -> bool:
     if not hit.shape:
         return False
-    tokens = Tokens([hit.shape], [form for term in terms for form in term.forms])
-    counts = np.array([_by_passage(tokens, term) for term in terms])
-    shown = np.array(hit.shape.first_and_last_lines()[0]) == hit.first
-    in_a_name, in_all = counts[:, :FIRST_PASSAGE].sum(1) > 0, counts.sum(1)
-    held = (worth * np.where(in_a_name | counts[:, shown].any(1), 1, _ELSEWHERE))[in_all > 0].sum()
+    tokens, terms, held = Tokens([hit.shape]), list(worth), 0.0
+    counts: dict[Term, Counter[int]] = {}
+    for term in sorted(terms, key=worth.__getitem__, reverse=True):
+        places = {place for form in term.forms for place in tokens.find(form).tolist()}
+        counts[term] = found = Counter(tokens.passages_at(list(places)).tolist())
+        if found:
+            held += worth[term] * (1 if found.keys() & {TITLE, LABEL, hit.passage} else _ELSEWHERE)
+        if not is_a_name and held >= _SHARE_OF_A_TEXT * sum(worth.values()):
+            return True
     if is_a_name:
         # An alert's name starts with what it is about: `KafkaDown` is no `NginxDown`.
         words = 2 if all(len(term.typed) <= _LETTERS_OF_A_HALF for term in terms[:2]) else 1
-        is_its_subject = (in_a_name | (in_all >= _MENTIONS_OF_A_SUBJECT))[:words].all()
-        return bool(is_its_subject and held >= _SHARE_OF_A_NAME * worth.sum())
-    if held >= _SHARE_OF_A_TEXT * worth.sum():
-        return True
-    in_the_title = counts[:, TITLE]
-    has_the_title = (in_the_title > 0).sum() > 1 and 2 * in_the_title.sum() >= tokens.lengths[TITLE]
-    has_the_title |= (worth[in_the_title > 0] >= weights.rarity(_FEW_DOCUMENTS, documents)).any()
-    is_enough = has_the_title or held >= _UNIQUE_WORDS * weights.rarity(0, documents)
-    return bool(len(terms) > _WORDS_OF_A_SHORT_TEXT and is_enough)
-
-
-def _by_passage(tokens: Tokens, term: Term) -> Integers:
-    places = sorted({place for form in term.forms for place in tokens.find(form).tolist()})
-    return np.bincount(tokens.ends.searchsorted(places, "right"), minlength=len(tokens.lengths))
+        subject = (counts[term] for term in terms[:words])
+        is_about = all(c[TITLE] or c[LABEL] or c.total() >= _MENTIONS_OF_A_SUBJECT for c in subject)
+        return is_about and held >= _SHARE_OF_A_NAME * sum(worth.values())
+    title = {term: found[TITLE] for term, found in counts.items() if found[TITLE]}
+    return len(terms) > _WORDS_OF_A_SHORT_TEXT and (
+        held >= _UNIQUE_WORDS * weights.rarity(0, documents)
+        or (len(title) > 1 and 2 * sum(title.values()) >= int(tokens.lengths[TITLE]))
+        or any(worth[term] >= weights.rarity(_FEW_DOCUMENTS, documents) for term in title)
+    )

@@ -39,10 +39,9 @@ class Highlighter:
             if form.keys[0].isascii():
                 last = piece_of(form.keys[-1]) if form.ties and form.keys[-1].isascii() else ""
                 self._pieces.setdefault(piece_of(form.keys[0]), set()).add(last)
-        self._in_chunk = lru_cache(maxsize=1_000)(self._forms_in)
         self._required = [phrase for group in question.required for phrase in group]
 
-    def shown(self, lines: Sequence[str], *, is_exact: bool) -> Excerpt:
+    def shown(self, lines: Sequence[str], is_exact: bool) -> Excerpt:
         """Join a passage's lines. One that is too long stands alone, and is clipped."""
         text = "\n".join(lines)
         whole = self._question.whole
@@ -61,45 +60,39 @@ class Highlighter:
     def _word_spans(self, text: str) -> list[Span]:
         """Cutting text into tokens is slow, so it is done only where a term may stand."""
         encoded = text.encode(errors="replace").translate(AS_SPACES)
-        spaced, spans, in_chunk = encoded.decode(), [], self._in_chunk
+        spaced, spans, forms = encoded.decode(), [], self._by_first_key
         for start in self._starts(spaced, encoded.lower().decode()):
-            words, phrases = in_chunk(spaced[start : start + 2 * _AROUND].partition(" ")[0])
-            for first, last in words:
-                spans.append((start + first, start + last))
-            for index, form, first in phrases:
-                if end := _end_of(form, islice(_tokens_from(spaced, start), index + 1, None)):
-                    spans.append((start + first, end))
+            chunk = spaced[start : start + 2 * _AROUND].partition(" ")[0]
+            for following, token in enumerate(_tokens(chunk), 1):
+                for form in forms.get(token.key, ()):
+                    if not form.ties:
+                        spans.append((start + token.start, start + token.end))
+                    elif end := _end_of(form, islice(_tokens_from(spaced, start), following, None)):
+                        spans.append((start + token.start, end))
         return spans
 
-    def _forms_in(self, chunk: str) -> tuple[list[Span], list[tuple[int, Form, int]]]:
-        """Give the words that stand in it, and the longer forms that may start in it."""
-        words, phrases = [], []
-        for index, token in enumerate(_tokens(chunk)):
-            for form in self._by_first_key.get(token.key, ()):
-                if form.ties:
-                    phrases.append((index, form, token.start))
-                else:
-                    words.append((token.start, token.end))
-        return words, phrases
-
     def _starts(self, spaced: str, lowered: str) -> set[int]:
-        places: list[int] = []
+        starts: set[int] = set()
         for piece, others in self._pieces.items():
-            place, most = lowered.find(piece), len(places) + _PLACES_OF_A_PIECE
-            if place >= 0 and ("" in others or any(other in lowered for other in others)):
-                while place >= 0 and len(places) < most:
-                    places.append(place)
-                    place = lowered.find(piece, place + 1)
+            at = lowered.find(piece)
+            if at >= 0 and ("" in others or any(other in lowered for other in others)):
+                for _ in range(_PLACES_OF_A_PIECE):
+                    if not at or (before := spaced[at - 1]) == " ":
+                        starts.add(at)
+                    # No token starts between two small letters.
+                    elif not (before.islower() and spaced[at].islower()):
+                        starts.add(_start_of_chunk(spaced, at))
+                    if (at := lowered.find(piece, at + 1)) < 0:
+                        break
         if not spaced.isascii():
             found = islice(_NOT_ASCII.finditer(spaced), _PLACES_OF_A_PIECE)
-            places += [match.start() for match in found]
-        before = spaced.rfind
-        return {
-            before(" ", 0, at) + 1
-            if at <= _AROUND
-            else before(" ", at - _AROUND, at) + 1 or at - _AROUND
-            for at in places
-        }
+            starts.update(_start_of_chunk(spaced, match.start()) for match in found)
+        return starts
+
+
+def _start_of_chunk(spaced: str, at: int) -> int:
+    earliest = max(at - _AROUND, 0)
+    return spaced.rfind(" ", earliest, at) + 1 or earliest
 
 
 @lru_cache(maxsize=4_000)

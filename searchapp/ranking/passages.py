@@ -21,7 +21,7 @@ Range = tuple[int, int]
 
 def passages_of(lines: Sequence[str], cuts: Sequence[Cut]) -> Iterator[Range]:
     """Give the first and last line of each passage, counted from 1, less blank ones at its ends."""
-    for start, end in _Cutter(lines, cuts).passages():
+    for start, end in _ranges(bytes(cuts), [0, *accumulate(_sizes(lines))]):
         while start < end and not lines[start].strip():
             start += 1
         while start < end and not lines[end - 1].strip():
@@ -30,46 +30,34 @@ def passages_of(lines: Sequence[str], cuts: Sequence[Cut]) -> Iterator[Range]:
             yield start + 1, end
 
 
-class _Cutter:
-    def __init__(self, lines: Sequence[str], cuts: Sequence[Cut]) -> None:
-        self._lines = lines
-        self._cuts = cuts
-        self._offsets = [0, *accumulate(_sizes(lines))]
-
-    def passages(self) -> Iterator[Range]:
-        for section in self._sections():
-            start = end = section[0]
-            for _, piece_end in self._fitting_pieces(*section, Cut.BLOCK):
-                is_full = (
-                    self._between(start, end) >= _ENOUGH_CHARACTERS
-                    and self._between(end, section[1]) >= _LEAST_REMAINDER_CHARACTERS
-                )
-                if is_full or self._between(start, piece_end) > limits.PASSAGE_CHARACTERS:
-                    yield start, end
-                    start = end
-                end = piece_end
-            yield start, end
-
-    def _sections(self) -> Iterator[Range]:
-        """A heading with nothing under it stays with the section that follows."""
-        start, cuts = 0, bytes(self._cuts)
-        for index in (found.start() for found in _SECTION_OR_PAGE.finditer(cuts)):
-            if cuts[index] == Cut.PAGE or _TEXT.search(cuts, start, index):
-                yield start, index
-                start = index
-        yield start, len(cuts)
-
-    def _fitting_pieces(self, start: int, end: int, worst: int) -> Iterator[Range]:
-        cuts = self._cuts
-        inside = [index for index in range(start + 1, end) if cuts[index] <= worst]
-        for piece in pairwise([start, *inside, end]):
-            if self._between(*piece) <= limits.PASSAGE_CHARACTERS or worst == Cut.INSIDE_CODE:
-                yield piece
+def _ranges(cuts: bytes, offsets: list[int]) -> Iterator[Range]:
+    def piece_ends(first: int, last: int, worst: int) -> Iterator[int]:
+        inside = [index for index in range(first + 1, last) if cuts[index] <= worst]
+        for start, end in pairwise([first, *inside, last]):
+            fits = offsets[end] - offsets[start] <= limits.PASSAGE_CHARACTERS
+            if fits or worst == Cut.INSIDE_CODE:
+                yield end
             else:
-                yield from self._fitting_pieces(*piece, worst + 1)
+                yield from piece_ends(start, end, worst + 1)
 
-    def _between(self, start: int, end: int) -> int:
-        return self._offsets[end] - self._offsets[start]
+    for start, last in _sections(cuts):
+        for end, next_end in pairwise([start, *piece_ends(start, last, Cut.BLOCK)]):
+            is_enough = offsets[end] - offsets[start] >= _ENOUGH_CHARACTERS
+            is_full = is_enough and offsets[last] - offsets[end] >= _LEAST_REMAINDER_CHARACTERS
+            if is_full or offsets[next_end] - offsets[start] > limits.PASSAGE_CHARACTERS:
+                yield start, end
+                start = end
+        yield start, last
+
+
+def _sections(cuts: bytes) -> Iterator[Range]:
+    """A heading with nothing under it stays with the section that follows."""
+    start = 0
+    for index in (found.start() for found in _SECTION_OR_PAGE.finditer(cuts)):
+        if cuts[index] == Cut.PAGE or _TEXT.search(cuts, start, index):
+            yield start, index
+            start = index
+    yield start, len(cuts)
 
 
 def _sizes(lines: Sequence[str]) -> list[int]:

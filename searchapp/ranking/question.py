@@ -14,14 +14,14 @@ from searchapp.ranking import spelling
 from searchapp.ranking.documents import Shape
 from searchapp.ranking.forms import terms_in, with_other_spacing
 from searchapp.ranking.messages import CHATTER, messages_in
-from searchapp.ranking.scores import Tokens
+from searchapp.ranking.presence import Tokens
 from searchapp.ranking.synonyms import Groups, with_synonyms
 from searchapp.ranking.terms import Form, Kind, Term
 from searchapp.ranking.vocabulary import Vocabulary
 from searchapp.ranking.weights import SHARES, is_distinctive, rarity
-from searchapp.ranking.words import key_of, name_label, name_of
+from searchapp.ranking.words import key_of, name_label
 from searchapp.runtime import limits
-from searchapp.text.matching import LoosePhrase, Phrase, Span
+from searchapp.text.matching import LoosePhrase, Phrase, Span, name_of
 
 _DOCUMENTS_LOOKED_AT = 20
 _TOKENS_BEFORE_A_FLAG = 12
@@ -49,7 +49,7 @@ def _follows(flag: Form, command: Form, vocabulary: Vocabulary) -> bool:
     found = islice(vocabulary.searched.best(both, [], scoring=False), _DOCUMENTS_LOOKED_AT)
     if not (shapes := [Shape(match.load()[1]) for match in found]):
         return False
-    tokens = Tokens(shapes, [flag, command])
+    tokens = Tokens(shapes)
     flags, commands = tokens.find(flag), tokens.find(command)
     earliest = commands.searchsorted(flags - _TOKENS_BEFORE_A_FLAG)
     return bool((commands.searchsorted(flags) > earliest).any())
@@ -81,6 +81,11 @@ class Question:
     mended_whole: Phrase | None = None
     # The layers that filters leave out, where a word may yet stand.
     elsewhere: Sequence[Searcher] = ()
+
+    @property
+    def is_in_words(self) -> bool:
+        is_typed = not self.tree.is_paste and not self.required
+        return is_typed and {term.kind for term in self.terms} == {Kind.WORD}
 
 
 def read_question(query: Query, tree: Tree, vocabulary: Vocabulary, groups: Groups) -> Question:

@@ -3,18 +3,17 @@
 import base64
 import hashlib
 import math
-import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from searchapp.engine.interface import IndexFault, Place, Searcher
-from searchapp.query.answers import Answer, Coverage, Problem, R, Rank, ReadAs
-from searchapp.query.paging import check_time, decode_cursor, encode_cursor, fit, invalid_cursor
+from searchapp.engine.interface import IndexFault, Searcher
+from searchapp.query.answers import JSON, Answer, Coverage, Problem, R, ReadAs
+from searchapp.query.paging import decode_cursor, encode_cursor, fit, invalid_cursor, until_deadline
 from searchapp.query.pastes import CUT
 from searchapp.query.query import Paging
-from searchapp.ranking.order import RESCORED, Ranked, Ranking
+from searchapp.ranking.hits import Ranked
+from searchapp.ranking.order import RESCORED, Ranking
 from searchapp.ranking.presence import stands_in
 from searchapp.ranking.question import Question
 from searchapp.ranking.terms import Kind, Term
@@ -23,7 +22,6 @@ from searchapp.text.matching import merged_spans
 
 _IGNORED_LISTED = 20
 _DIGITS = 4
-_PLACES_AT_ONCE = 200
 # Enough for all that was rescored, since those are the hits that can move far.
 _HITS_REMEMBERED = 6 * RESCORED
 _FINGERPRINT_CHARACTERS = 5
@@ -75,15 +73,16 @@ def _listed(items: Iterable[str], word: str) -> str:
     return f"{', '.join(first)} {word} {last}" if first else last
 
 
-def rank_of(ranked: Ranked, *, explain: bool) -> Rank:
-    parts = ((name, round(part, _DIGITS)) for name, part in ranked.parts.items() if part)
-    return Rank(
-        match="exact" if ranked.is_exact else "words",
-        score=round(ranked.score, _DIGITS),
-        heading=ranked.heading,
-        why=ranked.why,
-        explain=dict(parts) if explain else None,
-    )
+def rank_of(ranked: Ranked, *, explain: bool) -> JSON:
+    """Give the fields of a `Rank`."""
+    parts = ranked.parts.items()
+    return {
+        "match": "exact" if ranked.kind.is_exact else "words",
+        "score": round(ranked.score, _DIGITS),
+        "heading": ranked.heading,
+        "why": ranked.kind.why,
+        "explain": {name: round(p, _DIGITS) for name, p in parts if p} if explain else None,
+    }
 
 
 class Cursor:
@@ -104,8 +103,7 @@ class Cursor:
             step = _FINGERPRINT_CHARACTERS
             self._recent = [recent[at : at + step] for at in range(0, len(recent), step)]
 
-    def unseen(self, ranking: Iterable[Ranked]) -> Iterator[tuple[Ranked, bool]]:
-        """Say of each passage whether no earlier page gave it."""
+    def unseen(self, ranking: Iterable[Ranked]) -> Iterator[Ranked]:
         recent, met = set(self._recent), 0
         # Earlier hits have no fingerprint, but stand well before most of those that have.
         is_past = self.given <= len(self._recent)
@@ -113,7 +111,8 @@ class Cursor:
             is_recent = bool(recent) and _fingerprint(ranked) in recent
             met += is_recent
             is_past = is_past or 2 * met > len(recent) or number >= self.given + len(recent)
-            yield ranked, is_past and not is_recent
+            if is_past and not is_recent:
+                yield ranked
 
     def after(self, page: list[Ranked]) -> str:
         recent = [*self._recent, *map(_fingerprint, page[-_HITS_REMEMBERED:])][-_HITS_REMEMBERED:]
@@ -128,71 +127,45 @@ def _fingerprint(ranked: Ranked) -> str:
 
 def ranked_answer(
     ranking: Ranking,
-    hit_of: Callable[[Ranked], R | None],
+    hits_of: Callable[[list[Ranked]], Iterable[tuple[Ranked, R]]],
     cursor: Cursor,
     paging: Paging,
     coverage: Coverage,
     deadline_detail: str,
 ) -> Answer[R]:
-    """Each hit is made as its turn comes, so one deadline covers ranking and reading alike."""
+    """Hits are made a group at a time, so that none is made far past the size limit."""
     page: list[Ranked] = []
-    tally: Counter[Place] = Counter()
-    more, passages = False, cursor.unseen(ranking)
+    rest = iter(ranking)
+    unseen = until_deadline(cursor.unseen(rest), coverage, deadline_detail)
 
     def hits() -> Iterator[R]:
-        nonlocal more
-        try:
-            for ranked, is_unseen in passages:
-                tally[ranked.place] += 1
-                if more := is_unseen and len(page) == paging.limit:
-                    return
-                if is_unseen and (hit := hit_of(ranked)):
-                    page.append(ranked)
-                    yield hit
-        except OutOfTime:
-            coverage.missed_deadline(deadline_detail)
-
-    fitting = fit(hits(), paging.max_bytes, coverage)
-    more = more or len(fitting) < len(page)
-    is_tallied = not more
-    if more and (seconds := math.inf if paging.count else paging.tally_seconds):
-        ranking.is_only_counted = True
-        is_tallied = _add_up(ranking, (ranked for ranked, _ in passages), tally, seconds)
-        if paging.count and not is_tallied:
-            coverage.missed_deadline(deadline_detail)
-    timed_out = coverage.has("deadline")
+        while group := list(islice(unseen, min(paging.limit - len(page), RESCORED))):
+            for ranked, hit in hits_of(group):
+                page.append(ranked)
+                yield hit
 
     def after(count: int) -> str:
         return cursor.after(page[:count])
 
-    following = after(len(fitting)) if fitting and (more or timed_out) else None
-    is_counted = not timed_out and (paging.count or not (more or cursor.given))
-    count = tally.total() if is_counted else None
-    whole = tally if is_tallied and not timed_out else None
-    return Answer(fitting, coverage, following, count, whole, after)
+    fitting = fit(hits(), paging.max_bytes, coverage)
+    more = len(fitting) < len(page) or next(unseen, None) is not None
+    tally = None if more else ranking.tally
+    if more and (seconds := math.inf if paging.count else paging.tally_seconds):
+        with suppress(OutOfTime, IndexFault):
+            ranking.count(rest, seconds)
+            tally = ranking.tally
+    if paging.count and tally is None:
+        coverage.missed_deadline(deadline_detail)
+    is_late = coverage.has("deadline")
+    following = after(len(fitting)) if fitting and (more or is_late) else None
+    is_counted = not is_late and (paging.count or not (more or cursor.given))
+    count = ranking.tally.total() if is_counted else None
+    return Answer(fitting, coverage, following, count, None if is_late else tally, after)
 
 
-def _add_up(
-    ranking: Ranking, rest: Iterable[Ranked], tally: Counter[Place], seconds: float
-) -> bool:
-    """Tell whether there was time for all."""
-    deadline = time.monotonic() + seconds
-    with suppress(OutOfTime, IndexFault):
-        for ranked in rest:
-            tally[ranked.place] += 1
-            check_time(deadline)
-        while places := list(islice(ranking.further_places, _PLACES_AT_ONCE)):
-            tally.update([place for place in places if place not in tally])
-            check_time(deadline)
-        return True
-    return False
-
-
-def report(
-    coverage: Coverage, question: Question, ranking: Ranking, unfiltered: Callable[[], Searcher]
-) -> None:
+def report(coverage: Coverage, ranking: Ranking, unfiltered: Callable[[], Searcher]) -> None:
     """`unfiltered` gives all of the layer that the caller may see, whatever the filters."""
-    missing, outside = [], []
+    question, missing, outside = ranking.question, [], []
     with suppress(OutOfTime):
         missing = ranking.missing()
         searchers = [unfiltered(), *question.elsewhere] if missing else []

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from searchapp.engine.interface import AllOf, Has
 from searchapp.ranking.terms import Kind, Term
 from searchapp.ranking.vocabulary import Vocabulary
-from searchapp.ranking.words import is_spellable, key_of, name_label, name_of
-from searchapp.text.english import english
-from searchapp.text.matching import loosen
+from searchapp.ranking.words import is_spellable, key_of, name_label
+from searchapp.text.english import uses_in_english
+from searchapp.text.matching import loosen, name_of
 
 _WORDS_MENDED = 5
 _LETTERS_FOR_ONE_EDIT = 4
@@ -49,7 +49,7 @@ def is_a_typo(term: Term, word: str) -> bool:
     is_beside = any(a + b in _NEIGHBOURS or b + a in _NEIGHBOURS for a in stray for b in lost)
     is_a_slip = len(stray) - is_beside <= len(typed) // _LETTERS_FOR_A_STRAY
     least = _USES_OF_A_WORD_IN_A_NAME if term.kind is Kind.PART else 1
-    return is_a_slip and typed not in _PRODUCTS and english()[typed] < least
+    return is_a_slip and typed not in _PRODUCTS and uses_in_english(typed) < least
 
 
 def _may_mend(term: Term, terms: Sequence[Term]) -> bool:

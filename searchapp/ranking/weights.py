@@ -46,11 +46,16 @@ def saturated(counts: Floats | Integers, relative_lengths: Floats | float) -> Fl
 
 
 def impacts(
-    counts: Integers, length: int, in_title: Integers, title_length: int, in_label: Integers
+    counts: Integers,
+    length: Integers,
+    in_title: Integers,
+    title_length: Integers,
+    in_label: Integers,
 ) -> Integers:
-    """Estimate what each term adds to a document's score, for each unit of its rarity."""
-    passage_length = min(max(length, USUAL_PASSAGE / 2), 2 * USUAL_PASSAGE)
-    in_a_passage = np.minimum(counts, 1 + (counts - 1) * min(passage_length / max(length, 1), 1))
+    """Estimate what each term adds to its document's score, for each unit of its rarity."""
+    passage_length = length.clip(USUAL_PASSAGE / 2, 2 * USUAL_PASSAGE)
+    share = np.minimum(passage_length / np.maximum(length, 1), 1)
+    in_a_passage = np.minimum(counts, 1 + (counts - 1) * share)
     estimates = (
         WEIGHTS["document"] * saturated(counts, length / USUAL_DOCUMENT)
         + WEIGHTS["title"] * saturated(in_title, title_length / USUAL_TITLE)

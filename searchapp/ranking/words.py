@@ -40,6 +40,7 @@ _VAGUE = """bad weird strange get gets got getting go goes going keep keeps need
 VAGUE_WORDS = frozenset(_VAGUE.split())
 # These are kept in a document's order of words, for phrases such as "log in" and "on call".
 PARTICLES = frozenset(("in", "on"))
+DROPPED_WORDS = STOP_WORDS - PARTICLES
 STEMMER_VERSION: str = Stemmer.version()
 
 _HAN = "\u3005\u3400-\u9fff\U00020000-\U000323af"
@@ -56,15 +57,12 @@ _WORD = re.compile(
     rf"|[a-zA-Z0-9]++(?![^\0-\x7f])|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+)"
 )
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[0-9])(?=[A-Z][a-z])")
-_SIMPLE = re.compile(r"[#._]?[a-zA-Z0-9]{1,60}(?:\\?[-_.][a-zA-Z0-9]{1,60})*")
-_SIMPLE_PART = re.compile(r"([-_.]?)([a-zA-Z0-9]+)")
 _BETWEEN_COMPOUNDS = re.compile(r"[/:@=]{1,3}")
 _PLAIN = str.maketrans("\u2010\u2011", "--", "\\\u00ad")
 _SEPARATORS = b"!\"$%&'()*,/:;<=>?@[]^`{|}~\t\n\v\f\r"
 AS_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 # What the stemmer writes for other letters: retri (retry), hope (hoping), scalabl (scalability).
 _REWRITTEN_ENDING = re.compile(r"(?<=..)(?:[ie]|(?<=b)le?)$|(?<=^.)ie$")
-_NOT_OF_A_NAME = re.compile(r"[^\w+#]+")
 _KEY_CHARACTERS = 64
 # A word whose humps are shorter than this on average is base64 or the like.
 _LEAST_HUMP = 2.5
@@ -84,9 +82,7 @@ class Tie(IntEnum):
     UNSPACED = 6
 
 
-# A member of an enum is slow to look up.
-_NONE, _CASE, _OTHER = Tie.NONE, Tie.CASE, Tie.OTHER
-_TIES = {"_": Tie.UNDERSCORE, "-": Tie.HYPHEN, ".": Tie.DOT}
+TIES = {"_": Tie.UNDERSCORE, "-": Tie.HYPHEN, ".": Tie.DOT}
 
 
 class Token(NamedTuple):
@@ -111,8 +107,7 @@ class Compound(NamedTuple):
 
     def tokens(self) -> list[Token]:
         """Give what stands for it in a document's order of words."""
-        word = self.parts[0].word
-        is_dropped = len(self.parts) == 1 and word in STOP_WORDS and word not in PARTICLES
+        is_dropped = len(self.parts) == 1 and self.parts[0].word in DROPPED_WORDS
         return self.wholes if is_dropped else self.parts + self.wholes
 
 
@@ -121,7 +116,7 @@ def compounds(text: str) -> list[Compound]:
     end = -1
     for match in _WORD.finditer(text):
         written, word = match[1] and match[1].translate(_PLAIN), match[2]
-        tie = _TIES.get(written, _OTHER) if written and match.start() == end else _NONE
+        tie = TIES.get(written, Tie.OTHER) if written and match.start() == end else Tie.NONE
         start, end = match.span(2)
         if match[3]:
             ties = enumerate([Tie.NONE, *[Tie.UNSPACED] * (len(word) - 1)], start)
@@ -137,32 +132,12 @@ def compounds(text: str) -> list[Compound]:
         else:
             for first, last in pairwise(humps):
                 hump_key, hump, _ = _read(word[first:last])
-                hump_tie = _CASE if first else tie
+                hump_tie = Tie.CASE if first else tie
                 parts.append(Token(hump_key, hump, start + first, start + last, hump_tie))
             wholes.append(Token(key, spelt, start, end))
         if not tie and written in ("-", "--") and word[0].isalpha():
             wholes.append(Token(written + spelt, "", match.start(), end))
     return found
-
-
-def tokens_in(chunk: str) -> list[tuple[str, str, Tie]]:
-    """Give the key, word and tie of each token. Few chunks need the care of `compounds`."""
-    if not _SIMPLE.fullmatch(chunk):
-        return [(t.key, t.word, t.tie) for compound in compounds(chunk) for t in compound.tokens()]
-    parts: list[tuple[str, str, Tie]] = []
-    wholes = []
-    for sign, written in _SIMPLE_PART.findall(chunk):
-        key, word, humps = _read(written)
-        tie = _TIES[sign] if parts else _NONE
-        if not humps:
-            parts.append((key, word, tie))
-            continue
-        for first, last in pairwise(humps):
-            hump_key, hump, _ = _read(written[first:last])
-            parts.append((hump_key, hump, _CASE if first else tie))
-        wholes.append((key, word, _NONE))
-    is_dropped = len(parts) == 1 and word in STOP_WORDS and word not in PARTICLES
-    return [] if is_dropped else parts + wholes
 
 
 def names_in(text: str) -> list[list[Compound]]:
@@ -177,14 +152,18 @@ def names_in(text: str) -> list[list[Compound]]:
     return names
 
 
-@lru_cache(maxsize=50_000)
-def _read(written: str) -> tuple[str, str, tuple[int, ...]]:
+def read_word(written: str) -> tuple[str, str, tuple[int, ...]]:
     """Give a word's key and spelling, and the bounds of its humps if it is in camelCase."""
     word = loosen(written if written.isalnum() else written.translate(_PLAIN)) or written
-    humps = [] if written.islower() else [found.start() for found in _HUMP.finditer(written)]
+    if written[1:].islower():
+        return key_of(word), word, ()
+    humps = [found.start() for found in _HUMP.finditer(written)]
     is_code = len(humps) > 1 and len(written) < _LEAST_HUMP * (len(humps) + 1)
     is_split = humps and not is_code and len(written) <= _KEY_CHARACTERS
     return key_of(word), word, (0, *humps, len(written)) if is_split else ()
+
+
+_read = lru_cache(maxsize=10_000)(read_word)
 
 
 def key_of(word: str) -> str:
@@ -195,11 +174,6 @@ def key_of(word: str) -> str:
 def joint(first: str, second: str) -> str:
     """Give the key that is indexed for two parts of a compound, whatever ties them."""
     return f"{first}_{second}"
-
-
-def name_of(text: str) -> str:
-    """Reduce a title or a file's name to what is the same however it is written."""
-    return _NOT_OF_A_NAME.sub("", loosen(text).replace(" ", "").replace("_", ""))
 
 
 def name_label(name: str) -> str:

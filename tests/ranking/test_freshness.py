@@ -9,25 +9,27 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from searchapp.collections.files import paths
+from searchapp.engine import is_on_a_cluster
 from searchapp.engine.writing import write_lock
 from searchapp.query.query import Paging
 from searchapp.ranking import corpus, order
 from searchapp.runtime import limits
 from searchapp.sources.index import freshness, tracker, watcher
 from searchapp.sources.index.tracker import current_view
+from searchapp.sources.ranked.corpus import document_of
 from tests.support.files import ranked
 from tests.support.index import IndexedFolder, index
 from tests.support.process import wait_until
-
-pytestmark = pytest.mark.both_engines
 
 WORDS = st.sampled_from(["disk", "full", "quota", "a.b.c", "a.b", "b.c", "the", "\n\n# "])
 TEXTS = st.lists(WORDS, max_size=12).map(" ".join)
 FILES = st.dictionaries(st.sampled_from(["a.md", "b.md", "c/d.md", "e.sh"]), TEXTS)
 
 
-@settings(max_examples=25)
+# Each example makes indexes, which is dear on a cluster.
+@settings(max_examples=8 if is_on_a_cluster() else 25)
 @given(built=FILES, added=FILES, changed=FILES, query=st.lists(WORDS, min_size=1, max_size=3))
+@pytest.mark.both_engines
 def test_the_answer_does_not_depend_on_the_history_of_the_index(
     tmp_path_factory, hasty, monkeypatch, built, added, changed, query
 ):
@@ -51,6 +53,7 @@ def test_a_small_folder_is_ranked_before_it_has_an_index(indexed):
     assert indexed.write({"a.md": "The disk is full.", "b.md": "tape"}).best("disks") == ["a.md"]
 
 
+@pytest.mark.both_engines
 def test_without_an_index_it_gives_the_exact_passages_alone_and_says_so(indexed, monkeypatch):
     monkeypatch.setattr(corpus, "BYTES", 1_500)
     indexed.write({"a.md": "# Disks\n\nThe disk is full.", "b.md": "full disk"})
@@ -109,6 +112,7 @@ def test_where_changes_go_unannounced_the_answer_says_how_old_the_index_is(index
     wait_until(lambda: ask()[0] == ["a.md", "b.md"])
 
 
+@pytest.mark.both_engines
 def test_far_behind_its_files_it_gives_what_holds_the_query_and_says_so(holding, monkeypatch):
     monkeypatch.setattr(corpus, "BYTES", 5_000)
     monkeypatch.setattr(paths, "STAMP_SECONDS", 0)
@@ -142,9 +146,11 @@ def test_the_deadline_holds_while_files_are_read_and_hits_are_made(holding, monk
     assert answer.coverage.has("deadline")
     assert len(opened) <= limits.SEARCH_SECONDS + 1
     assert bool(answer.cursor) == bool(answer.results)
+    assert answer.results or is_behind
 
 
 @pytest.mark.parametrize("limit", [7, 260])
+@pytest.mark.both_engines
 def test_a_better_file_between_pages_repeats_no_hit_and_loses_none(holding, limit):
     files = {f"{n}.md": "disks " * (n % 5 + 1) + "pad " * (n % 150) for n in range(400)}
     folder, found, cursor = holding(files), [], None
@@ -159,6 +165,7 @@ def test_a_better_file_between_pages_repeats_no_hit_and_loses_none(holding, limi
     assert set(files) <= set(found)
 
 
+@pytest.mark.both_engines
 def test_a_collection_that_is_not_searched_changes_no_score_and_lends_no_word(holding):
     folder = holding({f"open/{n}.md": "disk " * n + "quota" for n in range(60)})
     folder.write({f"secret/{n}.md": "disk takeover " * 50 for n in range(60)})
@@ -176,6 +183,7 @@ def test_a_collection_that_is_not_searched_changes_no_score_and_lends_no_word(ho
     assert (alone.coverage.missing_terms, alone.coverage.did_you_mean) == (["takeovr"], None)
 
 
+@pytest.mark.both_engines
 def test_a_file_too_large_to_rank_is_named_and_searched_as_typed(holding, monkeypatch):
     monkeypatch.setattr(limits, "INDEXED_FILE_BYTES", 20)
     answer = holding({"big.log": "one\ntwo\nthe disk is full\n", "a.md": "disk"}).ask("disk is")
@@ -188,6 +196,7 @@ def test_a_file_too_large_to_rank_is_named_and_searched_as_typed(holding, monkey
     ]
 
 
+@pytest.mark.both_engines
 def test_collections_are_ranked_as_one(holding):
     files = {"x/a.md": "disk quota", "x/b.md": "disk", "y/a.md": "quota quota", "y/b.md": "disk"}
     together = holding(files)
@@ -200,7 +209,6 @@ def test_collections_are_ranked_as_one(holding):
     ]
 
 
-@pytest.mark.embedded
 def test_damage_inside_a_file_is_mended_by_the_next_update(holding):
     folder = holding({f"{n}.md": f"disk {n} " * 99 for n in range(200)})
     postings = next(folder.build.glob("*.idx"))
@@ -209,3 +217,16 @@ def test_damage_inside_a_file_is_mended_by_the_next_update(holding):
     assert folder.ask("disks").coverage.strategy == "scan"
     index(folder.collection)
     assert (len(folder.best("disks")), folder.ask("disks").coverage.strategy) == (200, "index")
+
+
+def test_a_version_analysed_on_the_spot_is_kept_only_while_queries_use_it(indexed, monkeypatch):
+    analysed = []
+    monkeypatch.setattr(
+        "searchapp.sources.ranked.corpus.document_of",
+        lambda *arguments: analysed.append(arguments) or document_of(*arguments),
+    )
+    indexed.write({"a.md": "The disk of the archive is full."})
+    for minutes_idle, expected in ((3, 1), (1, 1), (3, 2)):
+        corpus._remembered.expire(time.monotonic() + 60 * minutes_idle)
+        assert indexed.best("disks") == ["a.md"]
+        assert len(analysed) == expected

@@ -234,3 +234,10 @@ def test_the_texts_that_a_search_read_are_freed_at_once(holding):
         assert corpora() == before
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("text", ["", "\n", "<!-- To do -->\n"])
+def test_a_file_with_no_passage_but_a_fitting_name_fails_no_search(holding, text):
+    folder = holding({"guide.md": "# Disks\n\nA full disk stops writes.\n", "disk-notes.md": text})
+    assert folder.ask("disk is full").results[0].source_path == "guide.md"
+    assert folder.ask("disk notes").coverage.status == "complete"

@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from searchapp.engine.substrings import grams_of
-from searchapp.markup.outline import Markup, heading_paths, headings_of, markup_of
+from searchapp.markup.outline import Markup, heading_paths, markup_of
 from searchapp.markup.structure import structure_of
 from searchapp.ranking.documents import FIRST_PASSAGE, Shape, Text, analyse
-from searchapp.ranking.words import compounds, tokens_in
+from searchapp.ranking.lexicon import Lexicon
 from searchapp.runtime import limits
 
 PROSE = "word " * 110
@@ -54,7 +54,10 @@ def test_a_block_that_does_not_fit_is_cut_at_line_ends():
 )
 def test_headings(name, text, path):
     lines = text.split("\n")
-    assert next(heading_paths(list(headings_of(lines, markup_of(name))), [len(lines)])) == path
+    assert (
+        next(heading_paths(structure_of(lines, markup_of(name), name).headings, [len(lines)]))
+        == path
+    )
 
 
 PIECES = ["", " ", "# h", "```", "~~~", "- x", "  y", "---", "a: b", "z" * 900, "z" * 1100, "==="]
@@ -79,8 +82,8 @@ def test_every_line_with_text_is_in_exactly_one_passage_that_fits(lines, markup)
     st.lists(st.sampled_from([*"aZ7-_.\\é#+", "the", "in", "AB", "Run"]), max_size=7).map("".join)
 )
 def test_the_quick_way_to_cut_a_chunk_agrees_with_the_careful_one(chunk):
-    careful = [token for compound in compounds(chunk) for token in compound.tokens()]
-    assert tokens_in(chunk) == [(token.key, token.word, token.tie) for token in careful]
+    lexicon = Lexicon()
+    assert lexicon.rows([chunk]) == [lexicon.read(chunk)]
 
 
 @given(st.text("ab é\n*>", max_size=30))

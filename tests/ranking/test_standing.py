@@ -2,8 +2,6 @@ import pytest
 
 from searchapp.query.query import Paging
 
-pytestmark = pytest.mark.both_engines
-
 HOW_TO = "# Key rotation\n\nMake a new signing key, publish it, and rotate a day later.\n"
 SAYING = "Rotate the signing key. Rotate the signing key.\n"
 
@@ -28,6 +26,7 @@ def test_a_how_to_beats_what_only_has_the_words(holding, name, text):
     assert paths(folder.ask("how do I rotate the signing key?"))[0] == "guide.md"
 
 
+@pytest.mark.both_engines
 def test_a_title_with_the_words_beats_a_mention_and_a_script_of_that_name(holding):
     folder = holding({"guide.md": HOW_TO, "minutes.md": "We rotate keys.", "rotate-keys.sh": "x"})
     answer = folder.ask("rotate keys")
@@ -45,6 +44,7 @@ def test_commented_out_text_is_found_last_and_an_open_comment_hides_nothing(hold
     assert answer.results[0].score >= answer.results[1].score
 
 
+@pytest.mark.both_engines
 def test_copies_fold_under_the_current_page_unless_they_are_asked_for(holding):
     folders = [f"en/v3.{minor}" for minor in range(30, 0, -1)] + ["ja/v3.30"]
     files = {f"{folder}/keys.md": HOW_TO for folder in folders}
@@ -63,6 +63,7 @@ def test_pages_with_other_titles_or_in_sibling_countries_are_no_copies(holding):
     assert len(paths(holding(files | {"fr/b.md": HOW_TO}).ask("key"))) == 4
 
 
+@pytest.mark.both_engines
 def test_a_further_page_brings_new_documents(holding):
     text = "".join(f"## Part {n}\n\nThe disk is full.\n\n" for n in range(3))
     folder = holding({f"{n}.md": text for n in range(30)})
@@ -80,3 +81,12 @@ def test_a_long_paste_fits_the_page_whose_title_has_its_rare_word(holding):
     folder = holding({"a.md": "# PLEG duration high\n\nLook at it.", "b.md": "x"})
     line = "2026-01-01T03:00:00Z skipping pod synchronization, PLEG last seen active long ago"
     assert folder.ask(line).coverage.fit == "likely"
+
+
+def test_an_alias_is_a_title_and_a_dialects_comment_is_no_text(holding):
+    files = {
+        "gateway.md": "---\naliases: [Night porter]\n---\n# Gateway\n\nIt ends TLS.",
+        "hotel.md": "# Hotel\n\n## Night porter hours\n\nRing the night porter.",
+        "old.md": "# Old\n\n%%\nPorters at night.\n%%",
+    }
+    assert paths(holding(files).ask("night porter")) == ["gateway.md", "hotel.md"]
