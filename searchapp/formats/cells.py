@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from functools import cache, reduce
 from itertools import pairwise, product
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import xlrd
 from lxml import etree
@@ -61,10 +61,10 @@ def in_xlsx(package: Package) -> Looks:
                     yield sheet, row, column, look
 
 
-def in_xls(file: IO[bytes]) -> Looks:
+def in_xls(data: bytes) -> Looks:
     # It would print its warnings into the extracted text.
     book = xlrd.open_workbook(
-        file_contents=file.read(), formatting_info=True, ragged_rows=True, logfile=io.StringIO()
+        file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO()
     )
     for sheet in book.sheets():
         cells = ((r, c, cell) for r in range(sheet.nrows) for c, cell in enumerate(sheet.row(r)))

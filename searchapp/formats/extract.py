@@ -30,6 +30,8 @@ Ocr = Literal["now", "later", "never"]
 
 # Office keeps an encrypted file in its old container, under this name.
 _ENCRYPTED_PACKAGE = "EncryptedPackage\0".encode("utf-16-le")
+# OpenDocument says here that it is encrypted.
+_MANIFEST = "META-INF/manifest.xml"
 # Smaller ones are icons.
 _PICTURE_BYTES = 2_000
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".emf", ".wmf", ".svg")
@@ -97,9 +99,6 @@ class Extract:
         """Say where the next lines stand."""
         self.locations.append((len(self.lines) + 1, location))
 
-    def add(self, text: str) -> None:
-        self.lines += filter(None, map(plain, text.split("\n")))
-
     def add_block(self, lines: Iterable[str], **location: object) -> None:
         """Set them apart by a blank line, and keep those among them."""
         block = "\n".join(plain(piece) for line in lines for piece in line.split("\n")).strip("\n")
@@ -122,9 +121,11 @@ class Extract:
     def _look_into(self, file: IO[bytes]) -> None:
         with zipfile.ZipFile(file) as archive:
             sizes = {member.filename.lower(): member.file_size for member in archive.infolist()}
-        # Reading stops at each member's stated size, so these cannot be understated.
-        if sum(sizes.values()) > self.unpacked_bytes:
-            raise NotExtracted("too_large")
+            # Reading stops at each member's stated size, so these cannot be understated.
+            if sum(sizes.values()) > self.unpacked_bytes:
+                raise NotExtracted("too_large")
+            if _MANIFEST in archive.namelist() and b"encryption-data" in archive.read(_MANIFEST):
+                raise NotExtracted("encrypted")
         shown = (name for name in sizes if name.endswith(_PICTURES) and "thumbnail" not in name)
         self.skip_pictures(map(sizes.__getitem__, shown))
         if any("/embeddings/" in name or name.startswith("object ") for name in sizes):

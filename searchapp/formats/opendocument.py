@@ -7,7 +7,7 @@ from typing import IO, Any
 from lxml import etree
 
 from searchapp.formats.blocks import add_document, document_of, repacked
-from searchapp.formats.extract import Extract, NotExtracted, struck
+from searchapp.formats.extract import Extract, struck
 from searchapp.formats.ooxml import parsed
 from searchapp.formats.slides import add_slide
 
@@ -33,7 +33,6 @@ _HIDING = (
 
 def read(file: IO[bytes], extract: Extract) -> None:
     with zipfile.ZipFile(file) as archive:
-        refuse_if_encrypted(archive)
         content = parsed(archive.read("content.xml"))
         styles = shared_styles(archive)
     etree.strip_elements(content, "{*}tracked-changes", with_tail=False)
@@ -111,12 +110,6 @@ class Styles:
 
 def shared_styles(archive: zipfile.ZipFile) -> Any:
     return parsed(archive.read("styles.xml") if "styles.xml" in archive.namelist() else b"<_/>")
-
-
-def refuse_if_encrypted(archive: zipfile.ZipFile) -> None:
-    manifest = "META-INF/manifest.xml"
-    if manifest in archive.namelist() and b"encryption-data" in archive.read(manifest):
-        raise NotExtracted("encrypted")
 
 
 def paragraphs(root: Any) -> Iterator[str]:

@@ -18,8 +18,8 @@ import pypdfium2
 from pypdfium2 import raw
 
 from searchapp.formats import ocr
-from searchapp.formats.extract import Extract, NeedsOcr, NotExtracted, Reason
-from searchapp.text.english import english
+from searchapp.formats.extract import Extract, NeedsOcr, NotExtracted, Reason, plain
+from searchapp.text.english import uses_in_english
 
 # PDFium joins a word that a hyphen breaks at a line's end, and puts this in the hyphen's place.
 BREAK = "\ufffe"
@@ -42,9 +42,16 @@ _THIN = 3
 _DPI, _MAX_PIXELS = 300, 20_000_000
 _SCANNED_PAGES = 500
 _PAGES_NAMED = 20
+_WITHOUT_OCR = {
+    "now": "OCR could not read",
+    "later": "needs OCR by Tesseract",
+    "never": "is not read in an attachment",
+}
+_STRUCK = "struck through in places, which is not marked"
+_STAMPED = "stamped with something that is not searched"
 # A popup only repeats the annotation that it belongs to.
 _WITHOUT_OWN_TEXT = (raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_LINK)
-_DRAWN_TEXT = (raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_FREETEXT)
+_DRAWN = (raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_FREETEXT)
 _TYPED_FIELDS = (
     raw.FPDF_FORMFIELD_TEXTFIELD,
     raw.FPDF_FORMFIELD_COMBOBOX,
@@ -88,8 +95,8 @@ class Mender:
         for ligatures in (_USUAL_LIGATURES, _LIGATURES):
             fillings = product(ligatures, repeat=len(pieces) - 1)
             words = ["".join(map(str.__add__, pieces, [*filling, ""])) for filling in fillings]
-            best = max(words, key=lambda word: (word.lower() in self._words, english()[word]))
-            if best.lower() in self._words or english()[best]:
+            best = max(words, key=lambda word: (word.lower() in self._words, uses_in_english(word)))
+            if best.lower() in self._words or uses_in_english(best):
                 return best
         is_inside = all(piece[-1:].islower() for piece in pieces)
         wide, narrow = ("ffi", "fi") if is_inside else ("-", "-")
@@ -97,18 +104,17 @@ class Mender:
 
 
 def _is_one_word(first: str, second: str) -> bool:
-    return bool(english()[first + second]) and not (english()[first] and english()[second])
+    return bool(uses_in_english(first + second)) and not all(map(uses_in_english, (first, second)))
 
 
 @dataclass
 class _Page:
     number: int
     text: str = ""
-    notes: list[str | None] = field(default_factory=list)
-    is_damaged: bool = False
+    notes: list[str] = field(default_factory=list)
     is_a_scan: bool = False
-    has_a_picture: bool = False
-    has_struck_text: bool = False
+    # Why a part of it is not read, each with the words that follow "Page 2 is".
+    unread: set[tuple[Reason, str]] = field(default_factory=set)
 
 
 def read(file: IO[bytes], extract: Extract) -> None:
@@ -118,7 +124,7 @@ def read(file: IO[bytes], extract: Extract) -> None:
         is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         raise NotExtracted("encrypted" if is_locked else "damaged") from None
     document.init_forms()
-    pages = [_page(document, number) for number in range(1, len(document) + 1)]
+    pages = [_page(document, number, extract) for number in range(1, len(document) + 1)]
     scans = [page for page in pages if page.is_a_scan]
     if scans and ocr.languages() and extract.ocr == "later":
         raise NeedsOcr(len(scans))
@@ -127,73 +133,53 @@ def read(file: IO[bytes], extract: Extract) -> None:
         if page.number > 1:
             extract.lines.append("")
         extract.at(page=page.number)
-        extract.add(mender.mended(page.text))
-    unread = [
-        page
-        for n, page in enumerate(scans)
-        if n >= _SCANNED_PAGES or not _ocr(document, page, extract)
-    ]
+        extract.lines += filter(None, map(plain, mender.mended(page.text).split("\n")))
+    for count, page in enumerate(scans):
+        if count >= _SCANNED_PAGES or not (extract.ocr == "now" and _ocr(document, page, extract)):
+            page.unread.add(("no_text", f"a scan, which {_WITHOUT_OCR[extract.ocr]}"))
     for page in pages:
         notes = "\n".join(n for n in dict.fromkeys(page.notes) if n and n not in page.text)
         extract.add_block(filter(str.strip, notes.splitlines()), page=page.number)
-
-    why = "OCR could not read" if extract.ocr == "now" else "needs OCR by Tesseract"
-    why = "is not read in an attachment" if extract.ocr == "never" else why
-    stamped = [page for page in pages if None in page.notes]
-    _skip_pages(extract, "unread_part", stamped, "stamped with something that is not searched")
-    struck = [page for page in pages if page.has_struck_text]
-    _skip_pages(extract, "unread_part", struck, "struck through in places, which is not marked")
-    _skip_pages(extract, "damaged", [page for page in pages if page.is_damaged], "damaged")
-    _skip_pages(extract, "no_text", unread, f"a scan, which {why}")
-    if any(page.has_a_picture and not page.is_a_scan for page in pages):
-        extract.skip_pictures([math.inf])
+    _name_the_unread(pages, extract)
     if document.count_attachments():
         extract.skip("unread_part", "The files that are attached to it are not searched.")
 
 
-def _skip_pages(extract: Extract, reason: Reason, pages: list[_Page], what: str) -> None:
-    named = ", ".join(str(page.number) for page in pages[:_PAGES_NAMED])
-    if len(pages) > _PAGES_NAMED:
-        named += f" and {len(pages) - _PAGES_NAMED:,} more"
-    if pages:
-        subject = f"Pages {named} are" if len(pages) > 1 else f"Page {named} is"
+def _name_the_unread(pages: list[_Page], extract: Extract) -> None:
+    for reason, what in sorted({part for page in pages for part in page.unread}):
+        numbers = [str(page.number) for page in pages if (reason, what) in page.unread]
+        named = ", ".join(numbers[:_PAGES_NAMED])
+        if len(numbers) > _PAGES_NAMED:
+            named += f" and {len(numbers) - _PAGES_NAMED:,} more"
+        subject = f"Pages {named} are" if len(numbers) > 1 else f"Page {named} is"
         extract.skip(reason, f"{subject} {what}.")
 
 
-def _page(document: Any, number: int) -> _Page:
+def _page(document: Any, number: int, extract: Extract) -> _Page:
     try:
         with closing(document[number - 1]) as page, closing(page.get_textpage()) as characters:
-            text = _text(characters)
-            kinds = [raw.FPDF_PAGEOBJ_IMAGE]
-            if not text.strip():
-                kinds.append(raw.FPDF_PAGEOBJ_PATH)
-            drawn = list(page.get_objects(kinds))
-            boxes = (part.get_bounds() for part in drawn)
+            found = _Page(number, _text(characters))
+            is_blank = not found.text.strip()
+            kinds = [raw.FPDF_PAGEOBJ_IMAGE, *([raw.FPDF_PAGEOBJ_PATH] if is_blank else [])]
+            boxes = [part.get_bounds() for part in page.get_objects(kinds)]
             area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
             share = area / max(math.prod(page.get_size()), 1)
-            is_a_scan = len(text) < _STAMP_CHARACTERS and share >= _SHARE_OF_A_SCAN
-            # A blank page often has a white background drawn on it.
-            if drawn and not (is_a_scan or text.strip()):
-                is_a_scan = len(set(_grey(page, 0.25)[2])) > 1
-            return _Page(
-                number,
-                text,
-                list(_notes(page, document.formenv)),
-                is_a_scan=is_a_scan,
-                has_a_picture=bool(text.strip()) and share >= _SHARE_OF_A_PICTURE,
-                has_struck_text=bool(text.strip()) and _has_struck_text(page, characters),
-            )
+            found.is_a_scan = len(found.text) < _STAMP_CHARACTERS and share >= _SHARE_OF_A_SCAN
+            if is_blank and boxes and not found.is_a_scan:
+                # A blank page often has a white background drawn on it.
+                found.is_a_scan = len(set(_grey(page, 0.25)[2])) > 1
+            elif not is_blank and not found.is_a_scan and share >= _SHARE_OF_A_PICTURE:
+                extract.skip_pictures([math.inf])
+            found.notes += _notes(page, document.formenv, found)
+            if not is_blank and _has_struck_text(page, characters):
+                found.unread.add(("unread_part", _STRUCK))
+            return found
     except pypdfium2.PdfiumError:
-        return _Page(number, is_damaged=True)
+        return _Page(number, unread={("damaged", "damaged")})
 
 
 def _has_struck_text(page: Any, characters: Any) -> bool:
     """A PDF only draws a line, so one that starts in the middle of a letter's height counts."""
-    for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        kind = raw.FPDFAnnot_GetSubtype(note := raw.FPDFPage_GetAnnot(page, index))
-        raw.FPDFPage_CloseAnnot(note)
-        if kind == raw.FPDF_ANNOT_STRIKEOUT:
-            return True
     for drawn in page.get_objects([raw.FPDF_PAGEOBJ_PATH], max_depth=1):
         left, bottom, right, top = drawn.get_bounds()
         if top - bottom <= _THIN < right - left:
@@ -221,8 +207,7 @@ def _text(characters: Any) -> str:
     return "".join(parts)
 
 
-def _notes(page: Any, form: Any) -> Iterator[str | None]:
-    """Give None for a stamp whose text is only drawn."""
+def _notes(page: Any, form: Any, found: _Page) -> Iterator[str]:
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         note = raw.FPDFPage_GetAnnot(page, index)
         kind = raw.FPDFAnnot_GetSubtype(note)
@@ -230,8 +215,9 @@ def _notes(page: Any, form: Any) -> Iterator[str | None]:
         if is_hidden or kind in _WITHOUT_OWN_TEXT:
             pass
         elif kind != raw.FPDF_ANNOT_WIDGET:
-            text = _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
-            yield text or (None if kind in _DRAWN_TEXT else "")
+            yield (text := _string(raw.FPDFAnnot_GetStringValue, note, b"Contents"))
+            if (is_struck := kind == raw.FPDF_ANNOT_STRIKEOUT) or (kind in _DRAWN and not text):
+                found.unread.add(("unread_part", _STRUCK if is_struck else _STAMPED))
         elif not form:
             yield _string(raw.FPDFAnnot_GetStringValue, note, b"V")
         elif raw.FPDFAnnot_GetFormFieldType(form, note) in _TYPED_FIELDS:
@@ -251,8 +237,6 @@ def _string(getter: Callable[..., int], *arguments: Any) -> str:
 
 
 def _ocr(document: Any, scan: _Page, extract: Extract) -> bool:
-    if extract.ocr != "now":
-        return False
     # Each page gets the time of a whole document.
     signal.alarm(2 * extract.seconds)
     with closing(document[scan.number - 1]) as page:

@@ -1,6 +1,7 @@
 """The lines of a workbook: one for each row, in which each value follows its column's heading."""
 
 import datetime
+import io
 import re
 import zipfile
 from collections import defaultdict
@@ -15,7 +16,7 @@ import xlfmt
 
 from searchapp.formats import opendocument
 from searchapp.formats.blocks import add_document, document_of
-from searchapp.formats.cells import PLAIN, Look, in_ods, in_xls, in_xlsx
+from searchapp.formats.cells import PLAIN, Look, Looks, in_ods, in_xls, in_xlsx
 from searchapp.formats.extract import Extract, plain, repeated, struck
 from searchapp.formats.ooxml import Package, paragraph_text, parsed
 
@@ -37,8 +38,7 @@ _Looks = dict[int, dict[int, Look]]
 
 def read(file: IO[bytes], extract: Extract) -> None:
     data = file.read()
-    is_packed = data.startswith(b"PK")
-    beside_the_cells = _beside_the_cells(file, extract) if is_packed else {}
+    found, beside_the_cells = _beyond_the_values(data, extract)
     file.seek(0)
     try:
         workbook = python_calamine.CalamineWorkbook.from_filelike(file)
@@ -46,10 +46,7 @@ def read(file: IO[bytes], extract: Extract) -> None:
         # It does not say why. anydoc tells an encrypted file from a damaged one, and may read it.
         add_document(document_of(data, extract, "xlsx"), extract)
         return
-    if not is_packed and _OLD_TEXT_BOX.search(data):
-        why = "Any comments, text boxes or prompts are not searched. Save it as .xlsx."
-        extract.skip("unread_part", why)
-    looks = _looks(file, extract, is_packed=is_packed)
+    looks = _looks(found, extract)
     for about in workbook.sheets_metadata:
         name = about.name
         # Unlike a hidden sheet, no reader can open it.
@@ -74,16 +71,22 @@ def read(file: IO[bytes], extract: Extract) -> None:
         extract.add_block(beside_the_cells.get(name, ()), sheet=name)
 
 
-def _looks(file: IO[bytes], extract: Extract, *, is_packed: bool) -> dict[str, _Looks]:
+def _beyond_the_values(data: bytes, extract: Extract) -> tuple[Looks, dict[str, list[str]]]:
+    """Give how the cells look, and each sheet's comments, text boxes and charts."""
+    if not data.startswith(b"PK"):
+        if _OLD_TEXT_BOX.search(data):
+            why = "Any comments, text boxes or prompts are not searched. Save it as .xlsx."
+            extract.skip("unread_part", why)
+        return in_xls(data), {}
+    if "content.xml" in (archive := zipfile.ZipFile(io.BytesIO(data))).namelist():
+        return in_ods(archive), _beside_ods_cells(archive, extract)
+    package = Package(io.BytesIO(data))
+    return in_xlsx(package), dict(_beside_xlsx_cells(package, extract))
+
+
+def _looks(found: Looks, extract: Extract) -> dict[str, _Looks]:
     looks: dict[str, _Looks] = defaultdict(dict)
-    file.seek(0)
     try:
-        if not is_packed:
-            found = in_xls(file)
-        elif "content.xml" in (archive := zipfile.ZipFile(file)).namelist():
-            found = in_ods(archive)
-        else:
-            found = in_xlsx(Package(file))
         for name, row, column, look in islice(found, _FORMATTED_CELLS):
             looks[name].setdefault(row, {})[column] = look
         if next(found, None):
@@ -163,30 +166,18 @@ def _shown(value: object) -> str:
     return str(value)
 
 
-def _beside_the_cells(file: IO[bytes], extract: Extract) -> dict[str, list[str]]:
-    """Give each sheet's comments, text boxes and charts."""
-    with zipfile.ZipFile(file) as archive:
-        opendocument.refuse_if_encrypted(archive)
-        if "content.xml" in archive.namelist():
-            content = archive.read("content.xml")
-            if b"<draw:control" in content or b"</table:help-message>" in content:
-                extract.skip("unread_part", "Its buttons and prompts are not searched.")
-            return _beside_open_cells(content)
-    package = Package(file)
-    if not package.main.endswith(".xml"):
-        return {}
-    found = {}
-    for name, part in package.sheets():
+def _beside_xlsx_cells(package: Package, extract: Extract) -> Iterator[tuple[str, list[str]]]:
+    # The parts of an .xlsb file are not XML.
+    for name, part in package.sheets() if package.main.endswith(".xml") else ():
         comments = (c for root in package.linked(part, "comments") for c in root.iter("{*}comment"))
         texts = [f"{comment.get('ref')}: {paragraph_text(comment)}" for comment in comments]
         sheet = package.data(part)
-        found[name] = [*texts, *package.drawn_text(part), *_headers_and_prompts(sheet)]
+        yield name, [*texts, *package.drawn_text(part), *_headers_and_prompts(sheet)]
         if _NEVER_CALCULATED.search(sheet):
             why = f"Formulas in the sheet {name} have no value. Open the file and save it."
             extract.skip("unread_part", why)
         if package.links(part, "ctrlProp", "control"):
             extract.skip("unread_part", "Its buttons and other controls are not searched.")
-    return found
 
 
 def _headers_and_prompts(sheet: bytes) -> Iterator[str]:
@@ -197,7 +188,10 @@ def _headers_and_prompts(sheet: bytes) -> Iterator[str]:
     yield from (parsed(b"<_>%s</_>" % text).text for text in dict.fromkeys(_PROMPT.findall(sheet)))
 
 
-def _beside_open_cells(content: bytes) -> dict[str, list[str]]:
+def _beside_ods_cells(archive: zipfile.ZipFile, extract: Extract) -> dict[str, list[str]]:
+    content = archive.read("content.xml")
+    if b"<draw:control" in content or b"</table:help-message>" in content:
+        extract.skip("unread_part", "Its buttons and prompts are not searched.")
     # Most have none, and a large one is costly to parse twice.
     if b"<office:annotation" not in content and b"<draw:" not in content:
         return {}

@@ -18,6 +18,8 @@ from tests.formats.conftest import sample
 from tests.formats.making import pdf_file, repacked
 from tests.support.index import index
 
+pytestmark = pytest.mark.libraries
+
 REVISED = [
     "Wait 30 minutes",
     "Use port ~~80~~443 in Zürich",

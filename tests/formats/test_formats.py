@@ -59,6 +59,7 @@ def parts_left(folder):
 
 
 @pytest.mark.parametrize("name", ["teams.xlsx", "teams.xls", "teams.ods"])
+@pytest.mark.libraries
 def test_a_row_reads_with_its_headings_and_a_hit_names_it(holding, name):
     folder = holding({name: sample(name)})
     hits = folder.search("wake|2210|twice|2230", mode="regex").results
@@ -74,6 +75,7 @@ def test_a_row_reads_with_its_headings_and_a_hit_names_it(holding, name):
 
 
 @pytest.mark.parametrize("name", ["drill.pptx", "drill.ppt", "drill.odp"])
+@pytest.mark.libraries
 def test_a_hit_names_its_slide_also_in_the_speakers_notes(holding, name):
     folder = holding({name: sample(name)})
     hits = folder.search("drill|north|diesel", mode="regex").results
@@ -138,6 +140,7 @@ def test_a_formula_that_was_never_calculated_is_named(holding):
     assert folder.lines("0.00001") == ["Team: Backups | Extension: 0.00001"]
 
 
+@pytest.mark.libraries
 def test_a_doc_is_read_as_whatever_it_really_is(holding):
     page = "Subject: Exported From Confluence\nContent-Type: text/html; charset=UTF-8\n"
     page += "Content-Transfer-Encoding: quoted-printable \n\n<h1>Batt=\nery exhausted =3D bad</h1>"

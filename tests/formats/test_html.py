@@ -9,6 +9,8 @@ from searchapp.models import SourceCollection
 from tests.support.files import marked
 from tests.support.index import index
 
+pytestmark = pytest.mark.libraries
+
 PAGE = """\
 <html><head><title>Wiki</title>
 <script>var tracker = "restart limit";</script></head>

@@ -21,6 +21,7 @@ OTHER_DOCUMENTS = ["manual.doc", "manual.odt", "manual.rtf", "manual.epub"]
 
 
 @pytest.mark.parametrize("name", DOCUMENTS + OTHER_DOCUMENTS)
+@pytest.mark.libraries
 def test_a_document_is_a_source_in_every_mode(holding, name):
     folder = holding({f"d/{name}": sample(name), "z.md": "ARR-7731 too"})
     assert folder.listed() == folder.paths_holding("arr-7731") == [f"d/{name}", "z.md"]

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from io import BufferedReader
+from operator import itemgetter
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypedDict, cast, get_args
 
@@ -98,18 +99,15 @@ class Layout(NamedTuple):
     `unread` is the worst of the reasons for those, and `detail` names them.
     """
 
-    starts: Sequence[int] = ()
-    locations: Sequence[Location] = ()
+    locations: Sequence[tuple[int, Location]] = ()
     unread: Skip | None = None
     detail: str = ""
 
     def location_of(self, line: int) -> Location:
-        if not (index := bisect_right(self.starts, line)):
+        if not (index := bisect_right(self.locations, line, key=itemgetter(0))):
             return {}
-        location = self.locations[index - 1].copy()
-        if "row" in location:
-            location["row"] += line - self.starts[index - 1]
-        return location
+        start, location = self.locations[index - 1]
+        return location | {"row": location["row"] + line - start} if "row" in location else location
 
 
 def layout_of(text: Path) -> Layout:
@@ -126,8 +124,7 @@ def _loaded(file: Path) -> Layout:
     details = [detail for _, detail in parts[:_PARTS_NAMED]]
     if len(parts) > _PARTS_NAMED:
         details.append(f"So are {len(parts) - _PARTS_NAMED:,} more parts.")
-    starts, locations = [n for n, _ in about["locations"]], [at for _, at in about["locations"]]
-    return Layout(starts, locations, worst, " ".join(details))
+    return Layout(about["locations"], worst, " ".join(details))
 
 
 def described(location: Location) -> str:

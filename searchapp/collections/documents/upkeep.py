@@ -3,28 +3,22 @@
 import os
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 from searchapp.collections.collection import Collection
 from searchapp.collections.documents.extracting import extract
 from searchapp.collections.documents.texts import Texts
-from searchapp.collections.files.paths import lasting_stamp
+from searchapp.collections.files.paths import lasting_stamp, stamp_of
 from searchapp.collections.files.rule import SourceRule
+from searchapp.collections.files.walk import Entry
 from searchapp.formats.registry import FORMATS, is_named_like_a_document, may_be_document
 
 _AT_ONCE = min(os.cpu_count() or 1, 4)
 # What is newer may belong to an extraction that is under way.
 SECONDS_KEPT_UNUSED = 3600
-
-
-class _Listing(NamedTuple):
-    changed: tuple[int, int] | None
-    folders: list[bytes]
-    documents: list[bytes]
 
 
 def documents_in(rule: SourceRule, starts: list[bytes], *, every: bool = False) -> list[bytes]:
@@ -33,48 +27,37 @@ def documents_in(rule: SourceRule, starts: list[bytes], *, every: bool = False) 
     `every` adds those of formats that are not read. A folder's stamp changes whenever a name in it
     does, so only changed folders are listed again.
     """
-    known, root = _listings(rule.collection), rule.collection.full_path(b"")
-    seen: dict[bytes, _Listing] = {}
-    linked_folders, linked_files = rule.links_under(starts)
+    known = _listings(rule.collection)
+    linked_folders, found = rule.links_under(starts)
     pending = [*starts, *linked_folders]
     while pending:
         folder = pending.pop()
         # The scan reports a folder that cannot be read.
         with suppress(OSError):
-            status = os.stat(root + folder, follow_symlinks=folder in rule.links)
-            listing = known.get(folder)
-            if not listing or listing.changed != (status.st_ino, status.st_ctime_ns):
-                listing = _list(rule, folder, status)
-            seen[folder] = listing
-            pending += listing.folders
-    if starts == [b""]:
-        known.clear()
-    known.update(seen)
-    found = {*linked_files, *(path for listing in seen.values() for path in listing.documents)}
-    return sorted(filter(is_named_like_a_document if every else may_be_document, found))
+            status = os.stat(
+                rule.collection.full_path(folder), follow_symlinks=folder in rule.links
+            )
+            if folder not in known or known[folder][0] != stamp_of(status):
+                known[folder] = lasting_stamp(status), list(_entries(rule, folder))
+            for entry in known[folder][1]:
+                (pending if entry.is_folder else found).append(entry.path)
+    return sorted(filter(is_named_like_a_document if every else may_be_document, set(found)))
 
 
 @lru_cache(maxsize=100)
-def _listings(collection: Collection) -> dict[bytes, _Listing]:
+def _listings(collection: Collection) -> dict[bytes, tuple[int | None, list[Entry]]]:
     return {}
 
 
-def _list(rule: SourceRule, folder: bytes, status: os.stat_result) -> _Listing:
-    changed = None if lasting_stamp(status) is None else (status.st_ino, status.st_ctime_ns)
-    listing, prefix = _Listing(changed, [], []), folder + b"/" if folder else b""
+def _entries(rule: SourceRule, folder: bytes) -> Iterator[Entry]:
     # Not by .gitignore, whose edits leave the folders below it unchanged.
     excluded = set(map(os.fsencode, rule.exclude.always_ignored_folders()))
-    with os.scandir(rule.collection.full_path(folder)) as found:
-        for item in found:
-            name = item.name
-            if name.startswith(b".") and not rule.collection.include_hidden:
-                continue
-            if item.is_dir(follow_symlinks=False):
-                if name not in excluded:
-                    listing.folders.append(prefix + name)
-            elif is_named_like_a_document(name):
-                listing.documents.append(prefix + name)
-    return listing
+    with os.scandir(rule.collection.full_path(folder)) as items:
+        for item in items:
+            is_folder, name = item.is_dir(follow_symlinks=False), item.name
+            is_wanted = name not in excluded if is_folder else is_named_like_a_document(name)
+            if is_wanted and (rule.collection.include_hidden or not name.startswith(b".")):
+                yield Entry(os.path.join(folder, name), is_folder)
 
 
 def extract_all(
