@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 
 from searchapp.markup import plain_yaml
 
-LINES = 300
+_LINES = 300
 # By its first line: the lines that may end it.
-FENCES = {"---": ("---", "..."), "+++": ("+++",), ";;;": (";;;",), "{": ("}",)}
+_FENCES = {"---": ("---", "..."), "+++": ("+++",), ";;;": (";;;",), "{": ("}",)}
 
 _CHARACTERS = 300
 _PARSED_CHARACTERS = 100_000
-_OWNER = ("owner", "owners", "maintainer", "maintainers", "team")
+_OWNER = re.compile(r"(?:owner|maintainer|team)s?(?:slack|email|team|name|channel|group|github)?")
 _REVIEW_BY = ("reviewby", "reviewdate", "reviewdue", "reviewafter", "nextreview", "review")
 _REVIEWED = ("lastreviewedon", "lastreviewed", "reviewed")
 _REVIEW_IN = ("reviewin", "reviewevery", "reviewinterval")
-_ADDRESSES = ("slug", "permalink", "url", "aliases", "redirectfrom")
 _ALERTS = ("alerts", "alert")
 _DAYS = {"d": 1, "w": 7, "m": 30.5, "y": 365.25}
+_PLAIN = re.compile(r"[^\n\r\ud800-\udfff]{1,300}")
 _TITLE_KEY = re.compile(r"""(?:title|\W*["']title["'])\s*[:=]""", re.IGNORECASE)
 
 
@@ -37,44 +37,50 @@ class FrontMatter(NamedTuple):
     # Where a site publishes it, if not by its path, and the alerts that it is the runbook for.
     addresses: Sequence[str] = ()
     alerts: Sequence[str] = ()
+    aliases: Sequence[str] = ()  # Its other titles.
 
 
-def front_matter(lines: Sequence[str]) -> FrontMatter:
-    """Take the first lines of a page. Prose between two rules is no front matter."""
+def front_matter(lines: Sequence[str]) -> tuple[FrontMatter, dict[str, str]]:
+    """Also give each plain value by its name. Prose between two rules is no front matter."""
     block = _block(lines)
-    parsed = _parsed(block) if block else None
-    if parsed is None:
-        return FrontMatter()
+    if not (parsed := block and _parsed(block)):
+        return FrontMatter(), {}
     fields = {re.sub(r"[\W_]", "", str(name)).lower(): value for name, value in parsed.items()}
 
+    def every(names: Sequence[str]) -> list[str]:
+        return [text for name in names if name in fields for text in _texts(fields[name])]
+
     def first(names: Sequence[str]) -> str:
-        return next(filter(None, (_text(fields.get(name)) for name in names)), "")
+        texts = (", ".join(every([name]))[:_CHARACTERS] for name in names if name in fields)
+        return next(filter(None, texts), "")
 
     due, reviewed = _date(first(_REVIEW_BY)), _date(first(_REVIEWED))
-    if not due and reviewed and (every := re.match(r"(\d{1,3}) *([dwmy])", first(_REVIEW_IN))):
+    if not due and reviewed and (span := re.match(r"(\d{1,3}) *([dwmy])", first(_REVIEW_IN))):
         with suppress(OverflowError):
-            due = reviewed + timedelta(int(every[1]) * _DAYS[every[2]])
-    alerts = [text for name in _ALERTS for text in _texts(fields.get(name))]
-    return FrontMatter(
+            due = reviewed + timedelta(int(span[1]) * _DAYS[span[2]])
+    owners = sorted(filter(_OWNER.fullmatch, fields), key=lambda name: ("omt".find(name[0]), name))
+    facts = FrontMatter(
         length=len(block),
         title=first(["title"]),
         title_line=next((n for n, line in enumerate(block, 1) if _TITLE_KEY.match(line)), 1),
-        owner=first(_OWNER) or None,
+        owner=first(owners) or None,
         review_by=due.isoformat() if due else None,
-        addresses=[text for name in _ADDRESSES for text in _texts(fields.get(name))],
-        alerts=[name for text in alerts for name in re.split(r" *, *", text) if name],
+        addresses=every(("slug", "permalink", "url", "id", "aliases", "alias", "redirectfrom")),
+        alerts=[name for text in every(_ALERTS) for name in re.split(r" *, *", text) if name],
+        aliases=[name for name in every(("aliases", "alias")) if "/" not in name],
     )
+    return facts, {k: v for k, v in parsed.items() if isinstance(v, str) and _PLAIN.fullmatch(v)}
 
 
 def _block(lines: Sequence[str]) -> Sequence[str]:
-    if lines and (endings := FENCES.get(lines[0].rstrip())):
-        for number, line in enumerate(lines[1:LINES], 2):
+    if lines and (endings := _FENCES.get(lines[0].rstrip())):
+        for number, line in enumerate(lines[1:_LINES], 2):
             if line.rstrip() in endings:
                 return lines[:number]
     return ()
 
 
-def _parsed(block: Sequence[str]) -> dict[Any, Any] | None:
+def _parsed(block: Sequence[str]) -> dict[Any, Any]:
     fence, inside = block[0].rstrip(), block[1:-1]
     text = "\n".join(inside)[:_PARSED_CHARACTERS]
     with suppress(*plain_yaml.ERRORS):
@@ -86,11 +92,7 @@ def _parsed(block: Sequence[str]) -> dict[Any, Any] | None:
             return fields
     # People write `owner: @dba` and `title: Disk: full`, which YAML refuses.
     pairs = (re.match(r"(\w[\w -]*)[:=](.*)", line) for line in inside)
-    return {pair[1]: pair[2].strip().strip("\"'") for pair in pairs if pair} or None
-
-
-def _text(value: Any) -> str:
-    return ", ".join(_texts(value))[:_CHARACTERS]
+    return {pair[1]: pair[2].strip().strip("\"'") for pair in pairs if pair}
 
 
 def _texts(value: Any) -> list[str]:

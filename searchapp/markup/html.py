@@ -13,9 +13,6 @@ from searchapp.markup.outline import Markup, markup_of
 from searchapp.text.decoding import decode_file
 
 _HIDDEN = {"script", "style", "template", "noscript", "svg", "del"}
-_STRUCK = {"s", "strike"}
-# Word's pages mark a tracked deletion by a class.
-_HIDING_CLASS = "msoDel"
 _HIDING = re.compile(r"(?i)(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)")
 _STRIKING = re.compile(r"(?i)text-decoration(?:-line)?\s*:[\w\s#-]{0,60}line-through")
 _VOID = {
@@ -31,7 +28,6 @@ _SIBLINGS = {
     "option": ("option",),
 }
 _HEADINGS = {"title": 1, **{f"h{level}": level for level in range(1, 7)}}
-_CELLS = {"td", "th"}
 # Any other tag starts a new line.
 _INLINE = {
     *("a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "data", "dfn", "em", "font"),
@@ -118,8 +114,9 @@ class _Reader(HTMLParser):
         hides = values.get("hidden") not in (None, "until-found") or bool(_HIDING.search(style))
         # A page that hides all of itself is shown by a script.
         hides = hides and tag not in ("html", "body")
-        hides = hides or tag in _HIDDEN or _HIDING_CLASS in classes
-        strikes = tag in _STRUCK or not self._striking_classes.isdisjoint(classes)
+        # Word's pages mark a tracked deletion by a class.
+        hides = hides or tag in _HIDDEN or "msoDel" in classes
+        strikes = tag in ("s", "strike") or not self._striking_classes.isdisjoint(classes)
         strikes = strikes or bool(_STRIKING.search(style))
         self._open.append(_Element(tag, parent.is_hidden or hides, parent.is_struck or strikes))
         self._open_tags[tag] += 1
@@ -157,9 +154,8 @@ class _Reader(HTMLParser):
         text = with_strikes("".join(self._pieces)).translate(_UNSEEN_CHARACTERS).replace("\r", " ")
         text = text.replace("\xa0", " ").rstrip() if self._in_pre else " ".join(text.split())
         if text:
-            self.lines.append(
-                VisibleLine(text, self._first, self._last, self._level, self._goes_on)
-            )
+            line = VisibleLine(text, self._first, self._last, self._level, self._goes_on)
+            self.lines.append(line)
             self._goes_on = bool(self._in_pre)
         self._pieces, self._first, self._last = [], 0, 0
 
@@ -169,7 +165,7 @@ class _Reader(HTMLParser):
     def _on_tag(self, tag: str, *, is_start: bool) -> None:
         if self._open[-1].is_hidden:
             return
-        if tag in _CELLS:
+        if tag in ("td", "th"):
             self._pieces.append(" | " if is_start and self._first else "")
         elif tag not in _INLINE:
             self.end_line()

@@ -17,11 +17,20 @@ class _Loader(Composer, yaml.CBaseLoader):
         Composer.__init__(self)
 
 
-def load(text: str) -> Any:
-    return yaml.load(text, _Loader)
+class UniqueKeys(_Loader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        mapping, seen = super().construct_mapping(node, deep), set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise ValueError(f"Line {key.start_mark.line + 1} repeats {key.value!r}.")
+            seen.add(key.value)
+        return mapping
+
+
+def load(text: str, loader: type[_Loader] = _Loader) -> Any:
+    return yaml.load(text, loader)
 
 
 def nodes(text: str) -> Iterator[yaml.Node]:
     """Give each document as nodes, which know their lines."""
-    documents: Iterator[yaml.Node] = yaml.compose_all(text, _Loader)
-    return documents
+    yield from yaml.compose_all(text, _Loader)

@@ -5,30 +5,31 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from searchapp.markup.front_matter import FrontMatter, front_matter
+from searchapp.markup.dialects import plain_lines
+from searchapp.markup.dialects.rules import BLOCKS, END, INCLUDE, MARK, UNFILLED, VERBATIM, Page
+from searchapp.markup.front_matter import FrontMatter
 from searchapp.markup.html import VisibleLine, visible_lines
-from searchapp.markup.outline import HEADING_CHARACTERS, Cut, Heading, Markup, outline
+from searchapp.markup.outline import FENCE, HEADING_CHARACTERS, Cut, Heading, Markup, outline
 
 # A first heading that stands further down names a section, not the page.
-_LINES_FOR_A_TITLE = 40
-
-
+_TITLE_LINES = 40
+_NAMED_PAGE = re.compile(r"(?i)(?!_?index\.|readme\.)(.+?)(?:\.html)?\.(?:mdx?|markdown)(?:\.erb)?")
 LIST_ITEM = re.compile(r"[\s>]*(?:[-*+]|\d{1,9}[.)])[ \t]")
 
-_FENCE = re.compile(r"[\s>]*(?:[-*+] +|\d{1,9}[.)] +)?(?:`{3,}[^`]*|~{3,}.*)")
-# A rule, also that of a table; a template's tag; a link's definition; a comment or a wrapper.
+# A fence, or a line that has only the marks of a dialect.
+_WRAPPER = re.compile(rf"{FENCE.pattern}|(?:\s*+{MARK.pattern})++$")
+_STARTS = {*"`~>-*+123456789", *BLOCKS, INCLUDE, UNFILLED}
+# A rule, also that of a table; a link's definition; a comment or a wrapper.
 _ONLY_MARKUP = re.compile(
-    r"[-=*_~^+#|:>\s]+|\{%[^%]*%\}|\{\{[<%][^{}]*\}\}|\[[^\]^]+\]: \S+|<!--.*-->"
+    r"[-=*_~^+#|:>\s]+|\[[^\]^]+\]: \S+|<!--.*-->"
     r"|(?:</?(?:a|div|section|details|table|thead|tbody|tr|td|ul|ol|p|br)\b[^<>]*>\s*)+"
 )
-_ASCIIDOC_LISTING = ("----", "....")
-_CODE_INDENT = ("    ", "\t")
 
 
 class Structure(NamedTuple):
     """`lines` are what a reader sees. `cuts` has one for each, and `headings` count in them.
 
-    They are the `raw` lines, except in an HTML page, whose `visible` lines lead back to those.
+    They are as many as the `raw` lines, but in an HTML page, whose `visible` lines lead to those.
     """
 
     markup: Markup
@@ -38,40 +39,47 @@ class Structure(NamedTuple):
     headings: Sequence[Heading]
     front_matter: FrontMatter
     visible: list[VisibleLine] | None = None
+    # What a wiki would call the page, if that has no top heading.
+    name: str = ""
 
     @property
     def title(self) -> str:
-        return next((h.text for h in self.headings[:1] if h.line <= _LINES_FOR_A_TITLE), "")
+        return self.name or "".join(h.text for h in self.headings[:1] if h.line <= _TITLE_LINES)
+
+    @property
+    def raw_headings(self) -> Sequence[Heading]:
+        if not self.visible:
+            return self.headings
+        return [h._replace(line=self.visible[h.line - 1].first) for h in self.headings]
 
 
-def structure_of(raw: Sequence[str], markup: Markup) -> Structure:
+def structure_of(raw: Sequence[str], markup: Markup, path: str = "") -> Structure:
+    """A note has no path."""
     if markup is Markup.HTML:
         return _of_html(raw)
-    front = front_matter(raw) if markup is Markup.MARKDOWN else FrontMatter()
-    judged = list(outline(raw, markup, front))
-    headings = [heading for _, heading in judged if heading]
-    return Structure(markup, raw, raw, [cut for cut, _ in judged], headings, front)
+    page = Page(raw, path)
+    lines = judged = plain_lines(page)
+    if VERBATIM in page.text:
+        judged = ["~" * 20 if line.count(VERBATIM) == 1 else line for line in lines]
+    cuts, headings = outline(judged, markup, page.front_matter)
+    file = all(h.level > 1 for h in headings[:1]) and _NAMED_PAGE.fullmatch(path.split("/")[-1])
+    name = re.sub(r"(?<=[^\W\d])-\b|\b-(?=[^\W\d])", " ", file[1]) if file else ""
+    return Structure(markup, raw, lines, cuts, headings, page.front_matter, name=name)
 
 
 def _of_html(raw: Sequence[str]) -> Structure:
     visible = visible_lines(raw)
-    cuts = [
-        Cut.SECTION if line.level else Cut.INSIDE_CODE if line.goes_on else Cut.BLOCK
-        for line in visible
-    ]
-    headings = [
-        Heading(number, line.level, line.text[:HEADING_CHARACTERS])
-        for number, line in enumerate(visible, 1)
-        if line.level
-    ]
+    blocks = {True: Cut.INSIDE_CODE, False: Cut.BLOCK}
+    cuts = [Cut.SECTION if line.level else blocks[line.goes_on] for line in visible]
+    titles = ((number, line) for number, line in enumerate(visible, 1) if line.level)
+    headings = [Heading(n, line.level, line.text[:HEADING_CHARACTERS]) for n, line in titles]
     lines = [line.text for line in visible]
     return Structure(Markup.HTML, raw, lines, cuts, headings, FrontMatter(), visible)
 
 
-# What each line of a document is to its reader: prose, code, a heading, or only markup.
-
-
 class Role(StrEnum):
+    """What a line is to its reader."""
+
     PROSE = "p"
     CODE = "c"
     HEADING = "h"
@@ -88,23 +96,23 @@ def roles_of(structure: Structure) -> list[Role]:
     section, inside_code, is_asciidoc = Cut.SECTION, Cut.INSIDE_CODE, markup is Markup.ASCIIDOC
     roles, role = [only_markup] * start, only_markup
     in_a_list = in_a_listing = False
+    indents = (" " if markup is Markup.UNDERLINED else "    ", "\t")
     for line, cut in zip(structure.lines[start:], structure.cuts[start:], strict=True):
         previous = role
         if line[:1].isalpha() and section < cut < inside_code and not in_a_listing:
             role, in_a_list = prose, in_a_list and previous is prose
-        elif is_asciidoc and line.rstrip() in _ASCIIDOC_LISTING:
+        elif is_asciidoc and line.rstrip() in ("----", "...."):
             role, in_a_listing = only_markup, not in_a_listing
-        elif not (text := line.strip()) or (
-            ("`" in text or "~" in text) and _FENCE.fullmatch(line)
-        ):
-            role = only_markup
+        elif not (text := line.strip()) or (text[0] in _STARTS and _WRAPPER.match(text)):
+            # What a tab or a callout holds is indented like a list's item.
+            role, in_a_list = only_markup, in_a_list or END in text
         elif in_a_listing or (cut is inside_code and previous is not heading):
             role = code
         elif cut is section:
             role, in_a_list = heading, False
         elif _ONLY_MARKUP.fullmatch(text):
             role = only_markup
-        elif not in_a_list and previous is not prose and _is_indented(line, markup):
+        elif not in_a_list and previous is not prose and line.startswith(indents):
             role = code
         else:
             goes_on = line[0].isspace() or previous is prose
@@ -114,16 +122,6 @@ def roles_of(structure: Structure) -> list[Role]:
 
 
 def roles_of_visible(lines: Sequence[VisibleLine]) -> list[Role]:
-    def is_code(index: int) -> bool:
-        return any(line.goes_on for line in lines[index : index + 2])
-
-    return [
-        Role.HEADING if line.level else Role.CODE if is_code(index) else Role.PROSE
-        for index, line in enumerate(lines)
-    ]
-
-
-def _is_indented(line: str, markup: Markup) -> bool:
-    if markup is Markup.UNDERLINED:
-        return line[0].isspace()
-    return line.startswith(_CODE_INDENT)
+    in_pre = (any(line.goes_on for line in lines[n : n + 2]) for n in range(len(lines)))
+    roles = (Role.CODE if is_code else Role.PROSE for is_code in in_pre)
+    return [Role.HEADING if line.level else role for line, role in zip(lines, roles, strict=True)]
