@@ -1,4 +1,4 @@
-import pickle
+import os
 from base64 import b64decode
 
 import pytest
@@ -12,9 +12,12 @@ from searchapp.collections.documents.upkeep import extract_all
 from searchapp.markup import rendering
 from searchapp.markup.rendering import sandbox
 from searchapp.markup.rendering.addresses import Address, resolve_addresses
+from searchapp.markup.rendering.layout import Layout
 from searchapp.models import FleetNote, SourceCollection
 from tests.formats.conftest import sample
 from tests.pages.conftest import texts
+
+pytestmark = pytest.mark.libraries
 
 PNG = b"\x89PNG\r\n\x1a\n"
 GUIDE = """\
@@ -149,6 +152,21 @@ def test_links_that_were_written_for_a_site(shown, runbooks):
     assert texts(page, "a.missing") == ["h"]
 
 
+def test_wiki_links_and_pictures_land_anywhere(shown, runbooks):
+    runbooks.write({"files/Rack.png": PNG, "x/y/Edge.md": "---\naliases: [Front door]\n---\n"})
+    page = shown("[[front door#Set up|in]] ![[rack.png]] [[Gone]]", "d/a.md")
+    assert page.css_first("a").attrs["href"] == "/sources/runbooks/x/y/Edge.md#s-set-up"
+    assert page.css_first("img").attrs["src"] == "/sources/runbooks/files/Rack.png?view=picture"
+    assert texts(page, "a.missing") == ["Gone"]
+
+
+def test_a_heading_has_each_generators_id_but_not_another_headings(shown):
+    page = shown("## 1. Dump & load\n\n## Dump  load")
+    for name in ("1-dump--load", "1-dump-load", "_1_dump_load"):
+        assert page.css_first(f'h2[id="s-{name}"], h2:has([id="s-{name}"])').text()[0] == "1"
+    assert [node.text() for node in page.css("#s-dump--load")] == ["Dump  load"]
+
+
 def test_only_pictures_that_the_rule_admits_are_shown(shown, client, runbooks, tmp_path):
     (tmp_path / "outside.png").write_bytes(PNG)
     (runbooks.root / "link.png").symlink_to(tmp_path / "outside.png")
@@ -168,32 +186,90 @@ def test_only_pictures_that_the_rule_admits_are_shown(shown, client, runbooks, t
     assert client.get(own).status_code == 404
 
 
-def test_the_cache_keeps_the_latest_renderings_within_its_bound(monkeypatch):
-    def call(function, arguments):
-        calls.extend(arguments)
-        return pickle.dumps(arguments[0] * 10_000)
+def test_the_cache_keeps_the_latest_renderings_within_its_bound():
+    def made(size):
+        return sandbox.within_limits(os.urandom, size)
 
-    calls = []
-    monkeypatch.setattr(sandbox, "_call", call)
-    monkeypatch.setattr(sandbox, "_CACHE_BYTES", 25_000)
-    assert [sandbox.within_limits(str, text)[0] for text in "abacab"] == list("abacab")
-    assert calls == list("abcb")
+    first, second = made(3_000_000), made(3_000_001)
+    assert made(3_000_000) == first
+    made(3_000_002)
+    assert made(3_000_000) == first
+    assert made(3_000_001) != second
 
 
 PIECES = [
     *("\n", "\n\n", " ", "    ", "w", "# ", "> ", "- ", "1. ", "```", "|", "---", "+++", "`", "*"),
     *("<b>", "</b>", "<div>", "</div>", "<!--", "-->", "<", '"', "!!! note", "[!TIP]", "[^a]", ":"),
     *("[x](", ")", "![x](//h/p)", "<img src=p onerror=x>", '<span id="L1">', "<script>", "{#", "}"),
+    *(":::tip", ":::", '=== "a"', "{{< note >}}", "{{< /note >}}", "{{< x", ">}}", "%%", "[[a]]"),
+    *("{{< highlight sh >}}", "{{< /highlight >}}", '--8<-- "a"', *"\ufdd0\ufdd4\ufdd5\ufdd8"),
 ]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=25), st.sampled_from(["markdown", "note"]))
 def test_any_text_is_safe_and_has_each_line_once_at_most(pieces, kind):
     lines = "".join(pieces).split("\n")
-    made = rendering.Rendering(*rendering._render(lines, kind))
+    numbered = [*Layout(None).lines(lines, "" if kind == "note" else "a.md"), (len(lines), "")]
+    made = rendering.Rendering(*rendering._render(list(numbered), kind))
     resolve_addresses(made.body, Address)
     page = LexborHTMLParser(made.html)
     assert not page.css("script, img, [onerror]")
     anchors = [int(span.id[1:]) for span in page.css("[id^=L]")]
     assert anchors == sorted(set(anchors))
     assert anchors == list(range(1, len(lines) + 1)) or "<" in "".join(pieces)
+
+
+def test_included_files_stand_in_place_and_are_named(shown):
+    files = {
+        "site/parts/stop.md": "---\nhidden: 1\n---\n*Stop* it.\n\n{% include wait.md %}",
+        "site/_includes/wait.md": 'Wait.\n--8<-- "parts/stop.md"',
+        "site/run.sh": "rm /a/*/b/*\n# done",
+    }
+    text = '--8<-- "parts/stop.md"\n\n```sh\nset -e\n--8<-- "run.sh"\n```\n\nLast'
+    page = shown(text, "site/docs/a.md", **files)
+    assert texts(page, "p") == [
+        *("Included: site/parts/stop.md", "Stop it.", "Included: site/_includes/wait.md"),
+        *('Wait.\n--8<-- "parts/stop.md"', "Included: site/run.sh", "Last"),
+    ]
+    assert (
+        page.css_first(".callout-title a").attrs["href"] == "/sources/runbooks/site/parts/stop.md"
+    )
+    assert texts(page, "pre") == ["set -e\nrm /a/*/b/*\n# done"]
+    assert page.css_first("#L8").parent.text() == "Last"
+
+
+def test_a_snippet_may_be_some_lines_or_a_section(shown):
+    script = "one\n# --8<-- [start:mid]\ntwo\n# --8<-- [end:mid]\nthree"
+    parts = [":3:3", "::1", ":3", ":mid", ":gone", ":1:1,5:5"]
+    text = "\n".join(f'```\n--8<-- "run.sh{part}"\n```' for part in parts)
+    assert texts(shown(text, **{"run.sh": script}), "pre") == [
+        *("two", "one", "two\nthree", "two"),
+        *('--8<-- "run.sh:gone"', '--8<-- "run.sh:1:1,5:5"'),
+    ]
+
+
+def test_a_jekyll_sites_settings_are_filled_in(shown):
+    text = "---\na: b\n---\n`ssh {{ site.bastion }} {% raw %}{{ site.bastion }}{% endraw %}`"
+    page = shown(text, "site/ops/a.md", **{"site/_config.yml": "---\nbastion: gate1"})
+    assert texts(page, "p") == ["ssh gate1 {{ site.bastion }}"]
+
+
+def test_only_sources_are_included_and_only_within_limits(shown, runbooks, tmp_path):
+    (tmp_path / "outside.md").write_text("unseen")
+    (runbooks.root / "link.md").symlink_to(tmp_path / "outside.md")
+    files = dict.fromkeys([".hidden.md", "ignored.md", "prod.env"], "unseen")
+    files |= {"large.md": "unseen " * 30_000}
+    names = ["../outside.md", "link.md", *files]
+    files |= {f"{n}.md": f'level{n}\n\n--8<-- "{n + 1}.md"' for n in range(1, 8)}
+    text = "\n\n".join(f'--8<-- "{name}"' for name in ["1.md", *names])
+    page = shown(text, **files, **{".gitignore": "ignored.md"})
+    assert texts(page, ".unfilled") == [f'--8<-- "{name}"' for name in ["6.md", *names]]
+    assert "unseen" not in page.text()
+    assert len(shown('--8<-- "7.md"\n\n' * 150).css(".callout")) == 100
+
+
+def test_wiki_links_and_a_vaults_comments(shown):
+    text = "See [[Full Disk]] %% or not %% now."
+    page = shown(text, "vault/a.md", **{"vault/Full-Disk.md": "", "vault/.obsidian/app.json": ""})
+    assert page.css_first("p a").attrs["href"] == "/sources/runbooks/vault/Full-Disk.md"
+    assert texts(page, "p") == ["See Full Disk  now."]

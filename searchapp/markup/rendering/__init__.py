@@ -4,14 +4,17 @@ What parses users' text runs in a child process, within limits. Links are resolv
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 from django.utils.safestring import SafeString, mark_safe
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from searchapp.markup.outline import HEADING_CHARACTERS
+from searchapp.markup.anchors import heading_ids
+from searchapp.markup.dialects.rules import Site
+from searchapp.markup.outline import ANCHOR_PREFIX, HEADING_CHARACTERS
 from searchapp.markup.rendering import markdown, raw_html, sanitiser
+from searchapp.markup.rendering.layout import Layout
 from searchapp.markup.rendering.sandbox import within_limits
 
 CHARACTERS = 500_000
@@ -52,23 +55,29 @@ def replace_with(node: LexborNode, html: str) -> None:
     node.decompose()
 
 
-def rendered(lines: Sequence[str], kind: Kind) -> Rendering | None:
+def rendered(
+    lines: Sequence[str], kind: Kind, path: str = "", site: Site | None = None
+) -> Rendering | None:
     """Give None for what is too large or too intricate."""
     if len(lines) > LINES or sum(len(line) + 1 for line in lines) > CHARACTERS:
         return None
-    result = within_limits(_render, lines, kind)
+    result = within_limits(_render, [*Layout(site).lines(lines, path), (len(lines), "")], kind)
     return Rendering(*result) if result else None
 
 
-def _render(lines: Sequence[str], kind: Kind) -> tuple[str, list[Entry]]:
+def _render(numbered: Sequence[tuple[int, str]], kind: Kind) -> tuple[str, list[Entry]]:
     # A lone CR would start a line here that no Citation counts.
-    lines = [line.replace("\r", " ") for line in lines]
-    unsafe = raw_html.page(lines) if kind == "html" else markdown.render(lines, kind == "note")
-    html = sanitiser.clean(unsafe)
-    named = parse(html).css(":is(h1, h2, h3, h4, h5, h6)[id]")
+    lines = [line.replace("\r", " ") for _, line in numbered]
+    anchors = raw_html.Anchors([number for number, _ in numbered])
+    to_html = raw_html.page if kind == "html" else partial(markdown.render, is_note=kind == "note")
+    body = parse(sanitiser.clean(to_html(lines, anchors) + anchors.up_to(len(lines))))
+    named = body.css(":is(h1, h2, h3, h4, h5, h6)[id]")
     headings = [(h.tag or "", h.text().strip()[:HEADING_CHARACTERS], h.id or "") for h in named]
     levels = sorted({tag for tag, text, _ in headings if text})[:_OUTLINE_LEVELS]
-    outline = [
-        (levels.index(tag), text, at) for tag, text, at in headings if text and tag in levels
-    ]
-    return html, outline[:_OUTLINE_ENTRIES]
+    outline = [(levels.index(h), text, at) for h, text, at in headings if text and h in levels]
+    # A link may use the id that another generator gives a heading.
+    taken = {node.id for node in body.css("[id]")}
+    for name, index in heading_ids([text for _, text, _ in headings]).items():
+        if ANCHOR_PREFIX + name not in taken and (start := named[index].first_child):
+            insert_before(start, f'<span id="{ANCHOR_PREFIX}{name}"></span>')
+    return body.inner_html or "", outline[:_OUTLINE_ENTRIES]

@@ -8,9 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 from selectolax.lexbor import LexborNode
 
+from searchapp.markup.outline import ANCHOR_PREFIX
 from searchapp.markup.rendering import replace_with
-from searchapp.markup.rendering.dialect import untemplated
-from searchapp.markup.rendering.sanitiser import ANCHOR_PREFIX
 
 _EMBEDDED = re.compile(r"data:image/(?:png|jpe?g|gif|webp|svg\+xml)[;,]")
 _OF_THE_VIEWER = re.compile(r"(?:L\d+(?:-L\d+)?|page=\d+)?")
@@ -33,7 +32,7 @@ def resolve_addresses(body: LexborNode, find: Callable[[str], Address]) -> None:
 
 
 def _link(node: LexborNode, find: Callable[[str], Address]) -> None:
-    written = untemplated((node.attrs["href"] or "").strip())
+    written = (node.attrs["href"] or "").strip()
     try:
         link = urlsplit(written)
     except ValueError:
@@ -54,7 +53,7 @@ def _link(node: LexborNode, find: Callable[[str], Address]) -> None:
 
 def _picture(node: LexborNode, find: Callable[[str], Address], *, is_in_a_link: bool) -> None:
     """A remote picture is never loaded, since it would tell its host who reads what."""
-    written = untemplated((node.attrs.get("src") or "").strip())
+    written = (node.attrs.get("src") or "").strip()
     node.attrs["alt"] = alt = node.attrs.get("alt") or ""
     if _EMBEDDED.match(written):
         return

@@ -3,47 +3,57 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from html import escape, unescape
 from typing import Any
 
-from django.utils.html import escape
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 
+from searchapp.markup.dialects.rules import END, INCLUDE_IN_CODE, MARK, UNFILLED
 from searchapp.markup.front_matter import front_matter
 from searchapp.markup.outline import github_slug
 from searchapp.markup.rendering import dialect, raw_html, syntax
 from searchapp.markup.rendering.raw_html import Anchors
 
 _CODE_BLOCKS_COLOURED = 200
+_TEMPLATE = f"{UNFILLED}.*?{END}"
+# It has no quotes, since it may stand in an attribute.
+_UNFILLED = "<code class=unfilled title=The&#32;site&#32;would&#32;fill&#32;this&#32;in>{}</code>"
+_HEADING_ID = re.compile(r"\{ ?#([^\s{}]+)[^{}]*\}$")
+_ENTITIES = {ord(sign): f"&#{ord(sign)};" for sign in '\\`*_~[]<>&|:.@"'}
 _DIAGRAMS = 20
 _DIAGRAM_CHARACTERS = 10_000
 
 
-def render(lines: Sequence[str], is_note: bool) -> str:
-    parser, renderer = dialect.parser(is_note), _Renderer()
-    front = front_matter(lines)
+def render(lines: Sequence[str], anchors: Anchors, is_note: bool) -> str:
+    parser, renderer = dialect.parser(is_note), _Renderer(anchors)
+    front, _ = front_matter(lines)
     settings = lines[: front.length]
-    tokens = parser.parse("\n" * len(settings) + "\n".join(lines[len(settings) :]) + "\n")
+    text = "\n" * len(settings) + "\n".join(lines[len(settings) :]) + "\n"
+    # A template's asterisks are no emphasis, and its pipes part no cells.
+    tokens = parser.parse(re.sub(_TEMPLATE, lambda t: t[0].translate(_ENTITIES), text))
     html = renderer.front_matter(settings, front.title, tokens) if settings else ""
     html += renderer.render(tokens, parser.options, {})
-    return html + renderer.anchors.up_to(len(lines))
+    return MARK.sub(lambda mark: (_UNFILLED if mark[1] == UNFILLED else "{}").format(mark[2]), html)
 
 
 class _Renderer(RendererHTML):
     """A public method renders the tokens of its name."""
 
-    def __init__(self) -> None:
+    def __init__(self, anchors: Anchors) -> None:
         super().__init__()
-        self.anchors = Anchors()
+        self.anchors = anchors
         self._placeholders = raw_html.Placeholders()
         self._slugs: Counter[str] = Counter()
-        self._code_blocks = self._diagrams = self._callout_line = 0
+        self._code_blocks = self._diagrams = 0
 
     def render(self, tokens: Sequence[Token], options: Any, env: Any) -> str:
         for token in tokens:
             if token.type == "inline" and token.map:
                 token.children = list(_with_line_starts(token.children or [], *token.map))
             for html in token.children or [token]:
+                if html.type in ("code_inline", "code_block", "fence"):
+                    html.content = re.sub(_TEMPLATE, lambda t: unescape(t[0]), html.content)
                 if html.type in ("html_block", "html_inline"):
                     for found in raw_html.IN_MARKDOWN.finditer(html.content):
                         paragraph = None if html is token else id(token)
@@ -63,22 +73,13 @@ class _Renderer(RendererHTML):
     def heading_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         """Name a heading as GitHub does, since that is what documents link to."""
         words = tokens[idx + 1].children or []
+        if named := words[-1].type == "text" and _HEADING_ID.search(words[-1].content):
+            words[-1].content = words[-1].content[: named.start()].rstrip()
         text = "".join(word.content for word in words if word.type in ("text", "code_inline"))
-        slug = str(tokens[idx].attrGet("id") or github_slug(text))
+        slug = named[1] if named else github_slug(text)
         repeat = f"-{self._slugs[slug]}" if self._slugs[slug] else ""
         self._slugs[slug] += 1
         return f'<{tokens[idx].tag} id="{escape(slug)}{repeat}">'
-
-    def alert_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
-        kind = tokens[idx].meta.get("kind") or tokens[idx].meta["tag"]
-        self._callout_line = _first_line(tokens[idx])
-        return f'<div class="callout {escape(kind.lower())}">'
-
-    def alert_title_open(self, *_: Any) -> str:
-        line = self._callout_line
-        return f'<p class="callout-title">{self.anchors.up_to(line, line)}'
-
-    admonition_open, admonition_title_open = alert_open, alert_title_open
 
     def footnote_ref(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         label = escape(tokens[idx].meta["label"])
@@ -96,8 +97,11 @@ class _Renderer(RendererHTML):
         language = next(iter(re.findall(r"[\w+#-]+", token.info)), "")
         first = _first_line(token) + (1 if token.type == "fence" else 0)
         opening = self.anchors.up_to(first - 1) if language == "mermaid" else ""
-        code = self._code(token.content.split("\n")[:-1], language, first)
-        return opening + self._diagram(token.content, code) if language == "mermaid" else code
+        files = [file for kind, file in MARK.findall(token.content) if kind == INCLUDE_IN_CODE]
+        text = re.sub(f"{INCLUDE_IN_CODE}.*?{END}", "", token.content)
+        opening += "".join(f'<p class="quiet">Included: {escape(file)}</p>' for file in files)
+        code = self._code(text.split("\n")[:-1], "" if END in text else language, first)
+        return opening + (self._diagram(text, code) if language == "mermaid" else code)
 
     code_block = fence  # type: ignore[assignment]
 
@@ -108,7 +112,7 @@ class _Renderer(RendererHTML):
             token.content, raw_html.IN_MARKDOWN, token.meta.get("line") or _first_line(token)
         ):
             if found and (id(token), found.start()) in self._placeholders.markup:
-                shows = found["tag"].lower() == "img"
+                shows = found["tag"].lower() in ("img", "iframe")
                 parts += [self.anchors.up_to(line) if shows else "", raw_html.reworded(found, line)]
             elif not found or found["tag"]:
                 parts.append(raw_html.anchored(piece, line, self.anchors))
@@ -133,7 +137,7 @@ class _Renderer(RendererHTML):
                 raise ValueError("It is too large, or one of too many.")
             picture = raw_html.picture(mmdr.render(text).svg(), "Diagram. Its text follows.")
         except ValueError as error:
-            return f'<p class="quiet">This diagram was not drawn. {escape(error)}</p>{code}'
+            return f'<p class="quiet">This diagram was not drawn. {escape(str(error))}</p>{code}'
         as_text = f"<details><summary>The diagram as text</summary>{code}</details>"
         return f'<figure class="diagram">{picture}{as_text}</figure>'
 

@@ -20,9 +20,9 @@ _ATTRIBUTE = re.compile(r"""([^\s=/"']++)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))
 _STRIKING_CLASS = re.compile(r"[,}>]\s*\.([\w-]+)\s*\{[^{}]*line-through")
 
 # Real elements whose tags the sanitiser drops, keeping what they hold.
-_ELEMENTS = sanitiser.TAGS | {"button", "col", "colgroup", "label", "picture", "source"}
-_VOID = {"br", "hr"}
+_ELEMENTS = sanitiser.TAGS | {"button", "col", "colgroup", "iframe", "label", "picture", "source"}
 _NEEDS_NO_END = {"p", "li", "dd", "dt", "tbody", "td", "tfoot", "th", "thead", "tr"}
+_BOXES = {True: "<input checked> ", False: "<input> "}
 _HOLDERS = ("ul", "ol", "dl", "table")
 
 
@@ -32,11 +32,13 @@ class Anchors:
     A line that shows nothing, such as a blank one, stands with the next that does.
     """
 
-    def __init__(self) -> None:
-        self._next = 1
+    def __init__(self, numbers: Sequence[int]) -> None:
+        """`numbers` says for which line of the file each parsed line stands."""
+        self._next, self._numbers = 1, [0, *numbers]
 
-    def up_to(self, line: int, last: int | None = None) -> str:
+    def up_to(self, line: int, last: int = 0) -> str:
         """With `last`, the line starts a block that ends there, and shows its number."""
+        line, last = (self._numbers[min(n, len(self._numbers) - 1)] for n in (line, last))
         spans = [f'<span id="L{number}"></span>' for number in range(self._next, line + 1)]
         if spans and last:
             spans[-1] = f'<span id="L{line}" data-line="{line}" data-last="{last}"></span>'
@@ -44,8 +46,8 @@ class Anchors:
         return "".join(spans)
 
 
-def page(lines: Sequence[str]) -> str:
-    text, anchors, parts = "\n".join(lines), Anchors(), []
+def page(lines: Sequence[str], anchors: Anchors) -> str:
+    text, parts = "\n".join(lines), []
     striking = set(_STRIKING_CLASS.findall(text))
     tasks: list[bool] = []
     for line, piece, found in pieces(text, _IN_A_PAGE, 1):
@@ -59,7 +61,7 @@ def page(lines: Sequence[str]) -> str:
                 tasks = tasks[:-1] if found["slash"] else [*tasks, "task-list" in found["rest"]]
             said = reworded(found, line, striking, in_tasks=tasks[-1:] == [True])
             parts.append(anchors.up_to(line) + said if tag == "img" else said)
-    return "".join(parts) + anchors.up_to(len(lines))
+    return "".join(parts)
 
 
 def pieces(
@@ -89,12 +91,15 @@ def reworded(
     """Wikis strike text through with a style, and tick a task with a class."""
     tag, rest = found["tag"].lower(), found["rest"]
     if found["slash"]:
-        return found[0]
+        return "" if tag == "iframe" else found[0]
     attributes = {a[1].lower(): a[2] or a[3] or a[4] or "" for a in _ATTRIBUTE.finditer(rest)}
     classes = set(attributes.get("class", "").split())
+    if tag == "iframe":
+        url = attributes.get("src", "").replace('"', "%22").replace("<", "%3C")
+        return f'<a href="{url}">[embedded: {escape(attributes.get("title", "")) or url[:80]}]</a>'
     if tag == "input":
         is_a_box = attributes.get("type", "").lower() in ("checkbox", "radio")
-        return _box("checked" in attributes) if is_a_box else attributes.get("value", "")
+        return _BOXES["checked" in attributes] if is_a_box else attributes.get("value", "")
     # Of two attributes with one name, the first counts.
     added = ""
     if "line-through" in attributes.get("style", "").lower() or classes & striking:
@@ -106,12 +111,8 @@ def reworded(
     is_task = (tag == "li" and in_tasks and "task-list-item" not in classes) or bool(
         classes & {"checkbox-on", "checkbox-off"}
     )
-    box = _box(bool(classes & {"checked", "checkbox-on"})) if is_task else ""
+    box = _BOXES[bool(classes & {"checked", "checkbox-on"})] if is_task else ""
     return f"<{tag}{added}{rest}>{box}"
-
-
-def _box(is_ticked: bool) -> str:
-    return "<input checked> " if is_ticked else "<input> "
 
 
 def _drawing(element: str) -> str:
@@ -148,7 +149,7 @@ class Placeholders:
             return
         waiting = self._open.setdefault(tag, [])
         is_held = tag in _NEEDS_NO_END and any(self._open.get(holder) for holder in _HOLDERS)
-        stands_alone = tag in _VOID or (tag == "p" and found.start() == 0 and block is None)
+        stands_alone = tag in ("br", "hr") or (tag == "p" and found.start() == 0 and block is None)
         if is_held or stands_alone or "=" in found["rest"]:
             self.markup.add(key)
         if not found["slash"]:

@@ -5,14 +5,15 @@ by the digest of the call, so only pure functions belong here.
 """
 
 import atexit
-import hashlib
 import pickle
 import signal
 import threading
-from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from hashlib import sha256
+from typing import Any, TypeVar, cast
+
+from cachetools import LRUCache, cached
 
 from searchapp.runtime import limits
 from searchapp.runtime.processes import Child, Limits
@@ -26,48 +27,27 @@ _LIMITS = Limits(
     limits.RENDERING_SECONDS, limits.RENDERING_MEMORY_BYTES, niceness=5, timer=signal.ITIMER_PROF
 )
 _LARGE_BYTES = 1_000_000
-_CACHE_BYTES = 8_000_000
-_OVERHEAD_BYTES = 200
-_OVER_A_LIMIT = pickle.dumps(None)
 # Rust aborts when it gets no memory, and overflows its stack on deep nesting.
 _KILLED_BY_A_LIMIT = (-signal.SIGPROF, -signal.SIGABRT, -signal.SIGSEGV)
 
 _slots = threading.Semaphore(_AT_ONCE)
 _idle: list[Child] = []
-# The most recently used results. They are pickled, so no request can change them.
-_cache: OrderedDict[bytes, bytes] = OrderedDict()
-_cache_lock = threading.Lock()
+# Results are pickled, so no request can change them. Keeping one costs some bytes more.
+_cache = LRUCache[bytes, bytes](8_000_000, getsizeof=lambda data: len(data) + 200)
 
 
 def within_limits(function: Callable[..., T], *arguments: Any) -> T | None:
     """Give None if it takes too much time, memory or room, or waits too long for a process."""
-    digest = hashlib.sha256(pickle.dumps((function, arguments))).digest()
-    if not (data := _recall(digest)) and _slots.acquire(timeout=_SECONDS_IN_THE_QUEUE):
-        try:
-            if data := _recall(digest) or _call(function, arguments):
-                _remember(digest, data)
-        finally:
-            _slots.release()
-    return pickle.loads(data) if data else None
+    with suppress(OSError):
+        return cast(T, pickle.loads(_call(function, arguments)))
+    return None
 
 
-def _recall(digest: bytes) -> bytes | None:
-    with _cache_lock:
-        if digest in _cache:
-            _cache.move_to_end(digest)
-        return _cache.get(digest)
-
-
-def _remember(digest: bytes, data: bytes) -> None:
-    with _cache_lock:
-        _cache[digest] = data
-        size = sum(map(len, _cache.values())) + len(_cache) * _OVERHEAD_BYTES
-        while size > _CACHE_BYTES:
-            size -= len(_cache.popitem(last=False)[1]) + _OVERHEAD_BYTES
-
-
-def _call(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes | None:
-    """Give None for a failure that may not happen again."""
+@cached(_cache, lambda *call: sha256(pickle.dumps(call)).digest(), condition=threading.Condition())
+def _call(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
+    """Raise OSError for a failure that may not happen again."""
+    if not _slots.acquire(timeout=_SECONDS_IN_THE_QUEUE):
+        raise TimeoutError
     child = None
     try:
         child = _idle_or_new_child()
@@ -77,11 +57,12 @@ def _call(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes | N
             _idle.append(child)
             child = None
         return data
-    except (MemoryError, RecursionError):
-        return _OVER_A_LIMIT
-    except OSError:
-        return _OVER_A_LIMIT if child and child.status in _KILLED_BY_A_LIMIT else None
+    except (MemoryError, RecursionError, OSError) as error:
+        if isinstance(error, OSError) and not (child and child.status in _KILLED_BY_A_LIMIT):
+            raise
+        return pickle.dumps(None)
     finally:
+        _slots.release()
         if child:
             child.close()
 

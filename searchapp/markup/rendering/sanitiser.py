@@ -4,10 +4,8 @@ import re
 
 import nh3
 
+from searchapp.markup.outline import ANCHOR_PREFIX
 from searchapp.markup.rendering import syntax
-
-# Keeps a document's anchors apart from the page's own.
-ANCHOR_PREFIX = "s-"
 
 _HEADINGS = {f"h{level}" for level in range(1, 7)}
 PHRASES = {
@@ -24,7 +22,7 @@ TAGS = {
 _ATTRIBUTES = {
     "*": {"id"},
     "a": {"href", "title", "name"},
-    "abbr": {"title"},
+    **{tag: {"title"} for tag in ("abbr", "code")},
     "details": {"open"},
     "img": {"src", "alt", "title", "width"},
     "input": {"checked"},
@@ -34,6 +32,7 @@ _ATTRIBUTES = {
 }
 _CALLOUTS = {"warning", "caution", "danger", "error", "failure", "attention", "important", "tip"}
 _CLASSES = {
+    "code": {"unfilled"},
     "details": {"front-matter"},
     "div": {"callout", "footnote", *_CALLOUTS},
     "figure": {"diagram"},
