@@ -1,24 +1,23 @@
 """The facts of one version of a Source. docs/internals.md lists the steps to add one."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
-from searchapp.catalog.anchors import Anchor, written_anchors
 from searchapp.catalog.links import Link, links_in, names_linked
 from searchapp.catalog.rules import Rule, rules_in
-from searchapp.catalog.sites import addresses_of
+from searchapp.catalog.sites import addresses_of, from_each_root
 from searchapp.engine.interface import Place
+from searchapp.markup.anchors import Anchor, written_anchors
 from searchapp.markup.front_matter import FrontMatter
 from searchapp.markup.outline import Heading, Markup, heading_paths, markup_of, without_markup
 from searchapp.markup.structure import Role, Structure, roles_of
 from searchapp.query.pastes import ALERT_NAME
 from searchapp.ranking.documents import place_label
-from searchapp.ranking.words import name_of
+from searchapp.text.matching import name_of
 
 # The labels of a page that claims alerts by a pattern, and of a file with rules.
 ANY_CLAIM, ANY_RULE = "claim:", "rule:"
@@ -45,15 +44,20 @@ class Entry(NamedTuple):
         return next(heading_paths(self.headings, [line]))
 
     def as_bytes(self) -> bytes:
-        return json.dumps(self, separators=(",", ":"), check_circular=False).encode()
+        """Give two lines of JSON, since a result needs only the first."""
+        # Plain tuples are written several times as fast as named ones.
+        parts = [[*map(tuple, part)] if isinstance(part, list) else part for part in self]
+        return to_json(parts[:3]) + b"\n" + to_json(parts[3:])
+
+    @classmethod
+    def for_a_result(cls, data: bytes) -> "Entry":
+        title, roles, front_matter = from_json(data[: data.index(b"\n")])
+        return cls(title, roles, FrontMatter._make(front_matter))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Entry":
-        title, roles, front_matter, headings, links, anchors, rules = from_json(data)
-        return cls(
-            title=title,
-            roles=roles,
-            front_matter=FrontMatter._make(front_matter),
+        headings, links, anchors, rules = from_json(data.partition(b"\n")[2])
+        return cls.for_a_result(data)._replace(
             headings=[*map(Heading._make, headings)],
             links=[*map(Link._make, links)],
             anchors=[*map(Anchor._make, anchors)],
@@ -62,9 +66,6 @@ class Entry(NamedTuple):
 
 
 def entry_of(path: str, structure: Structure) -> Entry:
-    headings = structure.headings
-    if visible := structure.visible:
-        headings = [heading._replace(line=visible[heading.line - 1].first) for heading in headings]
     # A `.txt` is as often a log or a table as it is prose.
     is_code = structure.markup in (Markup.NONE, Markup.HTML) or path.lower().endswith(".txt")
     roles = "" if is_code else "".join(roles_of(structure))
@@ -72,9 +73,9 @@ def entry_of(path: str, structure: Structure) -> Entry:
         title=structure.title,
         roles=roles,
         front_matter=structure.front_matter,
-        headings=headings,
+        headings=structure.raw_headings,
         links=links_in(structure, roles),
-        anchors=written_anchors("\n".join(structure.raw)) if headings else [],
+        anchors=written_anchors("\n".join(structure.raw)) if roles or structure.visible else [],
         rules=rules_in(path, structure.raw),
     )
 
@@ -94,9 +95,8 @@ def labels_of(place: Place, path: str, entry: Entry) -> list[str]:
         ),
     }
     if markup_of(path) is not Markup.NONE:
-        names["page"] = (
-            "".join(address[-1:]) for address in addresses_of(path, entry.front_matter)
-        )
+        addresses = map(from_each_root, addresses_of(path, entry.front_matter))
+        names["page"] = ("".join(address[-1:]) for every in addresses for address in every)
     labels = (label(kind, name) for kind, values in names.items() for name in sorted(set(values)))
     return [place_label(place), *labels]
 
@@ -110,5 +110,5 @@ def heading_names(heading: Heading) -> list[str]:
 
 
 def label(kind: str, value: str) -> str:
-    is_plain = value.isascii() and value.isalnum()
+    is_plain = value.isascii() and value.replace("-", "").isalnum()
     return f"{kind}:{(value if is_plain else quote(value, errors='replace'))[:_LABEL_CHARACTERS]}"

@@ -1,11 +1,11 @@
 """Finding entries in the index, by their place or by what they hold."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from searchapp.catalog.entry import Entry
 from searchapp.engine.interface import AnyOf, Has, Place, Searcher
 from searchapp.ranking.documents import Shape, place_label
+from searchapp.runtime.batching import batched
 
 _PLACES_AT_ONCE = 60
 
@@ -18,8 +18,7 @@ class Catalog:
 
     def at(self, places: Iterable[Place]) -> Iterator[tuple[Place, Entry]]:
         """Give lazily the entries that there are, in the order of their places."""
-        remaining = iter(places)
-        while batch := list(islice(remaining, _PLACES_AT_ONCE)):
+        for batch in batched(places, _PLACES_AT_ONCE):
             matches = self._searcher.best(_any_of(map(place_label, batch)), [], scoring=False)
             stored = dict(match.load() for match in matches)
             for place in filter(stored.__contains__, batch):
@@ -30,7 +29,10 @@ class Catalog:
 
     def labelled(self, labels: Iterable[str]) -> Iterator[tuple[Place, Entry]]:
         """Give lazily the entries with any of some labels, by collection and path."""
-        return self.at(self._searcher.in_order(_any_of(labels)))
+        wanted = _any_of(labels).members
+        # Counting one label is far quicker than a search, and most often none has any.
+        is_there = any(self._searcher.frequencies(wanted))
+        return self.at(self._searcher.in_order(AnyOf(wanted)) if is_there else ())
 
 
 def _any_of(labels: Iterable[str]) -> AnyOf:

@@ -16,7 +16,11 @@ from searchapp.markup import plain_yaml
 _NAME_CHARACTERS = 200
 _VALUE_CHARACTERS = 500
 _FILE_NAME = re.compile(r"\.(?:ya?ml|json|rules?|tpl|gotmpl)(?:\.\w+)?$", re.IGNORECASE)
-_MAY_HOLD_RULES = re.compile(r"""alert(?:ing)?\\?["']? ?:|condition\\?["']? ?:""")
+RULES_FILE = re.compile(rf"{_FILE_NAME.pattern}|\.(?:jsonnet|libsonnet|tf|cue)$", re.IGNORECASE)
+_IN_CODE = re.compile(r"""\balert["']? *[:=] *\S|"grafana_rule_group["]""")
+_TEMPLATED_NAME = re.compile(r"(?m)^[ -]*alert:[^#\n]*\{\{")
+_HELM = re.compile(r"(?m)^ *(?:\{%|\{\{-? *(?:if|range|with)\b)|\.(?:Values|Release)\b|include \"")
+_MAY_HOLD_RULES = re.compile(r"""alert(?:ing)?\\?["']? ?:|condition\\?["']? ?:|"alerting["]""")
 LINK_KEY = r"(?i:(?:runbook|playbook)(?:[-_ ]?(?:url|link))?)"
 _MATCHER = re.compile(r'(\w{1,60}) ?= ?"([^"]{1,100})"')
 _SUMMARY_KEYS = ("summary", "title", "description", "message")
@@ -38,6 +42,19 @@ def rules_in(path: str, lines: Sequence[str]) -> list[Rule]:
         return []
     rules = (rule for rule in _rules_of_text(text, 1) if rule.name and "{{" not in rule.name)
     return sorted(rules, key=lambda rule: rule.line)
+
+
+def why_unread(path: str, lines: Sequence[str]) -> Iterator[tuple[int, str, str]]:
+    """Give the line, severity and cause, if a file has rules that `rules_in` may have missed."""
+    is_yaml, text = _FILE_NAME.search(path), "\n".join(lines) if RULES_FILE.search(path) else ""
+    if found := (_TEMPLATED_NAME if is_yaml else _IN_CODE).search(text):
+        yield text.count("\n", 0, found.start()) + 1, "warning", "they are generated"
+    elif is_yaml and "expr" in text and _MAY_HOLD_RULES.search(text) and not _HELM.search(text):
+        try:
+            list(plain_yaml.nodes(text))
+        except plain_yaml.ERRORS as error:
+            line = getattr(getattr(error, "problem_mark", None), "line", 0) + 1
+            yield line, "error", str(getattr(error, "problem", error))
 
 
 def _rules_of_text(text: str, first_line: int) -> list[Rule]:
@@ -103,7 +120,10 @@ def _name_in(fields: dict[str, Node], key: str) -> ScalarNode | None:
         name = fields.get("alert")
     if key == "rules" and "condition" in fields and "data" in fields:
         name = fields.get("title")
-    if key == "alerting":
+    # Sloth's, and those in a reply of Prometheus's API.
+    if key == "alerting" or (
+        key == "rules" and getattr(fields.get("type"), "value", "") == "alerting"
+    ):
         name = fields.get("name")
     return name if isinstance(name, ScalarNode) else None
 
@@ -162,7 +182,5 @@ def _rule(name: str, line: int, settings: list[tuple[str, str]], labels: dict[st
         line=line,
         links=list(dict.fromkeys(link[:_VALUE_CHARACTERS] for link in links if link)),
         labels={key: value for key, value in labels.items() if "{{" not in value},
-        summary=" ".join(value for key, value in settings if key in _SUMMARY_KEYS)[
-            :_VALUE_CHARACTERS
-        ],
+        summary=" ".join(v for key, v in settings if key in _SUMMARY_KEYS)[:_VALUE_CHARACTERS],
     )

@@ -12,7 +12,7 @@ from searchapp.sources.entries import entries_of, linked_from
 
 
 def entry(text, name="a.md"):
-    return entry_of(name, structure_of(text.split("\n"), markup_of(name)))
+    return entry_of(name, structure_of(text.split("\n"), markup_of(name), name))
 
 
 def linking(folder, path):
@@ -38,6 +38,7 @@ def test_a_ranked_hit_has_its_title(api, runbooks, folder, head):
     assert [hit["title"] for hit in found["results"]] == ["Disk is full"]
 
 
+@pytest.mark.both_engines
 def test_backlinks_in_any_case_and_late_in_a_file(indexed):
     indexed.write(
         {
@@ -54,6 +55,7 @@ def test_backlinks_in_any_case_and_late_in_a_file(indexed):
     assert linking(indexed, "alerts/index.md") == [("alerts/deep/b.md", 1)]
 
 
+@pytest.mark.both_engines
 def test_a_change_is_in_the_next_answer_and_only_it_is_read(indexed, monkeypatch):
     indexed.write({"a.md": "# Old\n[b](b.md)", "b.md": "# Kept"})
     indexed.start()
