@@ -13,9 +13,11 @@ from typing import IO
 
 from searchapp.runtime import limits
 from searchapp.runtime.errors import OutOfTime
-from searchapp.runtime.processes import READ_BYTES, Process
+from searchapp.runtime.processes import Process
 
 OLDEST_VERSION = 13
+# Its exit status after an error.
+COMPLAINED = 2
 INSTALL_ADVICE = (
     "Install it (`apt install ripgrep`, `dnf install ripgrep`, `brew install ripgrep`) "
     "or set HLD_RIPGREP to the path of `rg`."
@@ -23,7 +25,7 @@ INSTALL_ADVICE = (
 
 # ripgrep's own ignore rules and binary detection depend on where a folder lives and on what was
 # searched before, so they are off, and SourceRule decides.
-_ALWAYS = ("--no-config", "--no-ignore", "--no-mmap", "--text", "--regex-size-limit=100M")
+_ALWAYS = ("--no-config", "--no-ignore", "--no-mmap", "--text")
 # A slow regex must not take the processor from quick searches.
 _SECONDS_AT_FULL_PRIORITY = 0.25
 
@@ -100,17 +102,12 @@ class Ripgrep(Process):
             raise RipgrepError(f"ripgrep could not be started: {error.strerror}.") from error
 
     @property
-    def complained(self) -> bool:
-        """Tell, once the output has been read, whether ripgrep ended with an error."""
-        return self.status == 2
-
-    @property
     def complaint(self) -> str:
         return self.stderr.decode(errors="replace").removeprefix("rg: ").strip()
 
     def file_errors(self) -> set[int]:
         """Give the errno of each kind of trouble with files, and raise on any other complaint."""
-        if not self.complained:
+        if self.status != COMPLAINED:
             return set()
         numbers = {int(number) for number in re.findall(rb"\(os error (\d+)\)", self.stderr)}
         if not numbers:
@@ -120,35 +117,21 @@ class Ripgrep(Process):
     def chunks(self) -> Iterator[bytes]:
         yield from self.output()
         # Any program can exit with 0 or 1, which would pass for "no results".
-        if not self.complained and self._program not in _genuine_programs:
+        if self.status != COMPLAINED and self._program not in _genuine_programs:
             version(self._deadline)
             _genuine_programs.add(self._program)
 
     def output(self) -> Iterator[bytes]:
         yield from super().chunks()
-        if self.status not in (0, 1, 2):
+        if self.status not in (0, 1, COMPLAINED):
             raise RipgrepError(
                 f"ripgrep ended with status {self.status}. {self.complaint[:500]}".strip()
             )
 
-    def records(self, end: bytes = b"\n") -> Iterator[bytes]:
-        """Split the output at `end`. A record is cut a little past the limit on a searched line."""
-        unfinished: list[bytes] = []
-        size = 0
-        for chunk in self.chunks():
-            *finished, rest = chunk.split(end)
-            if finished:
-                finished[0] = b"".join([*unfinished, finished[0]])
-                unfinished, size = [], 0
-                yield from finished
-            if size <= limits.SEARCHED_LINE_BYTES + READ_BYTES:
-                unfinished.append(rest)
-                size += len(rest)
-
     def file_records(self) -> Iterator[tuple[bytes, bytes]]:
         """Read `--null` output as pairs of a path and the rest of its line, without the LF."""
         start_of_path = b""
-        for record in self.records():
+        for record in self.records(b"\n", limits.SEARCHED_LINE_BYTES):
             path, separator, rest = record.partition(b"\0")
             if separator:
                 yield (start_of_path + path).removeprefix(b"./"), rest

@@ -1,4 +1,4 @@
-"""How the documents with hits divide by collection, kind of file and tag."""
+"""How the documents with hits divide by kind of file and by tag."""
 
 import re
 from collections import Counter
@@ -8,20 +8,17 @@ from searchapp.access.context import Context
 from searchapp.engine.interface import Place
 from searchapp.notes.read import NoteHit
 from searchapp.query.answers import Answer
+from searchapp.runtime.batching import batched
 from searchapp.text.matching import fold
 
-_EXTENSION = re.compile(rb"[A-Za-z0-9]{1,12}")
+_EXTENSION = re.compile(rb"\.[A-Za-z0-9]{1,12}")
 _NOTES_AT_ONCE = 900
-
-
-def count_collections(sources: Iterable[Place]) -> Counter[str]:
-    return Counter([collection for collection, _ in sources])
 
 
 def count_kinds(sources: Iterable[Place]) -> Counter[str]:
     """A kind is a file's extension. A Source without one is of no kind."""
-    endings = Counter([path.rpartition(b".")[2] for _, path in sources if b"." in path])
-    return Counter({end.decode(): n for end, n in endings.items() if _EXTENSION.fullmatch(end)})
+    endings = Counter([path[path.rfind(b".") :] for _, path in sources])
+    return Counter({end[1:].decode(): n for end, n in endings.items() if _EXTENSION.fullmatch(end)})
 
 
 def count_tags(ctx: Context, answer: Answer[NoteHit]) -> Counter[str]:
@@ -30,8 +27,8 @@ def count_tags(ctx: Context, answer: Answer[NoteHit]) -> Counter[str]:
     tag_lists = [hit.tags or [] for hit in answer.results] if rows else []
     if len(rows) > len(tag_lists):
         tag_lists = []
-        for start in range(0, len(rows), _NOTES_AT_ONCE):
-            notes = ctx.notes().filter(id__in=rows[start : start + _NOTES_AT_ONCE])
+        for batch in batched(rows, _NOTES_AT_ONCE):
+            notes = ctx.notes().filter(id__in=batch)
             tag_lists += [(t or "").split(",") for t in notes.values_list("tags_text", flat=True)]
     counts: Counter[str] = Counter()
     spellings: dict[str, str] = {}

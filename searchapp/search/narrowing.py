@@ -46,8 +46,8 @@ def with_offer(ctx: Context, typed: Filter) -> Filter:
         lists = ctx.notes().order_by().values_list("tags_folded", flat=True).distinct()
         names["tag"] = list({tag for tags in lists for tag in (tags or "").split(",")})
     near = get_close_matches(typed.value.lower(), names.get(typed.name, []), cutoff=0.7)
-    meant = "-" * typed.is_negated + as_filter(typed.name, near[0]) if near else ""
-    return typed._replace(meant=meant)
+    sign = "-" if typed.is_negated else ""
+    return typed._replace(meant=sign + as_filter(typed.name, near[0]) if near else "")
 
 
 def matches_a_file(ctx: Context, glob: str, collections: Sequence[str] = ()) -> bool:

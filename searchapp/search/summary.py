@@ -61,14 +61,12 @@ def summarise(answers: Collection[Answer[Any]]) -> Summary:
     )
 
 
-def fit_sentences(
-    query: str, answers: Mapping[str, Answer[Any]], *, is_filtered: bool
-) -> Iterator[str]:
+def fit_sentences(answers: Mapping[str, Answer[Any]], *, is_filtered: bool) -> Iterator[str]:
     """Say how well the first page of Sources fits. The first sentence can stand alone."""
     hits, coverage = answers["sources"].results, answers["sources"].coverage
     alert, fit = coverage.alert, coverage.fit
     name = _short(alert.name) if alert and alert.name else "this alert"
-    linker = "its rule" if alert and alert.rule and (alert.link or "") not in query else "the alert"
+    linker = "its rule" if alert and alert.is_linked_by_rule else "the alert"
     # Its runbook may well be where the filters, or its link, keep the search from looking.
     where = " within these filters" if is_filtered else ""
     where = where or (" here" if alert and alert.link_state == "outside" else "")

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from searchapp.catalog.entry import Entry
 from searchapp.collections.collection import Collection
 from searchapp.collections.files import paths
 from searchapp.collections.files.paths import open_inside
@@ -20,18 +21,20 @@ from searchapp.text.matching import split_lines
 
 def about_source(collection: Collection, source_path: str) -> About:
     with open_source(collection, source_path) as (path, _):
-        front_matter = entries_of([(collection, source_path)])[0].front_matter
+        about = stated_about(collection, path, entries_of([(collection, source_path)])[0])
+    about.last_changed = last_changed(collection, path)
+    about.linked_from = linked_from(collection, path)
+    return about
+
+
+def stated_about(collection: Collection, path: bytes, entry: Entry) -> About:
+    """Give the part that takes neither history nor backlinks."""
     forge, edit_url = collection.forge, None
     if origin := origin_of(collection, path):
         forge = forge or remotes.forge_of(origin.url)
         edit_url = remotes.edit_url(origin.url, origin.branch, origin.path, forge)
-    return About(
-        last_changed=last_changed(collection, path),
-        edit_url=edit_url,
-        owner=front_matter.owner or ", ".join(_code_owners(collection, path, forge)) or None,
-        review_by=front_matter.review_by,
-        linked_from=linked_from(collection, path),
-    )
+    owner = entry.front_matter.owner or ", ".join(_code_owners(collection, path, forge))
+    return About(edit_url=edit_url, owner=owner or None, review_by=entry.front_matter.review_by)
 
 
 def _code_owners(collection: Collection, path: bytes, forge: str) -> list[str]:

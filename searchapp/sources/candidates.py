@@ -145,10 +145,10 @@ def has_loose_match(scopes: Sequence[Scope], deadline: float, phrase: LoosePhras
     deadline = min(deadline, time.monotonic() + _SECONDS_FOR_A_HINT)
     with suppress(OutOfTime):
         for scope in scopes:
-            for path in scope.looked_at if scope.snapshot else _scanned(scope, phrase, deadline):
+            for path in scope.texts if scope.snapshot else _scanned(scope, phrase, deadline):
                 check_time(deadline)
                 with suppress(NotASource):
-                    text = scope.looked_at.get(path) or RawText.of_file(
+                    text = scope.texts.get(path) or RawText.of_file(
                         scope.files.read(path, _BYTES_OF_A_FILE)
                     )
                     if text.loose_lines(phrase, 1):

@@ -140,8 +140,7 @@ def list_folder(
     collection: Collection, source_path: str, after: str = ""
 ) -> tuple[list[ListedFile], bool]:
     """Give the page of entries that follows a path, skipped ones too, and whether more follow."""
-    if fault := collection.root_fault():
-        raise NotFound(f"The folder of {collection.name} {fault}.")
+    collection.require_root()
     files = SourceFiles(collection)
     folder = _folder(files.rule, source_path) if source_path else b""
     start = paths.from_source_path(collection.root, after) if after else b""

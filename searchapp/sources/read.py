@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import islice, tee
+from itertools import islice
 from typing import BinaryIO
 
 from searchapp.collections.collection import Collection
@@ -15,14 +15,8 @@ from searchapp.collections.files.skips import HEAD_BYTES
 from searchapp.collections.files.source_files import SourceFiles
 from searchapp.collections.git.pull_guard import settled
 from searchapp.formats.registry import Format, format_of, is_named_like_a_document
-from searchapp.markup.outline import (
-    WITHOUT_HEADINGS,
-    Cut,
-    Heading,
-    heading_paths,
-    markup_of,
-    outline,
-)
+from searchapp.markup.outline import Cut, Heading, Markup, heading_paths, markup_of
+from searchapp.markup.structure import structure_of
 from searchapp.query.reading import Place, past_the_end, take_lines
 from searchapp.runtime import limits
 from searchapp.runtime.errors import NotFound
@@ -44,8 +38,7 @@ def open_source(
     """Give a Source's path on disk and its lines, or raise NotFound with the reason."""
     if collection.clone:
         settled(collection.clone)
-    if fault := collection.root_fault():
-        raise NotFound(f"The folder of {collection.name} {fault}.")
+    collection.require_root()
     path = paths.from_source_path(collection.root, source_path)
     # A server goes on extracting after it has answered. A one-shot command would not.
     timeout = _SECONDS_FOR_A_DOCUMENT if freshness.tracker else 2 * limits.EXTRACTION_SECONDS
@@ -72,9 +65,10 @@ def is_source(collection: Collection, source_path: str) -> bool:
 def first_lines(collection: Collection, source_path: str, characters: int) -> Iterator[str]:
     """Give lines until they have just more than so many characters, line ends included."""
     with open_source(collection, source_path) as (_, reader):
-        while characters >= 0 and not reader.at_end():
-            yield (line := reader.take(characters)[0])
-            characters -= len(line) + 1
+        for line in reader.rest(characters):
+            yield line[:characters]
+            if (characters := characters - len(line) - 1) < 0:
+                return
 
 
 def read_source(collection: Collection, source_path: str, place: Place) -> Reading:
@@ -150,12 +144,15 @@ def _read_section(collection: Collection, path: bytes, reader: LineReader, place
     """
     above: list[Heading] = []
     markup, line, last, text_at = markup_of(paths.comparable(path)), place.first, 0, 0
-    reach = _LINES_WITHOUT_HEADING if markup in WITHOUT_HEADINGS else _LINES_OF_A_SECTION
+    markup = Markup.NONE if markup is Markup.HTML else markup
+    reach = _LINES_WITHOUT_HEADING if markup in (Markup.NONE, Markup.PAGES) else _LINES_OF_A_SECTION
     reader.seek(line - reach)
     top = reader.number
-    texts, for_outline = tee(islice(reader.rest(limits.HIT_CHARACTERS), line + reach - top + 1))
-    judged = enumerate(zip(texts, outline(for_outline, markup), strict=True), top)
-    for last, (_, (cut, heading)) in islice(judged, line - top + 1):
+    texts = list(islice(reader.rest(limits.HIT_CHARACTERS), line + reach - top + 1))
+    structure = structure_of(texts, markup, paths.comparable(path))
+    headings = map({h.line: h for h in structure.headings}.get, range(1, len(texts) + 1))
+    judged = enumerate(zip(texts, structure.cuts, headings, strict=True), top)
+    for last, (_, cut, heading) in islice(judged, line - top + 1):
         above += [heading._replace(line=last)] if heading else []
         text_at = last if Cut.BLOCK <= cut <= Cut.LINE else text_at
     if last < line:
@@ -166,7 +163,7 @@ def _read_section(collection: Collection, path: bytes, reader: LineReader, place
     is_empty = text_at < (above[-1].line if above else 1)
     # The line of a title is what `outer_line` names, so it stands for all that is beneath it.
     in_front_matter = all(h.is_front_matter and h.line != line for h in above)
-    for number, (text, (cut, heading)) in judged:
+    for number, (text, cut, heading) in judged:
         ends = heading and (not above or heading.level <= above[-1].level)
         if heading and is_empty and (ends or in_front_matter):
             above.append(heading._replace(line=number))

@@ -11,7 +11,7 @@ from searchapp.collections.git.repository import Commit
 from searchapp.collections.urls import VIEWER_PAGE_LINES, original_url, viewer_url
 from searchapp.formats.registry import may_be_document
 from searchapp.markup.structure import Role
-from searchapp.query.answers import ABSENT, INTERNAL, Absent, Link, Rank, Record
+from searchapp.query.answers import ABSENT, INTERNAL, Absent, CitingNote, Link, Rank, Record
 from searchapp.query.paging import decode_cursor, encode_cursor, invalid_cursor
 from searchapp.text.citation import line_anchor
 from searchapp.text.matching import Span
@@ -80,36 +80,12 @@ class SourceHit(Rank, Evidence):
     raw_lines: list[int] | None = None
     # And what each is, which the raw lines do not tell.
     roles: Sequence[Role] = field(default=(), metadata=INTERNAL)
+    # Its Source's entry in the Catalog, as stored, where ranking has loaded that anyway.
+    entry: bytes = field(default=b"", metadata=INTERNAL)
 
     @property
     def numbers(self) -> Sequence[int]:
         return self.raw_lines or range(self.line_number, self.end_line_number + 1)
-
-
-@dataclass(frozen=True, kw_only=True)
-class CitingNote(Record):
-    """One Citation in a note. The lines are where it points now, or null if that is not known."""
-
-    id: int | str
-    subject: str | None
-    status: str | None
-    excerpt: str
-    written_at: str | None
-    url: str
-    citation: str
-    state: str
-    line_number: int | None
-    end_line_number: int | None
-    may_be_twin: bool | None = None
-
-    def meets(self, lines: range) -> bool:
-        first, last = self.line_number, self.end_line_number
-        return bool(first and last and first < lines.stop and lines.start <= last)
-
-    @property
-    def lines(self) -> str:
-        first, last = self.line_number, self.end_line_number
-        return f"line {first}" if first == last else f"lines {first}-{last}"
 
 
 @dataclass(kw_only=True)
@@ -136,6 +112,8 @@ class Reading(About, Evidence):
     outer_line: int | Absent | None = ABSENT
     next: str | None
     go_on: dict[str, int] | None = None
+    # Where a Citation was read whose lines have moved or changed.
+    warning: str | None = None
 
     def numbered_lines(self) -> list[str]:
         """Give the text and its context as "14: text", ending a clipped line with an ellipsis."""

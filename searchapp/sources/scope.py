@@ -4,7 +4,7 @@ import errno
 import os
 import time
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
 from functools import cached_property
 
 from searchapp.collections.collection import Collection
@@ -14,6 +14,7 @@ from searchapp.collections.files.rule import SourceRule
 from searchapp.collections.files.skips import Skip
 from searchapp.collections.files.source_files import NotASource, SourceFiles
 from searchapp.collections.files.walk import walk
+from searchapp.collections.git.repository import as_date
 from searchapp.formats.registry import may_be_document
 from searchapp.query.answers import Coverage, Problem
 from searchapp.query.paging import check_time, stopped
@@ -34,8 +35,8 @@ class Scope:
         self.snapshot = snapshot
         self._coverage = coverage
         self._reported: set[bytes] = set()
-        # The candidates from the index, each with its text if that was read.
-        self.looked_at: dict[bytes, RawText | None] = {}
+        # The candidates so far, each with its text if that was read.
+        self.texts: dict[bytes, RawText | None] = {}
 
     @cached_property
     def files(self) -> SourceFiles:
@@ -65,6 +66,13 @@ class Scope:
                 self._missed_once(refusal.skip, "The text of {} has not been extracted yet.", path)
             return False
         return True
+
+    def text_of(self, path: bytes, most: int) -> RawText | None:
+        """Read a candidate and keep its text, unless it is gone or has so many bytes."""
+        with suppress(NotASource):
+            if len(data := self.files.read(path, most, is_a_source=True)) < most:
+                self.texts[path] = RawText.of_file(data)
+        return self.texts.setdefault(path)
 
     def account_for_documents(self, found: Iterable[bytes]) -> None:
         """Report those not extracted yet at once, however early the page may end."""
@@ -141,7 +149,7 @@ def scopes(
         coverage.strategy = "index"
     for snapshot in snapshots:
         if at := snapshot.surveyed_at:
-            moment = datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+            moment = as_date(at)
             coverage.indexed_at = min(moment, coverage.indexed_at or moment)
             if snapshot.is_aged:
                 detail = (

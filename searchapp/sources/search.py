@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -14,14 +14,13 @@ from searchapp.collections.files.globs import Globs
 from searchapp.collections.files.lines import LineReader
 from searchapp.collections.files.source_files import NotASource
 from searchapp.collections.git.pull_guard import PullGuard
-from searchapp.collections.ripgrep import Ripgrep
 from searchapp.query.answers import Answer, Coverage
 from searchapp.query.paging import search_deadline, take_page, until_deadline
 from searchapp.query.query import Paging, Query
 from searchapp.runtime import limits
 from searchapp.runtime.errors import OutOfTime
 from searchapp.sources.candidates import has_loose_match
-from searchapp.sources.grep.batches import count_matching_lines, matching_lines, place_of
+from searchapp.sources.grep.batches import count_matching_lines, matching_lines
 from searchapp.sources.grep.matchers import Line, Matcher, matcher_for
 from searchapp.sources.index.freshness import snapshots_for_exact
 from searchapp.sources.listing import report_named_like, skipped_counts
@@ -37,11 +36,7 @@ _SECONDS_MORE_TO_TALLY_A_SCAN = 0.75
 
 
 def _position(line: Line) -> Position:
-    return Position.of(line.collection, line.path, line.number)
-
-
-def _cursor_at(line: Line) -> str:
-    return _position(line).cursor(CURSOR_KIND)
+    return Position(*line.place, line.number)
 
 
 def search_sources(
@@ -61,22 +56,22 @@ def _search(
     snapshots = snapshots_for_exact(collections) if matcher.literals else []
     searched = scopes(collections, globs, coverage, snapshots)
     time_for_lines = deadline - _SECONDS_KEPT_FOR_HITS
-    runs: list[Ripgrep] = []
-    found = matching_lines(searched, matcher, after, paging.limit + 1, time_for_lines, runs)
+    found = matching_lines(searched, matcher, after, paging.skip + paging.limit + 1, time_for_lines)
+    in_time = until_deadline(found, coverage, deadline_detail())
+    # ripgrep takes a while to exit, so it is reaped only once the hits are made.
     with closing(found):
         page = take_page(
-            until_deadline(found, coverage, deadline_detail()),
+            in_time,
             paging.limit,
             count=False,
             seen=(lambda line: _position(line) <= after) if after else None,
             weigh=lambda line: len(line.text),
             skip=paging.skip,
         )
-        # ripgrep takes a while to exit, so it is killed now and reaped once the hits are made.
-        for run in runs[-1:]:
-            run.kill()
         hits = _hits(page.items, searched, matcher, context, deadline)
-        answer = page.answer(hits, paging.max_bytes, coverage, _cursor_at)
+        answer = page.answer(
+            hits, paging.max_bytes, coverage, lambda line: _position(line).cursor(CURSOR_KIND)
+        )
     if paging.count and answer.count is None and not coverage.has("deadline"):
         try:
             tally = count_matching_lines(searched, matcher, time_for_lines)
@@ -84,7 +79,7 @@ def _search(
         except OutOfTime:
             coverage.missed_deadline(deadline_detail())
     elif paging.tally_seconds is not None and answer.count == len(page.items):
-        answer = replace(answer, tally=Counter(map(place_of, page.items)))
+        answer = replace(answer, tally=Counter(line.place for line in page.items))
     elif paging.tally_seconds and not coverage.has("deadline"):
         more = _SECONDS_MORE_TO_TALLY_A_SCAN if coverage.strategy == "scan" else 0
         until = min(time.monotonic() + paging.tally_seconds + more, time_for_lines)
@@ -107,43 +102,33 @@ def _hits(
     deadline: float,
 ) -> Iterator[SourceHit]:
     by_name = {scope.collection.name: scope for scope in searched}
-    spans = matcher.spans([line.text for line in lines], deadline)
-    for (name, path), in_file in groupby(zip(lines, spans, strict=True), lambda m: m[0][:2]):
-        scope, source_path = by_name[name], paths.to_source_path(path)
-        twins = scope.files.twins_in(path, is_a_source=True)
-        hits = (
-            SourceHit(
+    spans = iter(matcher.spans([line.text for line in lines], deadline))
+    for (name, path), group in groupby(lines, lambda line: (line.collection, line.path)):
+        scope, source_path, in_file = by_name[name], paths.to_source_path(path), list(group)
+        text, layout = scope.texts.get(path), scope.files.layout_of(path)
+        twins = text.twins() if text else scope.files.twins_in(path, is_a_source=True)
+        around = _lines_around(scope, in_file, context) if context else {}
+        for _, _, number, line in in_file:
+            yield SourceHit(
                 collection=name,
                 source_path=source_path,
-                line_number=line.number,
-                end_line_number=line.number,
-                citation=twins.cite(name, path, line.number, [line.text]),
-                **scope.files.layout_of(path).location_of(line.number),
-                **vars(excerpt(line.text, line_spans)),
+                line_number=number,
+                end_line_number=number,
+                before=[around[n] for n in range(number - context, number) if n in around],
+                after=[around[n] for n in range(number + 1, number + context + 1) if n in around],
+                citation=twins.cite(name, path, number, [line]),
+                **layout.location_of(number),
+                **vars(excerpt(line, next(spans))),
             )
-            for line, line_spans in in_file
-        )
-        yield from _with_context(scope, path, hits, context) if context else hits
 
 
-def _with_context(
-    scope: Scope, path: bytes, hits: Iterable[SourceHit], context: int
-) -> Iterator[SourceHit]:
-    try:
-        file = scope.files.open(path)
-    except NotASource:
-        # It went away after ripgrep had read it.
-        yield from hits
-        return
-    with file:
+def _lines_around(scope: Scope, lines: Sequence[Line], context: int) -> dict[int, str]:
+    around: dict[int, str] = {}
+    # The file may have gone away since ripgrep read it.
+    with suppress(NotASource), scope.files.open(lines[0].path) as file:
         reader = LineReader(file)
-        lines: dict[int, str] = {}
-        for hit in hits:
-            first = hit.line_number - context
-            lines = {number: line for number, line in lines.items() if number >= first}
-            reader.skip_to(first)
-            start, end = reader.number, hit.line_number + context + 1
-            lines.update(enumerate(reader.take_context(end - start, limits.HIT_CHARACTERS), start))
-            before = [text for number, text in lines.items() if number < hit.line_number]
-            after = [text for number, text in lines.items() if number > hit.line_number]
-            yield replace(hit, before=before, after=after)
+        for line in lines:
+            reader.skip_to(line.number - context)
+            start, end = reader.number, line.number + context + 1
+            around.update(enumerate(reader.take_context(end - start, limits.HIT_CHARACTERS), start))
+    return around

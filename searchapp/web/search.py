@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from urllib.parse import urlsplit
@@ -47,12 +47,12 @@ class Throttled(Exception):
         self.seconds = seconds
 
 
-@dataclass
-class NotAsked(Exception):
+class NotAsked(ProviderFailure):
     """We held the request back ourselves, which says nothing new about the provider."""
 
-    reason: str
-    detail: str
+
+def web_is_on() -> bool:
+    return not all(provider.why_off() for provider in PROVIDERS)
 
 
 def search_web(query: WebQuery, throttle_key: str | None) -> Answer[WebHit]:

@@ -1,10 +1,13 @@
 import re
 import unicodedata
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.files import Folder, marked
+
+pytestmark = pytest.mark.both_ripgreps
 
 ALPHABET = "abAB éÉ-.*[\\\t€"
 LINES = st.lists(st.text(ALPHABET + "\r\f", max_size=12).map(lambda s: s + "."), max_size=8)

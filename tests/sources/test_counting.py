@@ -1,10 +1,13 @@
 """ripgrep counts the hits, and must arrive at as many as paging gives."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from searchapp.query.query import Paging
 from tests.support.files import Folder
+
+pytestmark = pytest.mark.both_ripgreps
 
 PIECES = ["cafe", "CAFE", "café", "cafe\u0301", "é", " ", "-", "_", "x", "“", "µ"]
 LINES = st.tuples(

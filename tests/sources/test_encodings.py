@@ -8,6 +8,8 @@ from searchapp.query.query import Paging
 from tests.support.files import marked
 from tests.support.index import index
 
+pytestmark = pytest.mark.both_ripgreps
+
 TEXT = "Début\n“Café” fermé à 5 €  \nfin\n"
 SAVED = {
     "clean": TEXT.encode(),

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from searchapp.collections import ripgrep
 from searchapp.sources.grep.literals import required_literals
 
+pytestmark = pytest.mark.both_ripgreps
+
 
 @pytest.mark.parametrize(
     ("pattern", "literals"),

@@ -3,6 +3,8 @@ import pytest
 from searchapp.runtime.errors import InvalidInput
 from tests.support.files import marked
 
+pytestmark = pytest.mark.both_ripgreps
+
 AWKWARD = [
     "-v",
     "--force",

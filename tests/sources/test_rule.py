@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from searchapp.runtime.errors import InvalidInput, NotFound
 from tests.support.files import Folder
 
+pytestmark = pytest.mark.both_ripgreps
+
 NOT_SOURCES = {
     ".env": ("needle", "hidden"),
     "server.key": ("needle", "excluded"),

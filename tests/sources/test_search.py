@@ -15,6 +15,8 @@ from searchapp.sources.listing import list_files
 from searchapp.sources.search import search_sources
 from tests.support.files import marked
 
+pytestmark = pytest.mark.both_ripgreps
+
 
 def places(hits):
     return [(hit.source_path, hit.line_number) for hit in hits]

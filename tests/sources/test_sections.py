@@ -127,11 +127,11 @@ def test_a_section_late_in_a_long_file_is_read_from_nearby(folder, monkeypatch):
     folder.write(
         {"a.md": "filler\n" * 200_000 + "# Late\ntext\n# Next\n", "a.log": "x\n" * 200_000}
     )
-    outlined, outline = [], read.outline
+    outlined, structure_of = [], read.structure_of
     monkeypatch.setattr(
         read,
-        "outline",
-        lambda lines, markup: outline((outlined.append(1) or line for line in lines), markup),
+        "structure_of",
+        lambda lines, *more: outlined.extend(lines) or structure_of(lines, *more),
     )
     assert folder.read("a.md", line=200_002, unit="section").text == "# Late\ntext"
     assert "x" in folder.read("a.log", line=199_000, unit="section").text

@@ -11,6 +11,8 @@ from searchapp.web import search
 from searchapp.web.provider import Found, Provider, WebHit
 from tests.support.web_pages import FROM_BRAVE, brave_error, duckduckgo_challenge, outcome
 
+pytestmark = pytest.mark.both_databases
+
 PROVIDERS = "/admin/searchapp/webprovider/"
 
 

@@ -177,6 +177,7 @@ def test_a_limit_a_second_is_retried_only_once(ask, brave):
     assert (outcome(ask()), len(brave.requests)) == (("duckduckgo", ["rate_limited"]), 2)
 
 
+@pytest.mark.both_databases
 def test_five_queries_at_once_share_a_one_a_second_key_across_workers(brave, duckduckgo, hldsearch):
     arrivals = [-1.0]
 

@@ -83,15 +83,23 @@ class LineReader:
 
     def rest(self, width: int) -> Iterator[str]:
         """Give the start of each line from here on."""
-        while not self.at_end():
-            yield self.take(width)[0]
+        while piece := self._stream.readline(limits.SEARCHED_LINE_BYTES):
+            text = self._decoded(piece)[:width]
+            for more in () if self._ends_the_line else self._pieces():
+                text += more[: width - len(text)]
+            self.number += 1
+            yield text
 
     def _pieces(self) -> Iterator[str]:
         """Only a line that is too long to be searched comes in several pieces."""
         while piece := self._stream.readline(limits.SEARCHED_LINE_BYTES):
-            if not piece.endswith(b"\n"):
-                # A piece must not end inside a character, or between CR and LF.
-                piece += self._stream.read(_REST.match(self._stream.peek(4)).end())  # type: ignore[union-attr]
-            yield decode(piece[:-2] if piece.endswith(b"\r\n") else piece.removesuffix(b"\n"))
-            if piece.endswith(b"\n"):
+            yield self._decoded(piece)
+            if self._ends_the_line:
                 return
+
+    def _decoded(self, piece: bytes) -> str:
+        if not piece.endswith(b"\n"):
+            # A piece must not end inside a character, or between CR and LF.
+            piece += self._stream.read(_REST.match(self._stream.peek(4)).end())  # type: ignore[union-attr]
+        self._ends_the_line = piece.endswith(b"\n")
+        return decode(piece[:-2] if piece.endswith(b"\r\n") else piece.removesuffix(b"\n"))

@@ -4,8 +4,8 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
-from itertools import chain
+from contextlib import ExitStack, closing
+from itertools import chain, islice
 
 from searchapp.collections.files import paths
 from searchapp.collections.files.source_files import NotASource
@@ -20,12 +20,10 @@ from searchapp.sources.results import Position
 from searchapp.sources.scope import Scope
 from searchapp.text.decoding import decode, normalised
 from searchapp.text.matching import Phrase
-from searchapp.text.raw_text import RawText
 
 # A candidate may have no match.
 _LEAST_BATCH = 24
 # Starting ripgrep costs as much as looking through this much ourselves.
-_FILES_WORTH_RIPGREP = 24
 _BYTES_WORTH_RIPGREP = 2_500_000
 _BATCH_WORTH_THREADS = 500
 _BATCH_FILES = 1_000
@@ -34,57 +32,53 @@ _BATCH_ARGUMENT_BYTES = 100_000
 # One thread keeps the order of the files. Plain output, since JSON grows by 50 bytes a match.
 _LINES = ("--threads=1", "--line-buffered", "--line-number")
 
+Source = tuple[Scope, bytes]
 # The files that ripgrep is to open, in order, each with its Source.
-Batch = dict[bytes, tuple[Scope, bytes]]
+Batch = dict[bytes, Source]
 
 
 def matching_lines(
-    scopes: Sequence[Scope],
-    matcher: Matcher,
-    after: Position | None,
-    wanted: int,
-    deadline: float,
-    runs: list[Ripgrep] | None = None,
+    scopes: Sequence[Scope], matcher: Matcher, after: Position | None, wanted: int, deadline: float
 ) -> Generator[Line, None, None]:
-    """Give lines from the file of `after` on, until closed. `wanted` sizes the first batch.
-
-    Each ripgrep that is started is added to `runs`, so that the caller can stop it early.
-    """
-    found_some = True
+    """Give lines from the file of `after` on, until closed. `wanted` sizes the first batch."""
+    found_some, size = True, max(wanted, _LEAST_BATCH)
     for candidates in candidates_in(scopes, matcher, after, deadline, allow_gaps=True):
-        for batch in batches(candidates, max(wanted, _LEAST_BATCH)):
-            if _has_no_match(batch, matcher):
-                continue
-            if not found_some and len(batch) > _BATCH_WORTH_THREADS:
+        first = _sifted(islice(candidates, size), matcher, wanted, is_resumed=bool(after))
+        for batch in chain(batches(first), batches(candidates, size * 4)):
+            arguments = matcher.arguments
+            if matcher.is_literal and all(scope.texts.get(path) for scope, path in batch.values()):
+                # These are known to be small, so no line is needed before the last is found.
+                arguments = ["--block-buffered", *arguments]
+            elif not found_some and len(batch) > _BATCH_WORTH_THREADS:
                 # Where matches are rare, threads pass over the other files much faster.
-                counts = count_in(batch, ["--max-count=1", *matcher.arguments], deadline)
-                batch = {name: source for name, source in batch.items() if name in counts}
+                counts = count_in(batch, ["--max-count=1", *arguments], deadline)
+                batch = {name: batch[name] for name in batch if name in counts}
             found_some = False
-            with closing(lines_in(batch, matcher.arguments, deadline, runs)) as lines:
+            with closing(lines_in(batch, arguments, deadline)) as lines:
                 for line in matcher.confirm(lines, deadline):
                     found_some = True
                     yield line
 
 
-def _has_no_match(batch: Batch, matcher: Matcher) -> bool:
-    """Rule out a small batch without ripgrep. Its files may only share the Query's n-grams."""
-    for scope, path in batch.values():
-        if not scope.snapshot:
-            return False
-        scope.looked_at[path] = None
-    literals, room = matcher.literals or [], _BYTES_WORTH_RIPGREP
-    if len(batch) > _FILES_WORTH_RIPGREP or not all(map(str.isascii, literals)):
-        return False
-    with suppress(NotASource):
-        for scope, path in batch.values():
-            data = scope.files.read(path, room, is_a_source=True)
-            if (room := room - len(data)) <= 0:
-                return False
-            text = scope.looked_at[path] = RawText.of_file(data)
-            if any(text.lines_holding(Phrase(literal), 1) for literal in literals):
-                return False
-        return True
-    return False
+def _sifted(
+    candidates: Iterator[Source], matcher: Matcher, wanted: int, *, is_resumed: bool
+) -> Iterator[Source]:
+    """Leave out the files that only share the Query's n-grams, and stop once a page is full."""
+    phrases, room = [Phrase(literal) for literal in matcher.literals or ()], _BYTES_WORTH_RIPGREP
+    can_tell = all(phrase.text.isascii() for phrase in phrases)
+    for scope, path in candidates:
+        if not (text := can_tell and scope.snapshot and scope.text_of(path, room)):
+            can_tell = False
+            yield scope, path
+            continue
+        room -= text.size
+        lines = chain.from_iterable(map(text.starts_of_lines_holding, phrases))
+        if count := len(list(islice(lines, wanted))):
+            yield scope, path
+            # An earlier page may have given all the lines of the first file.
+            if matcher.is_literal and not is_resumed and (wanted := wanted - count) <= 0:
+                return
+            can_tell, is_resumed = matcher.is_literal, False
 
 
 def count_matching_lines(
@@ -96,7 +90,7 @@ def count_matching_lines(
 
     def uncounted(lines: Iterable[Line]) -> Iterator[Line]:
         for line in lines:
-            tally[place_of(line)] -= 1
+            tally[line.place] -= 1
             yield line
 
     for batch in batches(chain.from_iterable(candidates_in(scopes, matcher, None, deadline))):
@@ -106,21 +100,18 @@ def count_matching_lines(
             tally[scope.collection.name, paths.order(path)] += count
         doubted = lines_in({name: batch[name] for name in counts}, doubtful, deadline)
         for line in matcher.confirm(uncounted(doubted), deadline):
-            tally[place_of(line)] += 1
+            tally[line.place] += 1
     return +tally
 
 
-def place_of(line: Line) -> Place:
-    return line.collection, paths.order(line.path)
-
-
-def batches(sources: Iterable[tuple[Scope, bytes]], size: int = _BATCH_FILES) -> Iterator[Batch]:
+def batches(sources: Iterable[Source], size: int = _BATCH_FILES) -> Iterator[Batch]:
     """Each is four times as large as the one before, up to a limit."""
     batch: Batch = {}
     room = _BATCH_ARGUMENT_BYTES
     for scope, path in sources:
         if may_be_document(path) and not scope.is_source(path):
             continue
+        scope.texts.setdefault(path)
         name = os.fsencode(scope.files.extracted.get(path) or scope.collection.full_path(path))
         # Copies of a document share one text, and collections may share a folder. Adding
         # `/./` to a name tells them apart.
@@ -140,10 +131,10 @@ def count_in(batch: Batch, arguments: Sequence[str], deadline: float) -> dict[by
 
 
 def lines_in(
-    batch: Batch, arguments: Sequence[str], deadline: float, runs: list[Ripgrep] | None = None
+    batch: Batch, arguments: Sequence[str], deadline: float
 ) -> Generator[Line, None, None]:
     """Give the lines that ripgrep brings, not yet confirmed."""
-    with closing(_run(batch, [*_LINES, *arguments], deadline, runs)) as records:
+    with closing(_run(batch, [*_LINES, *arguments], deadline)) as records:
         for name, record in records:
             scope, path = batch[name]
             number, _, text = record.partition(b":")
@@ -159,15 +150,13 @@ def lines_in(
 
 
 def _run(
-    batch: Batch, arguments: Sequence[str], deadline: float, runs: list[Ripgrep] | None = None
+    batch: Batch, arguments: Sequence[str], deadline: float
 ) -> Generator[tuple[bytes, bytes], None, None]:
     with ExitStack() as stack:
         # With no file named, ripgrep would search the whole folder.
         if not (names := dict(_files_with_lf(batch, stack, deadline))):
             return
         with Ripgrep(["--null", "--with-filename", *arguments, "--", *names], deadline) as run:
-            if runs is not None:
-                runs.append(run)
             yield from ((names[file], record) for file, record in run.file_records())
             errors = run.file_errors()
     for scope in dict.fromkeys(scope for scope, _ in batch.values()) if errors else ():

@@ -6,6 +6,7 @@ exactly like a clean one.
 
 Both matchers have:
 - `literals`: texts of which every matching line holds one, ignoring case, if any are known
+- `is_literal`: whether every line that holds one of those matches
 - `arguments`: ripgrep's options for finding at least every matching line
 - `counting`: options for at least every matching line, and for those of them that may not match
 - `confirm`, which keeps the lines that truly match, and `spans`, which finds the matches in them
@@ -21,7 +22,9 @@ from functools import cache
 from itertools import chain, groupby, islice, permutations
 from typing import NamedTuple
 
-from searchapp.collections.ripgrep import DeadlineReached, Ripgrep, RipgrepError
+from searchapp.collections.files import paths
+from searchapp.collections.ripgrep import COMPLAINED, DeadlineReached, Ripgrep, RipgrepError
+from searchapp.engine.interface import Place
 from searchapp.query.query import Query
 from searchapp.runtime import limits
 from searchapp.runtime.errors import InvalidInput
@@ -125,11 +128,16 @@ class Line(NamedTuple):
     number: int
     text: str
 
+    @property
+    def place(self) -> Place:
+        return self.collection, paths.order(self.path)
+
 
 class ExactMatcher:
     def __init__(self, phrase: Phrase) -> None:
         self._phrase = phrase
         self.literals = [phrase.text]
+        self.is_literal = phrase == Phrase(phrase.text)
         # Word edges are left to `confirm`: ripgrep 13 sees none beside a Windows-1252 quote.
         self._flags = ["--crlf", *(["--ignore-case"] if phrase.ignore_case else [])]
         if phrase.text.isascii():
@@ -175,9 +183,9 @@ class RegexMatcher:
         self._as_typed = [*flags, "-e", pattern]
         with Ripgrep(["--crlf", *self._as_typed, "--", "-"], deadline) as run:
             list(run.chunks())
-        if run.complained:
+        if run.status == COMPLAINED:
             raise InvalidRegex("q", f"Not a valid regular expression. {_cause(run.complaint)}")
-        self.literals = required_literals(pattern)
+        self.literals, self.is_literal = required_literals(pattern), False
         unclean = unclean_line(self.literals)
         if query.whole_word:
             unclean = f"^(?-u:.*){unclean}(?-u:.*)$"
@@ -240,7 +248,7 @@ class RegexMatcher:
             file.seek(0)
             arguments = ["--encoding=none", "--line-number", *options, *self._as_typed, "--", "-"]
             with Ripgrep(arguments, deadline, stdin=file) as run:
-                yield from run.records()
+                yield from run.records(b"\n", limits.SEARCHED_LINE_BYTES)
                 run.file_errors()
 
 

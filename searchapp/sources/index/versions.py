@@ -28,15 +28,11 @@ from searchapp.text.decoding import decode_file
 from searchapp.text.matching import split_lines
 
 _SECONDS_BEHIND_ANOTHER = 5
-_PART = "part "
-_CR_ENDS = "cr"
-_SKIPS = {skip.reason: skip for skip in Skip}
-_PARTS = {_PART + skip.reason: skip for skip in Skip}
 # Raise it when a file's content is judged differently, so that every file is judged again.
 _RULE_VERSION = 2
-_TABLE = """CREATE TABLE IF NOT EXISTS stamps (
+_TABLE = """CREATE TABLE IF NOT EXISTS versions (
     collection TEXT, path BLOB, stamp INTEGER, number INTEGER, skip TEXT, size INTEGER,
-    PRIMARY KEY (collection, path)
+    unread TEXT, has_cr_ends INTEGER, PRIMARY KEY (collection, path)
 ) WITHOUT ROWID"""
 
 
@@ -97,7 +93,7 @@ def text_of(collection: str, path: bytes, contents: Contents) -> Text:
     label = paths.comparable(path)
     *folders, name = label.split("/")
     stem = name.rpartition(".")[0] or name
-    structure = structure_of(split_lines(decode_file(contents.data)), markup_of(name))
+    structure = structure_of(split_lines(decode_file(contents.data)), markup_of(name), name)
     place, entry = (collection, paths.order(path)), entry_of(label, structure)
     return Text(
         place,
@@ -125,59 +121,52 @@ class StampCache:
         self._rule = f"{_RULE_VERSION} {skip_secrets}"
 
     def inside(self, folder: bytes) -> dict[bytes, Version]:
-        statement = "SELECT path, stamp, number, skip, size FROM stamps WHERE collection = ?"
+        # In the order of bytes, 0 follows the slash.
+        within = " AND path > ? AND path < ?" if folder else ""
         bounds = [folder + b"/", folder + b"0"] if folder else []
-        if bounds:
-            statement += " AND path > ? AND path < ?"
-        return dict(self._run(statement, [bounds], self._as_a_version))
+        rows = self._run(f"SELECT * FROM versions WHERE collection = ?{within}", [bounds])
+        known, named = {}, Skip.__members__.get
+        for _, path, *row in rows:
+            stamp, number, skip, size, unread, has_cr_ends = self._sealed(path, *row)
+            known[path] = Version(stamp, number, named(skip), size, named(unread), has_cr_ends == 1)
+        return known
 
     def note(self, versions: Mapping[bytes, Version]) -> None:
         rows = []
         for path, (stamp, number, skip, size, unread, has_cr_ends) in versions.items():
-            reason = _CR_ENDS if has_cr_ends else skip and skip.reason
-            reason = _PART + unread.reason if unread else reason
-            sealed = stamp and stamp ^ self._seal(path, number, reason)
-            rows.append((path, sealed, number, reason, size))
-        self._run("INSERT OR REPLACE INTO stamps VALUES (?, ?, ?, ?, ?, ?)", rows)
+            row = stamp, number, skip and skip.name, size, unread and unread.name, int(has_cr_ends)
+            rows.append([path, *self._sealed(path, *row)])
+        self._run("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def forget(self, paths: Iterable[bytes]) -> None:
-        self._run("DELETE FROM stamps WHERE collection = ? AND path = ?", [[p] for p in paths])
+        self._run("DELETE FROM versions WHERE collection = ? AND path = ?", [[p] for p in paths])
 
     def totals(self) -> tuple[int, int]:
         """Count the files that the index takes, and their bytes."""
-        statement = "SELECT count(*), total(size) FROM stamps WHERE collection = ? AND number"
+        statement = "SELECT count(*), total(size) FROM versions WHERE collection = ? AND number"
         files, size = next(iter(self._run(statement, [[]])), (0, 0))
         return files, int(size)
 
-    def _run(
-        self, statement: str, batch: Sequence[Sequence[Any]], rows_as: Any = None
-    ) -> list[Any]:
-        if not self._file or not batch:
+    def _run(self, statement: str, batch: Sequence[Sequence[Any]]) -> list[Any]:
+        if not (self._file and batch and (statement.startswith("INSERT") or self._file.exists())):
             return []
-        if not statement.startswith("INSERT") and not self._file.exists():
-            return []
-        rows: list[Any] = []
         try:
             self._file.parent.mkdir(mode=0o700, exist_ok=True)
             with closing(sqlite3.connect(self._file, timeout=_SECONDS_BEHIND_ANOTHER)) as database:
                 database.executescript(f"PRAGMA synchronous=OFF; {_TABLE}")
-                database.row_factory = rows_as
                 with database:
-                    for values in batch:
-                        rows += database.execute(statement, [self._collection, *values])
+                    done = (database.execute(statement, [self._collection, *v]) for v in batch)
+                    return [row for cursor in done for row in cursor]
         except (OSError, sqlite3.Error) as error:
             if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
                 with suppress(OSError):
                     self._file.unlink()
             return []
-        return rows
 
-    def _as_a_version(self, _: object, row: tuple[Any, ...]) -> tuple[bytes, Version]:
-        path, stamp, number, reason, size = row
-        stamp = stamp and stamp ^ self._seal(path, number, reason)
-        skip, unread = _SKIPS.get(reason), _PARTS.get(reason)
-        return path, Version(stamp, number, skip, size, unread, reason == _CR_ENDS)
+    def _sealed(self, path: bytes, stamp: int | None, *rest: Any) -> tuple[Any, ...]:
+        """Mix a checksum into a row's stamp, or out of it again.
 
-    def _seal(self, path: bytes, number: int | None, reason: str | None) -> int:
-        """Mixed into a stamp, which then fits no file after damage, or a new reader or rule."""
-        return zlib.crc32(f"{number} {reason} {readers_of(path)} {self._rule}".encode())
+        So it fits no file after damage to the row, or under a new reader or rule.
+        """
+        seal = zlib.crc32(f"{rest} {readers_of(path)} {self._rule}".encode())
+        return stamp and stamp ^ seal, *rest

@@ -1,6 +1,8 @@
 """The Sources of some collections as one corpus: what the index holds, and what it lacks."""
 
-from collections.abc import Iterator, Sequence
+import time
+import weakref
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from itertools import islice
@@ -18,15 +20,18 @@ from searchapp.sources.grep.batches import batches, count_in, lines_in
 from searchapp.sources.grep.matchers import ExactMatcher
 from searchapp.sources.index.manifest import searcher_of
 from searchapp.sources.index.versions import Contents, document_of, read_contents
-from searchapp.sources.scope import Scope
+from searchapp.sources.scope import Scope, deadline_detail
 from searchapp.text.matching import Phrase
 from searchapp.text.raw_text import RawText
 
 # A Query reads no larger file for its words, and keeps no more text for its hits.
 _BYTES_OF_A_FILE = 2_000_000
 _BYTES_KEPT = 20_000_000
+# After the deadline, for reading the hits that were ranked by then.
+_SECONDS_FOR_HITS = 0.1
 
 _Source = tuple[Scope, bytes]
+_Read = tuple[Scope, bytes, Contents]
 
 
 class SourceCorpus(Corpus):
@@ -47,23 +52,58 @@ class SourceCorpus(Corpus):
         self._documents: list[Document] = []
         # Those of which the index lacks too much to read it all now.
         self._behind: list[Scope] = []
-        lacking = []
+        lacking: list[_Read] = []
         for scope in scopes:
             scope.account_for_snapshot()
-            if (files := self._lacking(scope, self._unindexed)) is None:
+            room, unsure = self._unindexed.room, scope.snapshot.unsure if scope.snapshot else ()
+            read, _ = self._read(scope, sorted(unsure, key=paths.order))
+            if not scope.snapshot or (unsure and self._unindexed.is_spent):
+                self._unindexed.room = room
                 self._behind.append(scope)
-            lacking += [(scope, path, contents) for path, contents in files or ()]
+            else:
+                lacking += read
         self._add(lacking)
         self.is_whole = not self._behind
+
+    @property
+    def version(self) -> Hashable:
+        """Equal only while nothing has changed. It keeps no snapshot, and so no index, alive."""
+        collections = (scope.collection for scope in self.scopes.values())
+        unindexed = (document.version for document in self._documents)
+        return *collections, *map(weakref.ref, self._snapshots), *unindexed, *self._verified
 
     def fall_back_to_scan(self, whole: Phrase | None) -> None:
         """Where the index is far behind, rank only the files in which ripgrep finds the Query."""
         for scope in self._behind:
-            found = self._holding_the_query(scope, whole, self._unindexed)
-            self._add([(scope, path, contents) for path, contents in found])
+            snapshot, name = scope.snapshot, scope.collection.name
+            if snapshot and snapshot.indexed:
+                reason, what = (
+                    "not_indexed_yet",
+                    f"{len(snapshot.unsure):,} files of {name} are not",
+                )
+                detail = f"{what}, so they were only searched for the whole Query."
+            else:
+                reason, what = "index_not_ready", f"The index of {name} is not ready"
+                detail = f"{what}, so only passages that hold the whole Query are given."
+            scope.missed(reason, f"{detail} `hldsearch index` shows how far it is.")
+            if not whole:
+                continue
+            found, timed_out = scan(scope, ExactMatcher(whole).arguments, self._deadline)
+            if timed_out:
+                scope.missed_deadline()
+            unsure = (path for path in found if not snapshot or path in snapshot.unsure)
+            read, unread = self._read(scope, list(filter(scope.globs.admits, unsure)))
+            self._unranked += [(scope, path) for path in unread]
+            self._add(read)
 
     def check_deadline(self) -> None:
         check_time(self._deadline)
+
+    def has_time_for(self, place: Place) -> bool:
+        if place in self._texts or time.monotonic() < self._deadline + _SECONDS_FOR_HITS:
+            return True
+        self.coverage.missed_deadline(deadline_detail())
+        return False
 
     def admits(self, place: Place) -> bool:
         return self.scopes[place[0]].globs.admits(paths.from_order(place[1]))
@@ -87,16 +127,16 @@ class SourceCorpus(Corpus):
             self._texts[place], self._room = RawText.of_file(data), room
         return self._texts[place]
 
-    def unranked(self, phrases: Sequence[Phrase]) -> Iterator[tuple[Place, int]]:
+    def unranked(self, phrases: Sequence[Phrase]) -> Iterator[tuple[Place, list[int]]]:
         sources = [source for source in self._unranked if source[0].globs.admits(source[1])]
         for phrase in phrases:
             sources = self._holding(phrase, sources)
         for scope, path in sources:
             found = [self._first_lines(phrase, (scope, path)) for phrase in phrases]
-            place = scope.collection.name, paths.order(path)
-            yield from ((place, line) for line in found[0] if all(found))
+            if all(found):
+                yield (scope.collection.name, paths.order(path)), found[0]
 
-    def _add(self, lacking: list[tuple[Scope, bytes, Contents]]) -> None:
+    def _add(self, lacking: list[_Read]) -> None:
         for scope, path, contents in lacking:
             name, number = scope.collection.name, contents.version.number
             make = partial(document_of, name, path, contents)
@@ -107,46 +147,17 @@ class SourceCorpus(Corpus):
         indexed = searcher_of(self._snapshots, self._verified)
         self.searcher = with_documents(indexed, self._documents)
 
-    def _lacking(self, scope: Scope, unindexed: Unindexed) -> list[tuple[bytes, Contents]] | None:
-        """Give None if there is too much."""
-        if not scope.snapshot:
-            return None
-        found, room = [], unindexed.room
-        for path in sorted(scope.snapshot.unsure, key=paths.order):
-            if contents := self._contents(scope, path, unindexed):
-                found.append((path, contents))
-            if unindexed.room < 0 or unindexed.is_late:
-                unindexed.room = room
-                return None
-        return found
+    def _read(self, scope: Scope, wanted: list[bytes]) -> tuple[list[_Read], list[bytes]]:
+        """Also give the paths for which there was no room or time."""
+        read: list[_Read] = []
+        for number, path in enumerate(wanted):
+            if self._unindexed.is_spent:
+                return read, wanted[number:]
+            if contents := self._contents(scope, path):
+                read.append((scope, path, contents))
+        return read, []
 
-    def _holding_the_query(
-        self, scope: Scope, whole: Phrase | None, unindexed: Unindexed
-    ) -> list[tuple[bytes, Contents]]:
-        snapshot = scope.snapshot
-        name, unsure = scope.collection.name, snapshot.unsure if snapshot else None
-        if snapshot and snapshot.indexed:
-            reason, what = "not_indexed_yet", f"{len(snapshot.unsure):,} files of {name} are"
-            detail = f"{what} not in the index yet, so they were only searched for the whole Query."
-        else:
-            reason, what = "index_not_ready", f"The index of {name} is not ready"
-            detail = f"{what}, so only passages that hold the whole Query are given."
-        scope.missed(reason, f"{detail} `hldsearch index` shows how far it is.")
-        if not whole:
-            return []
-        found, timed_out = scan(scope, ExactMatcher(whole).arguments, self._deadline)
-        if timed_out:
-            scope.missed_deadline()
-        read = []
-        for path in found:
-            if (unsure is None or path in unsure) and scope.globs.admits(path):
-                if unindexed.room < 0 or unindexed.is_late:
-                    self._unranked.append((scope, path))
-                elif contents := self._contents(scope, path, unindexed):
-                    read.append((path, contents))
-        return read
-
-    def _contents(self, scope: Scope, path: bytes, unindexed: Unindexed) -> Contents | None:
+    def _contents(self, scope: Scope, path: bytes) -> Contents | None:
         """Give None for what is no Source, and for what the index turns out to hold."""
         with suppress(OSError):
             contents = not scope.rule.skip_by_path(path) and read_contents(scope.files, path)
@@ -158,7 +169,7 @@ class SourceCorpus(Corpus):
                 return None
             if number is None or size > _BYTES_OF_A_FILE:
                 return Contents(contents.version._replace(number=None), b"", False)
-            unindexed.reserve(size)
+            self._unindexed.reserve(size)
             return contents
         return None
 

@@ -1,14 +1,17 @@
-"""One page of ranked passages, each read from its file as it is now."""
+"""One page of ranked passages of Sources, read from their files as they are now."""
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 from searchapp.alerts.runbooks import Alert, RunbookFinder
 from searchapp.catalog.entry import ANY_RULE
 from searchapp.catalog.lookup import Catalog
+from searchapp.catalog.rules import Rule
 from searchapp.collections.collection import Collection
 from searchapp.collections.files import paths
 from searchapp.collections.files.globs import Globs
@@ -19,17 +22,18 @@ from searchapp.engine.interface import EngineUnavailable, Has, IndexFault, Searc
 from searchapp.engine.memory import Together
 from searchapp.markup.outline import without_markup
 from searchapp.markup.structure import roles_of_visible
-from searchapp.query.answers import Answer, Coverage, Fit
+from searchapp.query.answers import Answer, Coverage
 from searchapp.query.paging import search_deadline
 from searchapp.query.query import Paging
 from searchapp.ranking.documents import TITLE
-from searchapp.ranking.fit import HITS_JUDGED, fit_of
+from searchapp.ranking.fit import fit_of
 from searchapp.ranking.highlights import Highlighter
-from searchapp.ranking.order import Ranked, Ranking
+from searchapp.ranking.hits import Ranked
+from searchapp.ranking.order import Ranking
 from searchapp.ranking.question import Question
 from searchapp.ranking.results import Cursor, rank_of, ranked_answer, report, report_trouble
 from searchapp.runtime import limits
-from searchapp.runtime.errors import OutOfTime
+from searchapp.runtime.batching import batched
 from searchapp.sources.index.freshness import snapshots_for_ranking
 from searchapp.sources.index.versions import sources_engine
 from searchapp.sources.listing import report_named_like, skipped_counts
@@ -42,66 +46,7 @@ from searchapp.text.matching import Excerpt
 
 # For the last step of whatever was under way, and for sending the answer.
 _SECONDS_KEPT = 0.25
-
-
-def hit_of(
-    corpus: SourceCorpus, highlighter: Highlighter, context: int, explain: bool, ranked: Ranked
-) -> SourceHit | None:
-    """Give None if the lines went away after they were ranked."""
-    corpus.check_deadline()
-    name, path = ranked.place[0], paths.from_order(ranked.place[1])
-    first, last, visible = ranked.first, ranked.last, []
-    if ranked.shape and (visible := (ranked.shape.visible or [])[first - 1 : last]):
-        first, context = min(line.first for line in visible), 0
-        last = min(max(line.last for line in visible), first + limits.CITED_LINES - 1)
-    top = max(first - context, 1)
-    around = _lines(corpus, ranked, top, last + context)
-    before, lines = around[: first - top], around[first - top : last - top + 1]
-    if not lines:
-        return None
-    last = first + len(lines) - 1
-    shown = highlighter.shown([line.text for line in visible] or lines, is_exact=ranked.is_exact)
-    files = corpus.scopes[name].files
-    layout = files.layout_of(path)
-    twins = corpus.text(ranked.place).twins() if ranked.shape else files.twins_in(path)
-    title = without_markup(ranked.shape.heading_of(TITLE)) if ranked.shape else ""
-    return SourceHit(
-        collection=name,
-        source_path=paths.to_source_path(path),
-        title=title or paths.to_source_path(path).rpartition("/")[2],
-        copies=[paths.to_source_path(paths.from_order(at)) for _, at in ranked.copies] or None,
-        line_number=first,
-        end_line_number=last,
-        citation=twins.cite(name, path, first, lines),
-        before=[shortened(line, limits.HIT_CHARACTERS) for line in before],
-        after=[shortened(line, limits.HIT_CHARACTERS) for line in around[last - top + 1 :]],
-        **vars(rank_of(ranked, explain=explain)),
-        **layout.location_of(first + _most_marked(shown) if layout.starts else first),
-        visible_text=bool(visible) or None,
-        raw_lines=[line.first for line in visible] or None,
-        roles=roles_of_visible(visible),
-        **vars(replace(shown, column=1) if visible else shown),
-    )
-
-
-def _most_marked(shown: Excerpt) -> int:
-    """A passage may hold several rows or slides, and the hit names the one that matched."""
-    marked = Counter(shown.text.count("\n", 0, start) for start, _ in shown.spans)
-    return max(marked, key=marked.__getitem__, default=0)
-
-
-def _lines(corpus: SourceCorpus, ranked: Ranked, first: int, last: int) -> list[str]:
-    if ranked.shape:
-        return corpus.text(ranked.place).lines(first, last)
-    # A file that was not ranked may be too large to hold.
-    try:
-        file = corpus.scopes[ranked.place[0]].files.open(paths.from_order(ranked.place[1]))
-    except NotASource:
-        return []
-    with file:
-        reader = LineReader(file)
-        reader.skip_to(first)
-        return reader.take_context(last - first + 1, sys.maxsize)
+_BYTES_AT_ONCE = 2_000_000
 
 
 class RankedSources:
@@ -114,6 +59,8 @@ class RankedSources:
         self._guard = PullGuard(collections)
         self._deadline = search_deadline() - _SECONDS_KEPT
         self._corpus: SourceCorpus | None = None
+        # What firings tell of the alerts that the Query names.
+        self.learnt: Sequence[Rule] = ()
         self._of_others: list[Searcher] | None = None if others else []
 
     def corpus(self) -> SourceCorpus:
@@ -155,7 +102,8 @@ class RankedSources:
         if self._others and question.tree.is_paste:
             searcher = Together(searcher, *self.others())
         collections = [*self._collections, *self._others]
-        return RunbookFinder(collections, Catalog(searcher), corpus.text).find(question.tree)
+        finder = RunbookFinder(collections, Catalog(searcher), corpus.text)
+        return finder.find(question.tree, self.learnt)
 
     def _search(
         self, corpus: SourceCorpus, question: Question, paging: Paging, context: int
@@ -165,19 +113,93 @@ class RankedSources:
         alert = self._alert_in(question, corpus)
         rules = Has("labels", ANY_RULE) if alert else None
         ranking = Ranking(question, corpus, alert.runbooks if alert else (), rules)
-        fit: Fit = "none"
-        try:
-            name = alert.report.name if alert else None
-            fit = fit_of(question, name, ranking.peek(HITS_JUDGED), corpus.searcher)
-        except OutOfTime:
-            coverage.missed_deadline(deadline_detail())
-        coverage.fit = None if fit == "none" and coverage.status != "complete" else fit
-        coverage.alert = alert.report if alert else None
-        hits = partial(hit_of, corpus, Highlighter(question), context, paging.explain)
+        hits = partial(_hits_of, corpus, Highlighter(question), context, paging.explain)
         answer = ranked_answer(ranking, hits, cursor, paging, coverage, deadline_detail())
-        report(coverage, question, ranking, lambda: Together(corpus.searcher, *self.others()))
+        coverage.alert = alert.report if alert else None
+        fit = fit_of(question, alert.report.name if alert else None, ranking.best, corpus.searcher)
+        coverage.fit = None if fit == "none" and coverage.status != "complete" else fit
+        report(coverage, ranking, lambda: Together(corpus.searcher, *self.others()))
         if not cursor.given:
             report_named_like(corpus.scopes.values(), question.tree.without_filters(), coverage)
         if not answer.results and not coverage.has("deadline"):
             coverage.skipped = skipped_counts(list(corpus.scopes.values()))
         return answer
+
+
+def _hits_of(
+    corpus: SourceCorpus, highlighter: Highlighter, context: int, explain: bool, group: list[Ranked]
+) -> Iterator[tuple[Ranked, SourceHit]]:
+    """Each step is taken for several hits in a row, which the processor's caches reward."""
+
+    def load(ranked: Ranked) -> int:
+        return corpus.text(ranked.place).size if ranked.shape else _BYTES_AT_ONCE
+
+    in_time = takewhile(lambda ranked: corpus.has_time_for(ranked.place), group)
+    for batch in batched(in_time, len(group), load, _BYTES_AT_ONCE):
+        # Lines may have gone since they were ranked.
+        passages = [p for ranked in batch if (p := _Passage(corpus, ranked, context)).lines]
+        citations = [passage.citation() for passage in passages]
+        excerpts = [highlighter.shown(p.texts, p.ranked.kind.is_exact) for p in passages]
+        made = zip(passages, citations, excerpts, strict=True)
+        yield from [(p.ranked, p.hit(citation, shown, explain)) for p, citation, shown in made]
+
+
+class _Passage:
+    """`lines` are as written, and `texts` as a reader sees them, which differs in an HTML page."""
+
+    def __init__(self, corpus: SourceCorpus, ranked: Ranked, context: int) -> None:
+        self.ranked, self._files = ranked, corpus.scopes[ranked.place[0]].files
+        self._path = paths.from_order(ranked.place[1])
+        self._text = corpus.text(ranked.place) if ranked.shape else None
+        first, last, visible = ranked.first, ranked.last, []
+        if ranked.shape and (visible := (ranked.shape.visible or [])[first - 1 : last]):
+            first, context = min(line.first for line in visible), 0
+            last = min(max(line.last for line in visible), first + limits.CITED_LINES - 1)
+        top = max(first - context, 1)
+        around, start, end = self._read(top, last + context), first - top, last - top + 1
+        self._before, self.lines, self._after = around[:start], around[start:end], around[end:]
+        self._first, self._visible = first, visible
+        self.texts = [line.text for line in visible] or self.lines
+
+    def _read(self, first: int, last: int) -> list[str]:
+        if self._text:
+            return self._text.lines(first, last)
+        # A file that was not ranked may be too large to hold.
+        with suppress(NotASource), self._files.open(self._path) as file:
+            reader = LineReader(file)
+            reader.skip_to(first)
+            return reader.take_context(last - first + 1, sys.maxsize)
+        return []
+
+    def citation(self) -> str:
+        twins = self._text.twins() if self._text else self._files.twins_in(self._path)
+        return twins.cite(self.ranked.place[0], self._path, self._first, self.lines)
+
+    def hit(self, citation: str, shown: Excerpt, explain: bool) -> SourceHit:
+        ranked, first, visible = self.ranked, self._first, self._visible
+        layout, source_path = self._files.layout_of(self._path), paths.to_source_path(self._path)
+        title = without_markup(ranked.shape.heading_of(TITLE)) if ranked.shape else ""
+        return SourceHit(
+            collection=ranked.place[0],
+            source_path=source_path,
+            title=title or source_path.rpartition("/")[2],
+            copies=[paths.to_source_path(paths.from_order(at)) for _, at in ranked.copies] or None,
+            line_number=first,
+            end_line_number=first + len(self.lines) - 1,
+            citation=citation,
+            before=[shortened(line, limits.HIT_CHARACTERS) for line in self._before],
+            after=[shortened(line, limits.HIT_CHARACTERS) for line in self._after],
+            visible_text=bool(visible) or None,
+            raw_lines=[line.first for line in visible] or None,
+            roles=roles_of_visible(visible) if visible else (),
+            entry=ranked.shape.entry if ranked.shape else b"",
+            **rank_of(ranked, explain=explain),
+            **layout.location_of(first + _most_marked(shown) if layout.locations else first),
+            **vars(replace(shown, column=1) if visible else shown),
+        )
+
+
+def _most_marked(shown: Excerpt) -> int:
+    """A passage may hold several rows or slides, and the hit names the one that matched."""
+    marked = Counter(shown.text.count("\n", 0, start) for start, _ in shown.spans)
+    return max(marked, key=marked.__getitem__, default=0)

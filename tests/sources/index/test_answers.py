@@ -4,6 +4,7 @@ import os
 import sys
 import unicodedata
 from dataclasses import replace
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -19,11 +20,10 @@ from searchapp.text.matching import fold, loosen
 from tests.support.index import AlwaysIndexedFolder, comparable, index
 from tests.support.process import wait_until
 
-pytestmark = pytest.mark.both_engines
-
 TEXT = st.text("abAB ßſKİıéÉe\u0301\u0323ΣςΩ한\"*'\0", min_size=3, max_size=9)
 
 
+@pytest.mark.both_engines
 def test_only_files_that_may_match_are_candidates(indexed):
     far_apart = "restart all, then set limit; start later"
     files = {"holds.md": "Restart LIMIT", "other.md": "limit restart", "far.md": far_apart}
@@ -33,6 +33,7 @@ def test_only_files_that_may_match_are_candidates(indexed):
     ]
 
 
+@pytest.mark.both_engines
 def test_a_text_that_starts_with_a_space_is_found_at_the_top_of_a_long_file(indexed):
     indexed.write({"a.md": " a disk" + " word" * 40}).start().settled()
     assert indexed.paths_holding(" a disk") == ["a.md"]
@@ -64,19 +65,24 @@ def test_every_character_is_indexed_like_all_that_it_matches():
             assert loosen(character) == loosen(fold(character)) == loosen(decomposed)
 
 
-@pytest.mark.parametrize("globs", [(), ("3/",), ("1/*.md", "3/*.md"), ("*7.md",), ("!2/",)])
-@pytest.mark.parametrize("query", ["needle", "e", "rare"])
-def test_pages_merge_built_added_and_changed_files_in_order(indexed, globs, query):
+@pytest.mark.both_engines
+def test_pages_merge_built_added_and_changed_files_in_order(indexed, monkeypatch):
     indexed.write({f"{n % 5}/{n}.md": "needle" for n in range(0, 1800, 2)}).start().settled()
     indexed.write({f"{n % 5}/{n}.md": "needle rare" for n in range(1, 1800, 60)})
     index(indexed.collection)
-    indexed.settled().write({"3/7.md": "needle rare", "0/0.md": "", "3.md": "needle"})
-    found = indexed.all_pages(query, 250, globs=globs)
-    assert found == indexed.scanned.all_pages(query, 250, globs=globs)
-    counting = {"globs": globs, "paging": Paging(1, count=True)}
-    assert indexed.search(query, **counting).count == len(found)
+    indexed.settled()
+    # So that every Query finds these files changed, and not yet indexed.
+    monkeypatch.setattr("searchapp.sources.index.tracker.QUIET_SECONDS", 600)
+    indexed.write({"3/7.md": "needle rare", "0/0.md": "", "3.md": "needle"})
+    scopes = [(), ("3/",), ("1/*.md", "3/*.md"), ("*7.md",), ("!2/",)]
+    for query, globs in product(["needle", "e", "rare"], scopes):
+        found = indexed.all_pages(query, 250, globs=globs)
+        assert found == indexed.scanned.all_pages(query, 250, globs=globs), (query, globs)
+        counting = {"globs": globs, "paging": Paging(1, count=True)}
+        assert indexed.search(query, **counting).count == len(found), (query, globs)
 
 
+@pytest.mark.both_engines
 def test_collections_with_and_without_an_index_are_paged_as_one(indexed):
     indexed.write({f"{name}/{n}.md": "needle" for name in "abcd" for n in range(30)})
     every = [replace(indexed.collection, name=n, root=indexed.root / n) for n in "abcd"]
@@ -94,6 +100,7 @@ def test_collections_with_and_without_an_index_are_paged_as_one(indexed):
     assert found == sorted((c.name, f"{n}.md") for c in every for n in range(30))
 
 
+@pytest.mark.both_engines
 def test_a_command_alone_uses_the_index_and_sees_what_it_lacks(indexed):
     index(indexed.write({"a.md": "needle", "b.md": "needle"}).collection)
     answer = indexed.write({"b.md": "other", "c.md": "needle"}).search("needle")
@@ -101,6 +108,7 @@ def test_a_command_alone_uses_the_index_and_sees_what_it_lacks(indexed):
     assert answer.coverage.strategy == "index"
 
 
+@pytest.mark.both_engines
 def test_a_rare_match_among_many_candidates(indexed):
     indexed.write({f"{n:04}.md": "qz" if n == 1300 else "text" for n in range(1400)})
     answer = indexed.start().settled().search("qz")

@@ -12,13 +12,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from searchapp.collections.files import paths
+from searchapp.engine import is_on_a_cluster
 from searchapp.runtime import limits
 from searchapp.sources.index import freshness, tracker
 from tests.support import changes
 from tests.support.index import IndexedFolder, index
 from tests.support.process import wait_until
-
-pytestmark = pytest.mark.both_engines
 
 FILES = {"x.md": "alpha\n", "a/y.md": "bravo\n", "a/b/z.log": "delta\n"}
 
@@ -30,6 +29,7 @@ def _trust_young_stamps(monkeypatch):
 
 
 @pytest.mark.once
+@pytest.mark.both_engines
 def test_any_mix_of_changes_and_queries_answers_as_a_plain_scan(
     tmp_path_factory, hasty, monkeypatch
 ):
@@ -76,7 +76,9 @@ def test_any_mix_of_changes_and_queries_answers_as_a_plain_scan(
             assert self.folder.listed() == list(everything)
             assert self.folder.skipped() == self.folder.scanned.skipped()
 
-    run_state_machine_as_test(Machine, settings=settings(max_examples=15, stateful_step_count=15))
+    # Each example makes indexes, which is dear on a cluster.
+    few = settings(max_examples=5 if is_on_a_cluster() else 15, stateful_step_count=15)
+    run_state_machine_as_test(Machine, settings=few)
     assert strategies["index"] > 100
 
 
@@ -108,6 +110,7 @@ def test_two_real_workers_are_never_stale(folder, hldsearch):
         check()
 
 
+@pytest.mark.both_engines
 def test_threads_that_share_a_tracker_each_see_their_own_write(indexed):
     indexed.write({f"{n}.md": "" for n in range(4)}).start().settled()
 
@@ -175,6 +178,7 @@ def test_a_write_through_another_name_of_a_hard_linked_file(indexed, tmp_path):
     assert indexed.paths_holding("omega") == ["a/y.md", "link.md"]
 
 
+@pytest.mark.both_engines
 def test_a_file_too_large_to_index_is_always_searched(indexed, monkeypatch):
     monkeypatch.setattr(limits, "INDEXED_FILE_BYTES", 10)
     indexed.write({"large.log": "padding " * 5 + "gamma", **FILES}).start().settled([b"large.log"])

@@ -16,8 +16,6 @@ from searchapp.sources.index import manifest, tracker
 from tests.support.index import index
 from tests.support.process import wait_until
 
-pytestmark = pytest.mark.both_engines
-
 
 @contextmanager
 def being_written(path):
@@ -46,6 +44,7 @@ def found_by_the_index(folder, word):
     return [hit.source_path for hit in answer.results]
 
 
+@pytest.mark.both_engines
 def test_a_file_that_was_indexed_just_after_a_write_is_read_again(indexed, monkeypatch):
     monkeypatch.setattr(paths, "STAMP_SECONDS", 600)
     with being_written(indexed.write({"x.md": "alpha"}).root / "x.md") as mapped:
@@ -59,7 +58,6 @@ def test_a_change_is_not_forgotten_when_its_folder_is_compared_anew(changed_unde
     assert found_by_the_index(changed_under_its_stamp, "gamma") == ["x.md"]
 
 
-@pytest.mark.embedded
 def test_a_change_is_not_forgotten_when_a_build_that_missed_it_takes_over(
     changed_under_its_stamp, tmp_path
 ):
