@@ -1,4 +1,5 @@
 from searchapp.models.collection import RemovedRestriction, SourceCollection
+from searchapp.models.firing import Firing
 from searchapp.models.history import Door, NoteChange
 from searchapp.models.identity import Identity
 from searchapp.models.note import FleetNote, NoteCounter, Ownership
@@ -11,6 +12,7 @@ from searchapp.models.web import Throttle, WebProvider
 
 __all__ = [
     "Door",
+    "Firing",
     "FleetNote",
     "Identity",
     "NoteChange",

@@ -43,6 +43,8 @@ class SourceCollection(models.Model):
     revision = models.CharField(max_length=64, blank=True, editable=False)
     # Kept here, so that a restriction holds on a host that has no clone yet.
     root_commit = models.CharField(max_length=64, blank=True, editable=False)
+    # Its entry in HLD_COLLECTIONS, as that was last applied.
+    declared = models.JSONField(null=True, blank=True, editable=False)
     use_history = models.BooleanField(
         "show git's history",
         default=True,

@@ -9,6 +9,7 @@ class Door(models.TextChoices):
     SITE = "site", "The site"
     API = "api", "The API"
     MCP = "mcp", "MCP"
+    COMMAND = "command", "The command"
     IMPORT = "import", "An import"
     SYNC = "sync", "A sync"
 

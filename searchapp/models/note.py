@@ -15,7 +15,7 @@ from django.db import models, transaction
 from django.utils import timezone
 
 from searchapp.models.history import NoteChange
-from searchapp.models.reference import Reference, references_in
+from searchapp.models.reference import Reference, mentions_in, references_in
 from searchapp.runtime import limits
 from searchapp.runtime.batching import batched
 from searchapp.text.matching import fold, split_lines
@@ -213,6 +213,7 @@ class FleetNote(models.Model):
 
     def references(self) -> list[Reference]:
         found = references_in(self.key, self.subject, self.body, [self.tags, self.extra])
+        found += mentions_in(self.subject, self.body, self.tags)
         return [Reference(note_id=self.id, **values) for values in found]
 
     def derive(self) -> None:

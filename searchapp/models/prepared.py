@@ -3,21 +3,31 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
-from django.db import connection
-from django.db.models import Expression, Model, QuerySet
+from django.db import DEFAULT_DB_ALIAS, connection
+from django.db.models import Expression, QuerySet
+from django.db.models.base import ModelState
 
-M = TypeVar("M", bound=Model)
+Row = TypeVar("Row")
 
 
-def run_sql(statement: str, values: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
+def run_sql(statement: str, values: Any = None) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.execute(statement, values)
         return list(cursor.fetchall()) if cursor.description else []
 
 
-def insert_rows(table: str, rows: Sequence[Sequence[Any]]) -> None:
+def insert_rows(table: str, rows: Sequence[Sequence[Any]], on_conflict: str = "") -> None:
     marks = ", ".join([f"({', '.join(['%s'] * len(rows[0]))})"] * len(rows))
-    run_sql(f"INSERT INTO {table} VALUES {marks}", [value for row in rows for value in row])
+    values = [value for row in rows for value in row]
+    run_sql(f"INSERT INTO {table} VALUES {marks} {on_conflict}", values)
+
+
+def instance_of(model: Any, values: Iterable[tuple[str, Any]]) -> Any:
+    """Make a stored row's instance as unpickling does, which is far quicker than `from_db`."""
+    instance, state = model.__new__(model), ModelState()
+    state.adding, state.db = False, DEFAULT_DB_ALIAS
+    vars(instance).update(values, _state=state)
+    return instance
 
 
 class Parameter(Expression):
@@ -31,37 +41,38 @@ class Parameter(Expression):
         return "%s", [self]
 
 
-class Prepared(Generic[M]):
+class Prepared(Generic[Row]):
     """Each `rows` asks the database anew. Only the text of the query is kept."""
 
-    def __init__(self, queryset: QuerySet[M, Any]) -> None:
-        self._model = queryset.model
-        self._compiler: Any = queryset.query.get_compiler(connection.alias)
-        self._sql, self._parameters = self._compiler.as_sql()
-        columns = [column for column, _, _ in self._compiler.select]
-        self._annotations = list(queryset.query.annotation_select)
-        fields = columns[: len(columns) - len(self._annotations)]
-        self._names = [column.target.attname for column in fields]
-        self._converters = self._compiler.get_converters(columns)
+    def __init__(self, queryset: QuerySet[Any, Row]) -> None:
+        self._query = queryset.query
+        self._compiler: Any = self._query.get_compiler(connection.alias)
+        sql, parameters = self._compiler.as_sql()
+        # By name, since SQLite's backend would go through the text with a regex on each run.
+        names = [
+            value.name if isinstance(value, Parameter) else f"p{id(self)}_{number}"
+            for number, value in enumerate(parameters)
+        ]
+        self._sql = sql.replace("%%", "%%%%") % tuple(f"%({name})s" for name in names)
+        self._parameters = dict(zip(names, parameters, strict=True))
+        self._columns = [column for column, _, _ in self._compiler.select]
+        self._converters = self._compiler.get_converters(self._columns)
 
-    def rows(self, **values: Any) -> list[M]:
-        return self.instances(self.values(**values))
+    def rows(self, **values: Any) -> list[Row]:
+        """Give instances, or the values of a `values_list`."""
+        return self._converted(run_sql(self._sql, self._parameters | values))
 
-    def instances(self, rows: Iterable[tuple[Any, ...]]) -> list[M]:
-        return [*map(self._instance, self._compiler.apply_converters(rows, self._converters))]
+    def _converted(self, fetched: Iterable[tuple[Any, ...]]) -> list[Any]:
+        rows = self._compiler.apply_converters(fetched, self._converters)
+        return list(map(self._instance if self._query.default_cols else tuple, rows))
 
-    def _instance(self, row: list[Any]) -> M:
-        count = len(self._names)
-        instance = self._model.from_db(connection.alias, self._names, row[:count])
-        vars(instance).update(zip(self._annotations, row[count:], strict=True))
-        return instance
-
-    def values(self, **values: Any) -> list[tuple[Any, ...]]:
-        """Give the columns as the database does."""
-        return _fetch(self._sql, self._parameters, values)
+    def _instance(self, row: list[Any]) -> Any:
+        annotations = self._query.annotation_select
+        names = [column.target.attname for column in self._columns[: len(row) - len(annotations)]]
+        return instance_of(self._query.model, zip([*names, *annotations], row, strict=True))
 
 
-def values_together(queries: Sequence[Prepared[Any]], **values: Any) -> list[list[tuple[Any, ...]]]:
+def rows_together(queries: Sequence[Prepared[Any]], **values: Any) -> list[list[Any]]:
     """Run several in one statement, which saves trips to the database. Each has its own columns."""
     numbers = range(len(queries))
     parts = ", ".join(f"({n})" for n in numbers)
@@ -71,16 +82,11 @@ def values_together(queries: Sequence[Prepared[Any]], **values: Any) -> list[lis
         for n, query in enumerate(queries)
     )
     order = ", ".join(f"row_{n}" for n in numbers)
-    parameters = [parameter for query in queries for parameter in query._parameters]
-    rows = _fetch(
-        f"SELECT * FROM (VALUES {parts}) part {joins} ORDER BY {order}", parameters, values
-    )
+    parameters = {name: value for query in queries for name, value in query._parameters.items()}
+    statement = f"SELECT * FROM (VALUES {parts}) part {joins} ORDER BY {order}"
+    rows = run_sql(statement, parameters | values)
     found, end = [], 1
     for query in queries:
-        start, end = end, end + 1 + len(query._compiler.select)
-        found.append([row[start + 1 : end] for row in rows if row[start]])
+        start, end = end, end + 1 + len(query._columns)
+        found.append(query._converted(row[start + 1 : end] for row in rows if row[start]))
     return found
-
-
-def _fetch(sql: str, parameters: Sequence[Any], values: dict[str, Any]) -> list[tuple[Any, ...]]:
-    return run_sql(sql, [values[p.name] if isinstance(p, Parameter) else p for p in parameters])

@@ -1,17 +1,28 @@
-"""Which notes cite what. It is written with each note, and decides who may see that note."""
+"""What each note cites or is about. It is written with the note, and decides who may see it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
-from urllib.parse import quote, unquote_to_bytes
+from urllib.parse import quote, unquote, unquote_to_bytes
 
 from django.db import models
 
+from searchapp.runtime import limits
 from searchapp.text.citation import Citation, citations_in
-from searchapp.text.claims import Claim, claims_in, distinct, remarks_on
+from searchapp.text.claims import Claim, claims_in, distinct, gist_of, remarks_on
+from searchapp.text.matching import name_of
 
 # PostgreSQL cannot index a much longer text.
 _PLACE_CHARACTERS = 2_000
+# These stand in place of a collection: for a URL, and for the two tags that name an alert.
+LINK, ALERT, REQUEST = MENTIONS = ("link:", "alert:", "runbook-wanted:")
+# So much of an alert's name fits into either tag.
+NAME_IN_A_TAG = 80
+
+_URL = re.compile(r"""(?:https?://|(?<=[(<])/sources/)(?:[^\s<>"`|()\[\]]|\([^\s()]*\)){1,1000}""")
+_OUR_URL = re.compile(r"(?:https?://[^/]+)?/sources/([^?#]+)")
 
 
 class ReferenceQuerySet(models.QuerySet["Reference"]):
@@ -28,7 +39,7 @@ class ReferenceQuerySet(models.QuerySet["Reference"]):
             place=models.OuterRef("place"),
             id__gt=models.OuterRef("id"),
         )
-        self.filter(models.Exists(later)).delete()
+        self.filter(models.Q(collection__in=MENTIONS) | models.Exists(later)).delete()
         self.update(stands=False, citation="", quote="", remark="")
 
 
@@ -36,6 +47,7 @@ class Reference(models.Model):
     """A Citation in a note. It outlives the note, as the history does.
 
     A place is a Citation without its lines: `runbooks/a.md`, or `note:7` with no `collection`.
+    A mention is kept the same way, with the URL or the alert's name as its `citation`.
     """
 
     note = models.ForeignKey(
@@ -82,7 +94,7 @@ def references_in(
 ) -> list[dict[str, str]]:
     """Give the field values of a note's References, which a migration needs without the model."""
     text, others = text_of(subject, body), "\n".join(_texts_in(other_fields))
-    if "#L" not in text and "#L" not in others:
+    if "#L" not in text and "#L" not in others and "/sources/" not in text:
         return []
     placed = claims_in(text)
     unrecorded, rows = set(distinct(claim for claim, _, _ in placed)), []
@@ -95,9 +107,46 @@ def references_in(
                 values = {"citation": citation, "quote": claim.quote, "remark": remark}
                 rows.append(_target_of(citation) | values)
     claimed = {row["place"] for row in rows}
-    targets = {row["place"]: row for row in map(_target_of, citations_in(f"{text}\n{others}"))}
+    linked = (found[1] for url in _urls_in(text) if (found := _OUR_URL.match(url)))
+    named = [*citations_in(f"{text}\n{others}"), *linked]
+    targets = {row["place"]: row for row in map(_target_of, named)}
     rows += [row for place, row in targets.items() if place not in claimed]
     return [row | {"note_place": place_of("", str(key).encode())} for row in rows]
+
+
+def mentions_in(subject: str | None, body: str | None, tags: Any) -> list[dict[str, str]]:
+    """Give the field values for a note's URLs and alerts. Where a URL leads may change later."""
+    text = text_of(subject, body)
+    urls = list(dict.fromkeys(_urls_in(text)))
+    for claim, _, _ in claims_in(text) if urls and "#L" in text else ():
+        urls = [url for url in urls if url not in claim.quote]
+    rows = [(LINK, link_place(url), url) for url in urls[: limits.LINKS]]
+    for kind, _, name in (tag.partition(":") for tag in tags or ()):
+        if (kind := f"{kind.lower()}:") in (ALERT, REQUEST) and name.strip():
+            rows.append((kind, alert_place(name.strip(), kind), name.strip()))
+    remark = gist_of(body or "") if rows else ""
+    return [
+        {"note_place": "", "collection": kind, "place": place, "citation": text, "remark": remark}
+        for kind, place, text in rows
+    ]
+
+
+def alert_place(name: str, kind: str = ALERT) -> str:
+    return place_of(kind, name_of(name[:NAME_IN_A_TAG]).encode())
+
+
+@lru_cache(maxsize=1_024)
+def link_place(url: str) -> str:
+    """Reduce a URL or a path to the page's name, which every way of linking to it has in common."""
+    # Azure DevOps has the path as a parameter.
+    path = re.sub(r"\?(?:.*&)?path=|[?&].*", "/", url.partition("#")[0])
+    stems = (name_of(name.partition(".")[0]) for name in reversed(unquote(path).split("/")))
+    name = next((stem for stem in stems if stem not in ("", "index", "readme")), "")
+    return place_of(LINK, name.lstrip("0123456789").encode())
+
+
+def _urls_in(text: str) -> Iterator[str]:
+    return (found[0].rstrip(".,;:!?*_'") for found in _URL.finditer(text))
 
 
 def _target_of(citation: str) -> dict[str, str]:

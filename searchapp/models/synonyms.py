@@ -1,7 +1,5 @@
 import re
-from collections.abc import Iterable
 from functools import cache, lru_cache
-from typing import Any
 
 from django.db import models
 
@@ -26,20 +24,15 @@ class SynonymGroup(models.Model):
 
     @property
     def members(self) -> tuple[str, ...]:
-        return _members(self.words)
-
-
-def synonym_groups(rows: Iterable[tuple[Any, ...]]) -> list[tuple[str, ...]]:
-    """Take the values of `synonyms_query`."""
-    return [_members(words) for _, words in rows]
+        return members_of(self.words)
 
 
 @lru_cache(maxsize=5_000)
-def _members(words: str) -> tuple[str, ...]:
+def members_of(words: str) -> tuple[str, ...]:
     parts = (" ".join(part.split()) for part in re.split(r"[,\n，、]", words))
     return tuple(dict.fromkeys(filter(None, parts)))
 
 
 @cache
-def synonyms_query() -> Prepared[SynonymGroup]:
-    return Prepared(SynonymGroup.objects.filter(active=True).only("words"))
+def synonyms_query() -> Prepared[tuple[str]]:
+    return Prepared(SynonymGroup.objects.filter(active=True).values_list("words"))

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from searchapp.models.identity import oldest_valid_confirmation
 from searchapp.models.note import WRITE_OWN
-from searchapp.models.prepared import Parameter, Prepared
+from searchapp.models.prepared import Parameter, Prepared, instance_of
 
 PREFIX = "hld_"
 _SCOPE_PERMISSIONS = {
@@ -26,6 +26,7 @@ class TokenQuerySet(models.QuerySet["Token"]):
 class Token(models.Model):
     class Purpose(models.TextChoices):
         METRICS = "metrics"
+        ALERTS = "alerts"
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
     label = models.CharField(max_length=100, blank=True, help_text="What it is used for.")
@@ -90,10 +91,9 @@ def valid_token(secret: str) -> Token | None:
     since = connection.ops.adapt_datetimefield_value(oldest_valid_confirmation())
     token = next(iter(_unrevoked_token().rows(digest=_digest(secret), since=since)), None)
     if token:
-        # In the order of the model's fields. Any other is fetched when it is first used.
-        names = ["id", "is_superuser", "username", "is_active"]
-        known = vars(token) | {"id": token.user_id, "is_active": True}
-        token.user = User.from_db(connection.alias, names, [known[name] for name in names])
+        # Any other field is fetched when it is first used.
+        known = {name: vars(token)[name] for name in ("is_superuser", "username")}
+        token.user = instance_of(User, (known | {"id": token.user_id, "is_active": True}).items())
     return token
 
 
