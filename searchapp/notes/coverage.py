@@ -1,6 +1,5 @@
 """How current the mirror is, which every answer about notes states."""
 
-from collections.abc import Iterable
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, NamedTuple
@@ -29,29 +28,28 @@ class Mirror(NamedTuple):
     unreadable: str | None = None
 
     @classmethod
-    def of(cls, rows: Iterable[tuple[Any, ...]]) -> "Mirror":
-        """Take the values of `mirror_query`."""
-        runs = map(vars, mirror_query().instances(rows))
-        return next((cls(run["synced_at"], run["unreadable"]) for run in runs), cls())
+    def of(cls, rows: list[tuple[Any, ...]]) -> "Mirror":
+        return cls(*rows[0]) if rows else cls()
 
 
 @cache
-def mirror_query() -> Prepared[SyncRun]:
+def mirror_query() -> Prepared[tuple[Any, ...]]:
+    """Its one row is a `Mirror`. It has none before the first run."""
     done = SyncRun.objects.filter(outcome=SyncRun.Outcome.DONE)
     whole = Coalesce(done.filter(full=True).values("id")[:1], 0, output_field=IntegerField())
     lacking = SyncRun.objects.filter(id__gte=whole).exclude(unreadable_fields="")
-    state = SyncRun.objects.only("id").annotate(
+    state = SyncRun.objects.annotate(
         synced_at=done.values("started_at")[:1], unreadable=lacking.values("unreadable_fields")[:1]
     )
-    return Prepared(state[:1])
+    return Prepared(state.values_list(*Mirror._fields)[:1])
 
 
 def synced_at() -> datetime | None:
-    return Mirror.of(mirror_query().values()).synced_at
+    return Mirror.of(mirror_query().rows()).synced_at
 
 
 def notes_coverage(mirror: Mirror | None = None) -> Coverage:
-    moment, unreadable = mirror or Mirror.of(mirror_query().values())
+    moment, unreadable = mirror or Mirror.of(mirror_query().rows())
     coverage = Coverage(None, synced_at=format_date(moment) if moment else None)
     if not settings.MIND_API_URL:
         return coverage

@@ -16,14 +16,11 @@ from django_filters.filterset import FilterSet
 
 from searchapp.models import FleetNote
 from searchapp.models.note import KEY_FIELDS, TEXT_FIELDS, NoteQuerySet
-from searchapp.notes import trigram_index, trigrams
-from searchapp.notes.trigrams import Required
+from searchapp.notes.trigram_index import matching, matching_by_id
 from searchapp.query.query import require_text
 from searchapp.runtime import limits
 from searchapp.runtime.errors import InvalidInput
 from searchapp.text.matching import compose, fold
-
-_SEARCHED_FIELDS = ("subject", "body", "tags")
 
 
 class Composed(Func):
@@ -66,7 +63,7 @@ def text_column(field: str) -> str:
     return "tags_text" if field == "tags" else field
 
 
-def any_field_contains(text: str, fields: Iterable[str] = _SEARCHED_FIELDS) -> Q:
+def any_field_contains(text: str, fields: Iterable[str] = ("subject", "body", "tags")) -> Q:
     return reduce(operator.or_, (text_matches(field, text) for field in fields))
 
 
@@ -76,7 +73,7 @@ def has_tag(tag: str) -> Q:
 
 
 def notes_holding(notes: NoteQuerySet, text: str) -> NoteQuerySet:
-    return trigram_index.narrowed(notes.filter(any_field_contains(text)), trigrams.holding(text))
+    return matching(notes, any_field_contains(text))
 
 
 class NoteFilter(FilterSet):
@@ -128,18 +125,16 @@ class NoteScope(NamedTuple):
         return notes.exclude(status__in=self.not_statuses)
 
 
-def in_order(
-    notes: NoteQuerySet, ordering: Sequence[str], required: Required = None
-) -> NoteQuerySet:
-    """Sort by fields, `-` for descending, narrowing the notes by the index on the way."""
+def in_order(notes: NoteQuerySet, ordering: Sequence[str], *conditions: Q) -> NoteQuerySet:
+    """Sort the notes that meet the conditions by fields, with `-` for descending."""
     fields = list(takewhile(lambda term: term not in ("id", "-id"), ordering))
     sign = "-" if [*ordering, "id"][len(fields)] == "-id" else ""
     # Sorting by the primary key alone lets a page end the scan, so add only what is in use.
     if FleetNote.objects.filter(id__lt=0).exists():
         fields += [sign + name for name in KEY_FIELDS]
     if not fields:
-        return trigram_index.narrowed_by_id(notes, required, sign)
-    return trigram_index.narrowed(notes, required).order_by(*map(_sort_key, fields), f"{sign}id")
+        return matching_by_id(notes, Q(*conditions), sign)
+    return matching(notes, Q(*conditions)).order_by(*map(_sort_key, fields), f"{sign}id")
 
 
 def _sort_key(term: str) -> OrderBy:

@@ -62,6 +62,7 @@ class NoteHit(Rank, NoteLines):
 class NoteReading(NoteLines):
     next: str | None
     go_on: dict[str, int] | None = None
+    warning: str | None = None
 
 
 def read_note(

@@ -12,12 +12,12 @@ from searchapp.engine.interface import IndexFault
 from searchapp.engine.substrings import holding
 from searchapp.models import FleetNote
 from searchapp.models.note import KEY_FIELDS, LARGEST_ID, NoteQuerySet
-from searchapp.notes import trigram_index, trigrams
 from searchapp.notes.coverage import Mirror, notes_coverage
 from searchapp.notes.filters import any_field_contains
 from searchapp.notes.ranked import index
 from searchapp.notes.ranked.documents import PUBLISHED, UNPUBLISHED, row_at
 from searchapp.notes.read import NoteHit
+from searchapp.notes.trigram_index import matching, matching_by_id
 from searchapp.query.answers import Answer, unavailable
 from searchapp.query.paging import (
     check_time,
@@ -44,15 +44,11 @@ def search_notes(
     if query.mode == "regex":
         return unavailable("regex", "Notes cannot be searched with a regular expression.")
     after = row_id_in(paging.cursor, CURSOR_KIND)
-    candidates, required = (
-        in_scope.filter(any_field_contains(query.text)),
-        trigrams.holding(query.text),
-    )
+    # For a tally all are read anyway, so a walk that stops early is not worth its statement.
     if paging.tally_seconds:
-        # All are counted anyway, so a walk that stops early is not worth its further statement.
-        candidates = trigram_index.narrowed(candidates, required).order_by("id")
+        candidates = matching(in_scope, any_field_contains(query.text)).order_by("id")
     else:
-        candidates = trigram_index.narrowed_by_id(candidates, required)
+        candidates = matching_by_id(in_scope, any_field_contains(query.text))
     coverage = notes_coverage(mirror)
     # Only case and word edges are beyond the database, which otherwise counts far faster.
     match_in_python = query.whole_word or not query.ignore_case

@@ -42,11 +42,7 @@ class ReadOnly(Refused):
 
 
 class Outdated(Refused):
-    def __init__(self, key: int | str) -> None:
-        super().__init__(
-            f"Note {key} has changed since you read it, so nothing was saved. "
-            "Read it again, and apply your change to the new version."
-        )
+    pass
 
 
 def is_read_only(note: FleetNote) -> bool:
@@ -80,7 +76,8 @@ def lock_for_writing(
     current = find_note(FleetNote.objects.select_for_update(), str(note.key))
     require_right(author, current)
     if based_on is not None and current.version not in based_on:
-        raise Outdated(current.key)
+        why = f"Note {current.key} has changed since you read it, so nothing was saved."
+        raise Outdated(f"{why} Read it again, and apply your change to the new version.")
     return current
 
 
@@ -125,7 +122,7 @@ def delete_note(author: Author, note: FleetNote, based_on: Sequence[int] | None 
 
 @transaction.atomic
 def delete_notes(author: Author, rows: Iterable[int]) -> None:
-    """Delete mirrored notes too, as only a sync may."""
+    """The caller checks the right to, since a sync may delete mirrored notes."""
     for batch in batched(rows, _BATCH):
         notes = FleetNote.objects.filter(id__in=batch)
         NoteChange.objects.bulk_create(

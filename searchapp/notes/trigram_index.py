@@ -10,6 +10,7 @@ triggers, and is a candidate for every search.
 """
 
 import logging
+import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,13 +19,12 @@ from functools import partial
 from typing import Any
 
 from django.db import DatabaseError, connection, connections, transaction
+from django.db.models import Q
 from django.db.models.expressions import RawSQL
 
-from searchapp.models import FleetNote
+from searchapp.models import FleetNote, Reference
 from searchapp.models.note import TEXT_FIELDS, NoteQuerySet
 from searchapp.models.prepared import insert_rows, run_sql
-from searchapp.notes import trigrams
-from searchapp.notes.trigrams import Required
 from searchapp.runtime.batching import batched
 from searchapp.runtime.threads import in_thread
 
@@ -38,33 +38,75 @@ _COLUMN_LIST = ", ".join(_COLUMNS)
 _ADD = f"INSERT INTO {_INDEX} (rowid, {_COLUMN_LIST})"
 # FTS5 removes an entry when it is given the entry's old values.
 _REMOVE = f"INSERT INTO {_INDEX} ({_INDEX}, rowid, {_COLUMN_LIST}) SELECT 'delete',"
-_TRIGGERS = [f"{_INDEX}_{event}" for event in ("insert", "delete", "update")]
+_ADD_NEW = f"{_ADD} SELECT new.id, new.{', new.'.join(_COLUMNS)} WHERE new.id NOT IN {_PENDING};"
+_REMOVE_OLD = f"{_REMOVE} old.id, old.{', old.'.join(_COLUMNS)} WHERE old.id NOT IN {_PENDING};"
+_ON_UPDATE = f"AFTER UPDATE OF id, {_COLUMN_LIST} ON {_NOTES}"
+# Text is folded before it is stored, since SQLite's idea of case is not ripgrep's.
+_OPTIONS = "content_rowid=id, tokenize='trigram case_sensitive 1', detail=none, columnsize=0"
+# It is all made anew when a name is missing, so rename a part when you change it.
+_SQLITE_SCHEMA = [
+    ("VIRTUAL TABLE", _INDEX, f"USING fts5({_COLUMN_LIST}, content={_NOTES}, {_OPTIONS})"),
+    ("TABLE", _PENDING, "(id integer PRIMARY KEY)"),
+    ("TRIGGER", f"{_INDEX}_insert", f"AFTER INSERT ON {_NOTES} BEGIN {_ADD_NEW} END"),
+    ("TRIGGER", f"{_INDEX}_delete", f"AFTER DELETE ON {_NOTES} BEGIN {_REMOVE_OLD} END"),
+    ("TRIGGER", f"{_INDEX}_update", f"{_ON_UPDATE} BEGIN {_REMOVE_OLD} {_ADD_NEW} END"),
+]
+_HAS_TOKENIZER = sqlite3.sqlite_version_info >= (3, 34)
+# More trigrams of one text hardly narrow further, and each costs a walk through its rows.
+_MAX_TRIGRAMS = 12
+_MAX_ALTERNATIVES = 200
 # Other writers wait during one step of indexing, and get the lock in the pause after it.
 _STEP_NOTES = 4_000
 _STEP_BYTES = 4_000_000
 _PAUSE_SECONDS = 0.015
 
 
-def narrowed(notes: NoteQuerySet, required: Required) -> NoteQuerySet:
-    if not required or not _has_sqlite_index():
-        return notes
+def matching(notes: NoteQuerySet, condition: Q) -> NoteQuerySet:
+    """Filter notes, with the index's help."""
+    if not (_has_sqlite_index() and (required := _required(condition))):
+        return notes.filter(condition)
     indexed = f"SELECT rowid FROM {_INDEX} WHERE {_INDEX} MATCH %s"
-    return notes.filter(id__in=RawSQL(f"{indexed} UNION ALL SELECT id FROM {_PENDING}", [required]))
+    candidates = RawSQL(f"{indexed} UNION ALL SELECT id FROM {_PENDING}", [required])
+    return notes.filter(condition, id__in=candidates)
 
 
-def narrowed_by_id(notes: NoteQuerySet, required: Required, sign: str = "") -> NoteQuerySet:
+def matching_by_id(notes: NoteQuerySet, condition: Q, sign: str = "") -> NoteQuerySet:
     """Walk the index in its own order, or back with `-`, so that a page stops early.
 
     The result names its table in raw SQL, so it must not be used as a subquery.
     """
-    if not required or not _has_sqlite_index() or is_behind():
-        return narrowed(notes, required).order_by(f"{sign}id")
-    return notes.extra(  # type: ignore[return-value]
+    if not (_has_sqlite_index() and (required := _required(condition))) or is_behind():
+        return matching(notes, condition).order_by(f"{sign}id")
+    return notes.filter(condition).extra(  # type: ignore[return-value]
         tables=[_INDEX],
         where=[f"{_INDEX}.rowid = {_NOTES}.id", f"{_INDEX} MATCH %s"],
         params=[required],
         order_by=[f"{sign}{_INDEX}.rowid"],
     )
+
+
+def _required(condition: object) -> str:
+    """Give an FTS5 expression that is true of all notes that meet a condition, or nothing."""
+    match condition:
+        case Q(negated=False):
+            return _joined(condition.connector, map(_required, condition.children))
+        case str(lookup), str(text) if "_folded__" in lookup:
+            trigrams = list(dict.fromkeys(text[i : i + 3] for i in range(len(text) - 2)))
+            # Counted from the end, where an identifier usually differs from its siblings.
+            chosen = trigrams[:: -1 - len(trigrams) // _MAX_TRIGRAMS]
+            return _joined(Q.AND, ('"' + trigram.replace('"', '""') + '"' for trigram in chosen))
+        # Most notes share a status, so it would only slow the index down.
+        case str(lookup), list(texts) if lookup != "status_folded__in":
+            return _joined(Q.OR, (_required((lookup, text)) for text in texts))
+    return ""
+
+
+def _joined(operator: str, expressions: Iterable[str]) -> str:
+    parts = list(dict.fromkeys(expressions))
+    if operator != Q.AND and ("" in parts or len(parts) > _MAX_ALTERNATIVES):
+        return ""
+    parts = list(filter(None, parts))
+    return f"({f' {operator} '.join(parts)})" if len(parts) > 1 else "".join(parts)
 
 
 def is_behind() -> bool:
@@ -134,7 +176,7 @@ def skipping_triggers(selection: str) -> Iterator[None]:
 def refresh_statistics() -> None:
     """After a bulk write, PostgreSQL needs new figures before it will choose the index."""
     if connection.vendor == "postgresql":
-        run_sql(f"ANALYZE {_NOTES}")
+        run_sql(f"ANALYZE {_NOTES}, {Reference._meta.db_table}")
 
 
 def ensure_index(using: str = "default", **_: Any) -> None:
@@ -151,40 +193,15 @@ def ensure_index(using: str = "default", **_: Any) -> None:
                 cursor.execute(f"CREATE INDEX IF NOT EXISTS {_INDEX} ON {_NOTES} {how}")
         except DatabaseError as error:
             logger.warning("Searches of notes will scan, as they cannot be indexed: %s", error)
-    elif trigrams.SUPPORTED:
+    elif _HAS_TOKENIZER:
         with transaction.atomic(using), database.cursor() as cursor:
             present = {name for (name,) in cursor.execute("SELECT name FROM sqlite_master")}
-            statements = [] if present >= {_INDEX, *_TRIGGERS} else _sqlite_index()
-            for statement in statements + _sqlite_triggers():
-                cursor.execute(statement)
+            if not present.issuperset(part[1] for part in _SQLITE_SCHEMA):
+                for kind, name, definition in _SQLITE_SCHEMA:
+                    cursor.execute(f"DROP {kind.removeprefix('VIRTUAL ')} IF EXISTS {name}")
+                    cursor.execute(f"CREATE {kind} {name} {definition}")
+                cursor.execute(f"INSERT INTO {_INDEX} ({_INDEX}) VALUES ('rebuild')")
 
 
 def _has_sqlite_index() -> bool:
-    return connection.vendor == "sqlite" and trigrams.SUPPORTED
-
-
-def _sqlite_index() -> list[str]:
-    return [
-        *(f"DROP TABLE IF EXISTS {table}" for table in (_INDEX, _PENDING)),
-        f"CREATE VIRTUAL TABLE {_INDEX} USING fts5({_COLUMN_LIST}, content={_NOTES}, "
-        f"content_rowid=id, {trigrams.TABLE_OPTIONS})",
-        f"INSERT INTO {_INDEX} ({_INDEX}) VALUES ('rebuild')",
-    ]
-
-
-def _sqlite_triggers() -> list[str]:
-    def values(row: str) -> str:
-        listed = ", ".join(f"{row}.{name}" for name in ["id", *_COLUMNS])
-        return f"{listed} WHERE {row}.id NOT IN {_PENDING}"
-
-    add = f"{_ADD} SELECT {values('new')};"
-    remove = f"{_REMOVE} {values('old')};"
-    inserted, deleted, updated = _TRIGGERS
-    return [
-        f"CREATE TABLE IF NOT EXISTS {_PENDING} (id integer PRIMARY KEY)",
-        *(f"DROP TRIGGER IF EXISTS {trigger}" for trigger in _TRIGGERS),
-        f"CREATE TRIGGER {inserted} AFTER INSERT ON {_NOTES} BEGIN {add} END",
-        f"CREATE TRIGGER {deleted} AFTER DELETE ON {_NOTES} BEGIN {remove} END",
-        f"CREATE TRIGGER {updated} AFTER UPDATE OF id, {_COLUMN_LIST} ON {_NOTES} "
-        f"BEGIN {remove} {add} END",
-    ]
+    return connection.vendor == "sqlite" and _HAS_TOKENIZER

@@ -9,6 +9,8 @@ from hldsearch.logs import NoTokens
 from searchapp.models import FleetNote, Token
 from searchapp.notes.records import parse_date
 
+pytestmark = [pytest.mark.both_databases, pytest.mark.libraries]
+
 ITEMS = "/items/fleet_notes"
 
 
@@ -109,6 +111,12 @@ def test_url_parameters(api, query, expected):
 )
 def test_shapes(api, query, expected):
     assert json.dumps(api.get(f"{ITEMS}?{query}").json()) == json.dumps(expected)
+
+
+@pytest.mark.parametrize("query", ["aggregate[min]=id", "groupBy=id"])
+def test_the_number_behind_a_text_key_is_never_shown(api, query):
+    FleetNote.objects.create(text_key="db/failover")
+    assert code(api.get(f"{ITEMS}?{query}")) == (400, "INVALID_QUERY")
 
 
 def test_the_search_method(api):

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from searchapp.models import FleetNote
 from searchapp.notes.records import as_record, parse_date
 
+pytestmark = pytest.mark.both_databases
+
 WORDS = ["abc", "ABC", "ab", "École", "e\u0301cole", "%_\\", '"', " ", "true", "再起動", "x,y"]
 DATES = [f"2025-01-0{day}T09:00:00.000Z" for day in range(1, 5)]
 TEXT_TESTS = {

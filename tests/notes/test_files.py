@@ -14,7 +14,7 @@ from searchapp.notes.records import as_record
 from searchapp.notes.store import Author
 from tests.support.mind import note
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.both_databases]
 
 ROWS = [
     {
@@ -107,6 +107,11 @@ def test_a_markdown_fence_is_no_note(name, fenced):
     assert [{field: row[field] for field in ROWS[0]} for row in stored()] == ROWS
 
 
+@pytest.mark.parametrize("row", ['[{"subject": "x"}]', '{"subject": "x"}'])
+def test_json_may_come_in_several_fences(row):
+    assert load(f"```json\n{row}\n```\n\n" * 2)["created"] == 2
+
+
 def test_a_fence_inside_a_body_stays():
     load('subject,body\nx,"```sh\nls\n```\n"\n')
     assert stored()[0]["body"] == "```sh\nls\n```\n"
@@ -153,6 +158,7 @@ def test_a_row_without_an_id_never_takes_that_of_a_later_row():
             ["row 1: subject", "row 2: body", "row 3"],
         ),
         pytest.param(json.dumps([{"body": "x" * 1_100_000}]), ["row 1", "1 MB"], id="large"),
+        pytest.param("[" + "1," * 99 + "1]", ["row 50: A note", "not checked"], id="many"),
         (b"PK\x03\x04", ["Save it as CSV"]),
         (" \n", ["empty"]),
     ],

@@ -12,7 +12,7 @@ from searchapp.notes.files.importing import import_notes
 from searchapp.notes.files.staging import Stage
 from searchapp.notes.filters import notes_holding
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.both_databases]
 
 OPS = store.Author("ops", Door.IMPORT)
 

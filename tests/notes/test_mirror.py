@@ -18,6 +18,8 @@ from tests.support.mind import TOKEN, note, refusal
 from tests.support.process import wait_until
 from tests.support.stand_in import Reply
 
+pytestmark = pytest.mark.both_databases
+
 
 def uuid(number):
     return str(UUID(int=number))

@@ -6,7 +6,7 @@ from searchapp.models import FleetNote, SynonymGroup
 from searchapp.notes.ranked import index, search
 from searchapp.text.citation import digest_of
 
-pytestmark = pytest.mark.both_engines
+pytestmark = pytest.mark.both_databases
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +34,7 @@ def subjects(answer):
     return [hit["subject"] for hit in answer["results"]]
 
 
+@pytest.mark.both_engines
 def test_a_question_finds_a_cited_passage(ask):
     found = note("Queue", "Intro.\n\n## Retries\n\nJobs retry three times.")
     note("Cron", "Jobs run at night.")
@@ -62,6 +63,7 @@ def test_exact_wins_in_a_subject_a_body_or_tags(ask):
     )
 
 
+@pytest.mark.both_engines
 def test_identifiers_quotes_synonyms_and_filters(ask):
     SynonymGroup.objects.all().delete()
     SynonymGroup.objects.create(words="undo, roll back")
@@ -75,6 +77,7 @@ def test_identifiers_quotes_synonyms_and_filters(ask):
     assert subjects(ask("undo", status="archived")) == ["Two"]
 
 
+@pytest.mark.both_engines
 def test_an_edit_is_ranked_at_once_and_pages_go_on(ask):
     notes = [note(str(n), "disk") for n in range(3)]
     assert subjects(ask("disks", limit=2)) == ["0", "1"]
@@ -84,6 +87,7 @@ def test_an_edit_is_ranked_at_once_and_pages_go_on(ask):
 
 
 @pytest.mark.parametrize("is_indexed", [False, True])
+@pytest.mark.both_engines
 def test_every_way_of_writing_a_note_is_in_the_next_answer(api, is_indexed):
     def found(q):
         return subjects(api.get("/api/notes/search/", {"q": q, "mode": "ranked"}).json())
@@ -100,6 +104,7 @@ def test_every_way_of_writing_a_note_is_in_the_next_answer(api, is_indexed):
     assert (found("disks"), found("tapes"), found("drums")) == ([], ["Three"], ["One"])
 
 
+@pytest.mark.both_engines
 def test_every_note_is_ranked_however_many_match(ask):
     note("Old", "disk quota")
     FleetNote.objects.bulk_create(FleetNote(subject="New", body=w) for w in ["disk", "quota"] * 300)
@@ -118,6 +123,7 @@ def test_far_behind_its_notes_it_gives_those_with_the_whole_query_and_says_so(ap
 
 
 @pytest.mark.parametrize("is_indexed", [False, True])
+@pytest.mark.both_engines
 def test_drafts_do_not_show_even_as_known_words(db, settings, is_indexed):
     settings.HLD_PUBLIC_READ = True
     note("Draft", "takeover")

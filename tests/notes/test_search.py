@@ -7,7 +7,7 @@ from django.db.models.functions import Concat
 from searchapp.models import FleetNote
 from searchapp.notes.filters import NoteFilter
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.both_databases]
 
 
 def holding(text):

@@ -1,4 +1,4 @@
-"""A Directus filter: read into a `Q` object and the text that narrows it by the index."""
+"""A Directus filter: read into a `Q` object. An empty one passes every note."""
 
 import calendar
 import json
@@ -6,32 +6,18 @@ import re
 from datetime import datetime, timedelta
 from functools import reduce
 from operator import and_, or_
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
 from django.db.models.lookups import In
 from django.utils import timezone
 
-from searchapp.models.note import (
-    LARGEST_ID,
-    TEXT_FIELDS,
-    FleetNote,
-    NoteKey,
-    key_named,
-    parse_key,
-    row_id,
-)
-from searchapp.notes import trigrams
+from searchapp.models import FleetNote
+from searchapp.models.note import LARGEST_ID, TEXT_FIELDS, NoteKey, key_named, parse_key, row_id
 from searchapp.notes.directus.errors import invalid_query, unknown_field
-from searchapp.notes.filters import (
-    Composed,
-    any_field_contains,
-    text_column,
-    text_matches,
-)
+from searchapp.notes.filters import Composed, any_field_contains, text_column, text_matches
 from searchapp.notes.records import DATE_FIELDS, FIELDS, parse_date
-from searchapp.notes.trigrams import Required, all_of, any_of
 from searchapp.query.query import require_text
 from searchapp.runtime import limits
 from searchapp.runtime.errors import InvalidInput
@@ -57,13 +43,6 @@ _ORDERED = {"eq", "in", "null", "between", *_COMPARISONS}
 _PLACEMENTS = {"contains", "starts_with", "ends_with"}
 _TEXT = {"eq", "in", "null", "empty", *_PLACEMENTS, *(f"i{test}" for test in _PLACEMENTS)}
 _NEGATIONS = {f"_n{test}" for test in (_ORDERED | _TEXT) - _COMPARISONS}
-
-
-class Filter(NamedTuple):
-    """`required` is what text a note must hold to have any chance. An empty `q` passes all."""
-
-    q: Q
-    required: Required = None
 
 
 def as_text(value: Any) -> str:
@@ -117,24 +96,11 @@ def _shift(moment: datetime, amount: float, name: str) -> datetime:
     return moment.replace(year=year, month=month + 1, day=day)
 
 
-def parse_filter(raw: Any, search: str) -> Filter:
-    wanted = _Parser().parse({} if raw in (None, "", []) else raw, None, 1)
-    if not search:
-        return wanted
-    found = any_field_contains(search, _SEARCH_FIELDS)
+def parse_filter(raw: Any, search: str) -> Q:
+    found = any_field_contains(search, _SEARCH_FIELDS) if search else Q()
     if (key := parse_key(search)) is not None:
-        return _all([wanted, Filter(found | Q(id=row_id(key)))])
-    return _all([wanted, Filter(found, trigrams.holding(search))])
-
-
-def _all(filters: list[Filter]) -> Filter:
-    return Filter(reduce(and_, (f.q for f in filters), Q()), all_of(f.required for f in filters))
-
-
-def _any(filters: list[Filter]) -> Filter:
-    if not all(f.q for f in filters):
-        return Filter(Q())
-    return Filter(reduce(or_, (f.q for f in filters), Q()), any_of(f.required for f in filters))
+        found |= Q(id=row_id(key))
+    return _Parser().parse({} if raw in (None, "", []) else raw, None, 1) & found
 
 
 class _Parser:
@@ -142,20 +108,22 @@ class _Parser:
 
     _conditions = _values = 0
 
-    def parse(self, raw: Any, field: str | None, depth: int) -> Filter:
+    def parse(self, raw: Any, field: str | None, depth: int) -> Q:
         """Parse an object whose keys are fields or, inside a field, operators."""
         if not isinstance(raw, dict):
             raise invalid_query('A filter must be an object such as {"status": {"_eq": "draft"}}')
-        return _all([self._member(key, value, field, depth) for key, value in raw.items()])
+        return reduce(and_, (self._member(key, raw[key], field, depth) for key in raw), Q())
 
-    def _member(self, key: str, value: Any, field: str | None, depth: int) -> Filter:
+    def _member(self, key: str, value: Any, field: str | None, depth: int) -> Q:
         if key in ("_and", "_or"):
             if not isinstance(value, list):
                 raise invalid_query(f'"{key}" has to be a list of filters')
             if depth > limits.FILTER_DEPTH:
                 raise invalid_query(f"A filter may be at most {limits.FILTER_DEPTH} deep")
             branches = [self.parse(branch, field, depth + 1) for branch in value]
-            return _all(branches) if key == "_and" else _any(branches)
+            if key == "_and":
+                return reduce(and_, branches, Q())
+            return reduce(or_, branches, Q()) if all(branches) else Q()
         if field is None and not key.startswith("_"):
             _field_and_part(key)
             return self.parse(value if isinstance(value, dict) else {"_eq": value}, key, depth)
@@ -168,7 +136,7 @@ class _Parser:
             raise invalid_query(f"A filter may have at most {limits.FILTER_CONDITIONS} conditions")
         return self._condition(field, key, value)
 
-    def _condition(self, name: str, operator: str, raw: Any) -> Filter:
+    def _condition(self, name: str, operator: str, raw: Any) -> Q:
         field, part = _field_and_part(name)
         column, is_text, negated = text_column(field), field in TEXT_FIELDS, operator in _NEGATIONS
         test = operator.removeprefix("_n" if negated else "_")
@@ -181,14 +149,14 @@ class _Parser:
             if raw not in (True, False, None, "", "true", "false", "TRUE", "FALSE"):
                 raise invalid_query(f'"{operator}" has to be true or false')
             q = is_null if test == "null" else is_null | Q(**{column: ""})
-            return Filter(~q if negated != (raw in (False, "false", "FALSE")) else q)
+            return ~q if negated != (raw in (False, "false", "FALSE")) else q
         values = _operands(operator, test, raw)
         self._values += len(values)
         if self._values > _LISTED_VALUES:
             raise invalid_query(f"A filter may list at most {_LISTED_VALUES:,} values")
         found = _on_text(field, test, values) if is_text else _on_order(field, part, test, values)
         # In SQL, and so in Directus, a null is not "different from x" either. Django would keep it.
-        return Filter(~found.q & ~is_null) if negated else found
+        return ~found & ~is_null if negated else found
 
 
 def _field_and_part(name: str) -> tuple[str, str | None]:
@@ -217,19 +185,16 @@ def _operands(operator: str, test: str, raw: Any) -> list[Any]:
     return [value for value in values if value is not None or test == "between"]
 
 
-def _on_text(field: str, test: str, raw: list[Any]) -> Filter:
+def _on_text(field: str, test: str, raw: list[Any]) -> Q:
     texts = list(map(as_text, raw))
     if test in ("eq", "in"):
         exactly = In(Composed(text_column(field)), [compose(text) for text in texts])
-        q = Q(**{f"{field}_folded__in": [fold(text) for text in texts]}) & Q(exactly)
-    else:
-        lookup = test.removeprefix("i").replace("_", "")
-        q = text_matches(field, texts[0], lookup, ignore_case=test.startswith("i"))
-    # Most notes share a status, so it would only slow the index down.
-    return Filter(q, None if field == "status" else any_of(map(trigrams.holding, texts)))
+        return Q(**{f"{field}_folded__in": [fold(text) for text in texts]}) & Q(exactly)
+    lookup = test.removeprefix("i").replace("_", "")
+    return text_matches(field, texts[0], lookup, ignore_case=test.startswith("i"))
 
 
-def _on_order(field: str, part: str | None, test: str, raw: list[Any]) -> Filter:
+def _on_order(field: str, part: str | None, test: str, raw: list[Any]) -> Q:
     lookup = {"eq": "in", "between": "range"}.get(test, test)
     convert = as_integer if part else as_key if field == "id" else as_date
     values: list[Any] = [convert(value) for value in raw]
@@ -248,4 +213,4 @@ def _on_order(field: str, part: str | None, test: str, raw: list[Any]) -> Filter
             raise invalid_query(f'A UUID or a text key cannot be used with "_{test}"')
         scope = Q(id__gte=0)
     path = "__".join(filter(None, [field, part, lookup]))
-    return Filter(scope & Q(**{path: values if lookup in ("in", "range") else values[0]}))
+    return scope & Q(**{path: values if lookup in ("in", "range") else values[0]})

@@ -5,16 +5,16 @@ before an empty string and before whatever could run as a formula, and is taken 
 """
 
 import csv
-import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import IO, Any
 
 from searchapp.models import FleetNote
-from searchapp.notes.files.rows import FENCE, BadFile, Row
+from searchapp.notes.files.rows import BadFile, Row, is_fence
 from searchapp.notes.records import FIELDS
 from searchapp.query.answers import JSON
 from searchapp.runtime import limits
@@ -27,52 +27,47 @@ _AFTER_A_FENCE = "It stands after a Markdown fence, and does not look like a not
 _NEEDS_MARK = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠]|\Z)")
 
 
-def read(file: IO[bytes]) -> Iterator[Row]:
+def read(file: IO[str]) -> Iterator[Row]:
     csv.field_size_limit(16 * limits.NOTE_BODY_BYTES)
-    with io.TextIOWrapper(file, "utf-8", newline="") as text:
-        delimiter, number, titles = _find_header(text)
-        header = list(map(_name, titles))
-        # Where the header has a space after each comma, that space is no part of any value.
-        padded = len(titles) > 1 and all(title.startswith(" ") for title in titles[1:])
-        text.seek(0)
-        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=padded, strict=True)
-        rows = islice(reader, number, None)
-        is_after_a_fence = False
-        try:
-            for cells in rows:
-                number += 1
-                is_lone = not any(cell.strip() for cell in cells[1:])
-                if cells and is_lone and re.fullmatch(FENCE, cells[0]):
-                    is_after_a_fence = True
-                elif is_after_a_fence and len(cells) == 1 < len(header) and cells[0].strip():
-                    yield f"row {number}", BadFile(_AFTER_A_FENCE)
-                elif any(cell.strip() for cell in cells) and list(map(_name, cells)) != header:
-                    yield f"row {number}", _record(header, cells)
-        except csv.Error as error:
-            message = f"row {number + 1}: The CSV is not valid here ({error}). Check its quotes."
-            raise BadFile(message) from None
-
-
-def _find_header(text: IO[str]) -> tuple[str, int, list[str]]:
-    """Take the first row that names the most of our fields, under whichever delimiter."""
-    best: tuple[int, str, int, list[str]] = (0, ",", 0, [])
-    for delimiter in _DELIMITERS:
-        text.seek(0)
-        with suppress(csv.Error):
-            rows = islice(csv.reader(text, delimiter=delimiter), _ROWS_BEFORE_HEADER)
-            for number, cells in enumerate(rows, 1):
-                names = list(map(_name, cells))
-                known = len(set(names) & set(FIELDS))
-                if known > best[0] and {"subject", "body"} & set(names):
-                    best = (known, delimiter, number, cells)
-    _, delimiter, number, titles = best
+    delimiter, number, titles = _find_header(file)
     header = list(map(_name, titles))
-    if not header:
+    if twice := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise BadFile(f"row {number}: The header has the column {twice[0]!r} twice.")
+    # Where the header has a space after each comma, that space is no part of any value.
+    padded = len(titles) > 1 and all(title.startswith(" ") for title in titles[1:])
+    file.seek(0)
+    reader = csv.reader(file, delimiter=delimiter, skipinitialspace=padded, strict=True)
+    is_after_a_fence = False
+    try:
+        for cells in islice(reader, number, None):
+            number += 1
+            if not any(map(str.strip, cells)) or list(map(_name, cells)) == header:
+                continue
+            if is_fence(cells[0]) and not any(map(str.strip, cells[1:])):
+                is_after_a_fence = True
+            elif is_after_a_fence and len(cells) == 1 < len(header):
+                yield f"row {number}", BadFile(_AFTER_A_FENCE)
+            else:
+                yield f"row {number}", _record(header, cells)
+    except csv.Error as error:
+        message = f"row {number + 1}: The CSV is not valid here ({error}). Check its quotes."
+        raise BadFile(message) from None
+
+
+def _find_header(file: IO[str]) -> tuple[str, int, list[str]]:
+    """Take the first row that names the most of our fields, under whichever delimiter."""
+    best, most = None, 0
+    for delimiter in _DELIMITERS:
+        file.seek(0)
+        with suppress(csv.Error):
+            rows = islice(csv.reader(file, delimiter=delimiter), _ROWS_BEFORE_HEADER)
+            for number, cells in enumerate(rows, 1):
+                known = set(map(_name, cells)).intersection(FIELDS)
+                if len(known) > most and known & {"subject", "body"}:
+                    best, most = (delimiter, number, cells), len(known)
+    if not best:
         raise BadFile("It is not JSON, nor CSV with a `subject` or `body` column in its header.")
-    for name in filter(None, header):
-        if header.count(name) > 1:
-            raise BadFile(f"row {number}: The header has the column {name!r} twice.")
-    return delimiter, number, titles
+    return best
 
 
 def _name(cell: str) -> str:

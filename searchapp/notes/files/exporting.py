@@ -1,6 +1,5 @@
 """Exporting notes, in a form that imports back to the same notes."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Generator
@@ -61,5 +60,5 @@ def export_to_path(path: Path, file_format: str) -> int:
             exported = export_notes(file, file_format)
         if path.exists():
             shutil.copymode(path, draft)
-        os.replace(draft, path)
+        draft.replace(path)
     return exported

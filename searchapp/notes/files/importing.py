@@ -1,13 +1,13 @@
 """Importing a file of notes: all of it or nothing, in bounded memory."""
 
-import os
 import pickle
 import re
 import shutil
-import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from itertools import islice
+from tempfile import TemporaryFile
 from typing import IO
 
 from django.core.exceptions import ValidationError
@@ -17,7 +17,7 @@ from searchapp.models.note import TEXT_FIELDS, NoteKey, key_named, number_notes,
 from searchapp.notes import store, trigram_index
 from searchapp.notes.files import csv_format, json_format
 from searchapp.notes.files.renumbering import FIRST_ID, Renumbering
-from searchapp.notes.files.rows import FENCE, BadFile, Row
+from searchapp.notes.files.rows import BadFile, Row
 from searchapp.notes.files.staging import Stage
 from searchapp.notes.incoming import BadValue, from_file
 from searchapp.notes.records import Incoming
@@ -29,7 +29,6 @@ _KNOWN = FleetNote.Status.values
 _MAX_REMARKS = 10
 _ORIGIN = FleetNote.Origin.IMPORTED
 _CHUNK = 1 << 20
-_FENCE_BYTES = 1_000
 _BATCH_NOTES = 500
 _BATCH_BYTES = 8_000_000
 _MAX_ERRORS = 50
@@ -51,8 +50,8 @@ def import_notes(
     remark: Callable[[str], None] = lambda _: None,
 ) -> Counter[str]:
     """Check the whole file and prepare its rows first, so that the database is locked briefly."""
-    with tempfile.TemporaryFile() as text, tempfile.TemporaryFile() as spool:
-        _copy_as_utf_8(source, text)
+    with TemporaryFile("w+", encoding="utf-8", newline="") as text, TemporaryFile() as spool:
+        text.writelines(_decoded(source))
         file = _CheckedFile(_rows(text, name), spool)
         with database_lock("import"):
             renumbering = Renumbering(file.notes(), reserved=file.places)
@@ -76,21 +75,21 @@ class _CheckedFile:
         self._spool, self._count = spool, 0
         # The rows of each unknown status, by how it was written and how it is stored.
         self._odd: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-        errors, unlisted = list[str](), 0
+        if errors := list(islice(self._add_all(rows), _MAX_ERRORS)):
+            if len(errors) == _MAX_ERRORS:
+                errors.append("The rest of the file was not checked.")
+            raise ImportRefused(*errors)
+
+    def _add_all(self, rows: Iterable[Row]) -> Iterator[str]:
+        """Give an error for each bad row."""
         try:
             for place, value in rows:
                 try:
                     self._add(place, value)
                 except (BadFile, BadValue, ValidationError) as error:
-                    message = error.messages[0] if isinstance(error, ValidationError) else error
-                    if len(errors) < _MAX_ERRORS:
-                        errors.append(f"{place}: {message}")
-                    else:
-                        unlisted += 1
+                    yield f"{place}: {getattr(error, 'message', error)}"
         except (BadFile, RecursionError) as error:
-            errors.append(str(error) if isinstance(error, BadFile) else "It is nested too deeply.")
-        if errors:
-            raise ImportRefused(*errors, *([f"and {unlisted:,} more"] if unlisted else []))
+            yield str(error) if isinstance(error, BadFile) else "It is nested too deeply."
 
     def _add(self, place: str, value: object) -> None:
         if isinstance(value, BadFile):
@@ -146,17 +145,15 @@ def _store(
             progress(f"{tally.total():,} notes so far")
             yield from plan.created
 
-    def redo(rows: Collection[int]) -> None:
-        if ids.free.intersection(rows):
-            raise ImportRefused("A new note has just taken an id. Import the file again.")
-        for batch in batches():
-            again = [note for note in batch if note.row in rows]
-            store.Plan(author, again, _ORIGIN, FleetNote.objects.select_for_update()).save()
-
     try:
         with closing(Stage()) as stage:
             trigram_index.index_ahead(stage_all())
-            stage.commit(redo)
+            with stage.committing() as outdated:
+                if ids.free & outdated:
+                    raise ImportRefused("A new note has just taken an id. Import the file again.")
+                for batch in batches() if outdated else ():
+                    again = [note for note in batch if note.row in outdated]
+                    store.Plan(author, again, _ORIGIN, FleetNote.objects.select_for_update()).save()
     except store.ReadOnly as refusal:
         raise ImportRefused(f"{places[key_named(str(refusal.key))]}: {refusal}") from None
     finally:
@@ -164,8 +161,8 @@ def _store(
     return tally
 
 
-def _copy_as_utf_8(source: IO[bytes], target: IO[bytes]) -> None:
-    with tempfile.TemporaryFile() as raw:
+def _decoded(source: IO[bytes]) -> Iterator[str]:
+    with TemporaryFile() as raw:
         shutil.copyfileobj(source, raw)
         raw.seek(0)
         if raw.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
@@ -178,32 +175,16 @@ def _copy_as_utf_8(source: IO[bytes], target: IO[bytes]) -> None:
             # Alone, a line of Windows-1252 can pass for UTF-8 by chance.
             for piece in block if is_mixed else [whole]:
                 number += piece.count(b"\n") + (not piece.endswith(b"\n"))
-                is_utf_8 = decode(piece).encode() == piece
+                is_utf_8 = (text := decode(piece)).encode() == piece
                 if not is_utf_8 and _SURELY_UTF_8.search(piece):
                     message = "It mixes UTF-8 with another encoding. Type its odd character anew."
                     raise ImportRefused(f"line {number}: {message}")
-                target.write(piece if is_utf_8 else from_windows_1252(piece).encode())
-        target.seek(0)
+                yield text if is_utf_8 else from_windows_1252(piece)
 
 
-def _rows(text: IO[bytes], name: str) -> Iterator[Row]:
-    start = _unfenced(text).lstrip()[:1]
-    if not start:
+def _rows(text: IO[str], name: str) -> Iterator[Row]:
+    if not (start := json_format.first_line(text)[:1]):
         raise BadFile("The file is empty.")
-    is_json = start in b"[{" or name.lower().endswith((".json", ".jsonl", ".ndjson"))
+    is_json = start in "[{" or name.lower().endswith((".json", ".jsonl", ".ndjson"))
     is_csv = not is_json or name.lower().endswith((".csv", ".tsv"))
     yield from (csv_format if is_csv else json_format).read(text)
-
-
-def _unfenced(text: IO[bytes]) -> bytes:
-    """Blank out a Markdown fence around the whole, as chats give it. Give the text's start."""
-    tail_at = text.seek(max(text.seek(0, os.SEEK_END) - _FENCE_BYTES, 0))
-    if last := re.search(rb"\n(%s)\s*\Z" % FENCE.encode(), text.read()):
-        text.truncate(tail_at + last.start(1))
-    text.seek(0)
-    start = text.read(_CHUNK)
-    if opening := re.match(rb"\s*?(%s)\r?\n" % FENCE.encode(), start):
-        text.seek(opening.start(1))
-        text.write(b" " * len(opening[1]))
-    text.seek(0)
-    return start[opening.end() :] if opening else start

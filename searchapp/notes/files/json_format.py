@@ -1,28 +1,25 @@
 """Notes as a JSON list, as Directus's `{"data": [...]}`, or as JSON Lines."""
 
-import io
 import json
-import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import ijson
 from ijson.common import JSONError
 
-from searchapp.notes.files.rows import FENCE, BadFile, Row
+from searchapp.notes.files.rows import BadFile, Row, is_fence
 from searchapp.notes.records import FIELDS
 from searchapp.query.answers import JSON
+from searchapp.text.decoding import as_file
 
 
-def read(file: IO[bytes]) -> Iterator[Row]:
-    prefix = _list_prefix(file)
-    file.seek(0)
-    if prefix is None:
-        yield from _lines(file)
+def read(file: IO[str]) -> Iterator[Row]:
+    if (prefix := _list_prefix(file)) is None:
+        yield from ((f"line {number}", _parsed(line)) for number, line in _lines(file))
         return
     number = 0
     try:
-        for number, value in enumerate(ijson.items(file, prefix, multiple_values=True), 1):
+        for number, value in enumerate(ijson.items(_bytes(file), prefix, multiple_values=True), 1):
             # ijson gives Decimals. Its own `use_float` fails on integers past 64 bits.
             yield f"row {number}", json.loads(json.dumps(value, default=float))
     except (JSONError, UnicodeError) as error:
@@ -30,26 +27,34 @@ def read(file: IO[bytes]) -> Iterator[Row]:
         raise BadFile(f"row {number + 1}: The JSON is not valid here ({cause}).") from None
 
 
-def _list_prefix(file: IO[bytes]) -> str | None:
+def first_line(file: IO[str]) -> str:
+    return next((line.strip() for _, line in _lines(file)), "")
+
+
+def _list_prefix(file: IO[str]) -> str | None:
     """Find where the notes stand, in ijson's terms, or None for one note on each line."""
     try:
-        for prefix, event, value in ijson.parse(file):
+        for prefix, event, value in ijson.parse(_bytes(file)):
             if event == "start_array" and prefix in ("", "data"):
                 return f"{prefix}.item".lstrip(".")
             if prefix == "" and (event == "end_map" or value in FIELDS):
                 break
     except (JSONError, UnicodeError):
         return None
-    file.seek(0)
     # A first line with only a brace starts a note that was printed over several lines.
-    return "" if next(filter(None, map(bytes.strip, file)), b"") == b"{" else None
+    return "" if first_line(file) == "{" else None
 
 
-def _lines(file: IO[bytes]) -> Iterator[Row]:
-    with io.TextIOWrapper(file, "utf-8") as lines:
-        for number, line in enumerate(lines, 1):
-            if line.strip() and not re.fullmatch(FENCE, line.rstrip()):
-                yield f"line {number}", _parsed(line)
+def _lines(file: IO[str]) -> Iterator[tuple[int, str]]:
+    """No JSON string spans lines, so a fence is never part of a note."""
+    file.seek(0)
+    for number, line in enumerate(file, 1):
+        if not (line.isspace() or is_fence(line.rstrip())):
+            yield number, line
+
+
+def _bytes(file: IO[str]) -> IO[bytes]:
+    return as_file(line.encode() for _, line in _lines(file))
 
 
 def _parsed(line: str) -> Any:

@@ -1,7 +1,7 @@
 """Preparing a large write in temporary tables, so that its one transaction is short."""
 
-from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, connections, transaction
@@ -43,8 +43,9 @@ class Stage:
         _stage(Reference, (row for note in notes for row in note.references()))
         self._changed += [note.id for note in plan.changed]
 
-    def commit(self, redo: Callable[[Collection[int]], None]) -> None:
-        """Store it all at once. `redo` must write the notes that others have changed meanwhile."""
+    @contextmanager
+    def committing(self) -> Iterator[set[int]]:
+        """Store it all at once. The block must write the notes that others changed meanwhile."""
         staged = f"SELECT id FROM staged_{_NOTES}"
         updates = ", ".join(f"{f.column} = excluded.{f.column}" for f in _fields(FleetNote)[1:])
         trigram_index.mark_pending(self._changed)
@@ -56,8 +57,7 @@ class Stage:
             _copy(NoteChange)
             Reference.objects.filter(note__in=RawSQL(staged, [])).retire()
             _copy(Reference, f"WHERE note_id IN ({staged})")
-            if outdated:
-                redo(outdated)
+            yield outdated
 
     def _unstage_outdated(self) -> set[int]:
         staged = f"staged_{_NOTES}"

@@ -12,7 +12,7 @@ from searchapp.models import Door, FleetNote, NoteChange, SyncRun
 from searchapp.models.note import KEY_FIELDS, TEXT_FIELDS, NoteKey, parse_key, row_id
 from searchapp.notes import store
 from searchapp.notes.incoming import from_upstream
-from searchapp.notes.mirror.upstream import QueryRefused, SyncFailed, Upstream, key_of
+from searchapp.notes.mirror.upstream import Page, QueryRefused, SyncFailed, Upstream
 from searchapp.notes.records import DATE_FIELDS, Incoming, format_date
 from searchapp.query.answers import JSON
 
@@ -25,48 +25,43 @@ _REQUIRED_FIELDS = ("subject", "body")
 _OPTIONAL_FIELDS = ("tags", "status", "extra")
 
 
-class _NoNames(Exception):
-    pass
-
-
 class TagNames:
     """For tags in a collection of their own, `fields=*` gives only the ids of the joining rows."""
 
     def __init__(self, upstream: Upstream) -> None:
-        self.failure: str | None = None
+        self.failure = ""
         self._upstream = upstream
         self._path: list[str] = []
 
-    def put_into(self, rows: list[JSON]) -> None:
+    def put_into(self, page: Page) -> None:
         """Without their names, the ids are given as `tags_upstream`, and `tags` is left out."""
-        joined = [key_of(row) for row in rows if _are_ids(row.get("tags"))]
+        joined = [key for key, row in page.items() if _are_ids(row.get("tags"))]
         if not joined or not self._is_a_relation:
             return
-        names: dict[NoteKey, list[str]] = {}
         try:
-            names = {} if self.failure else self._names(joined)
-        except (_NoNames, QueryRefused) as error:
-            why = error if isinstance(error, _NoNames) else _FORBIDDEN
-            self.failure = f"The Mind's tags are a relation, and were not mirrored: {why}."
-        for row in rows:
-            if key_of(row) in names:
-                row["tags"] = names[key_of(row)]
-            elif _are_ids(row.get("tags")):
-                row["tags_upstream"] = row.pop("tags")
+            names = dict(self._names(joined))
+        except QueryRefused:
+            names, self.failure = {}, _FORBIDDEN
+        for key in joined:
+            if key in names:
+                page[key]["tags"] = names[key]
+            else:
+                page[key]["tags_upstream"] = page[key].pop("tags")
 
     @cached_property
     def _is_a_relation(self) -> bool:
         return self._upstream.type_of("tags") in ("alias", None)
 
-    def _names(self, keys: list[NoteKey]) -> dict[NoteKey, list[str]]:
+    def _names(self, keys: list[NoteKey]) -> Iterator[tuple[NoteKey, list[str]]]:
         # Only once, since this wildcard sends the whole note back with each of its tags.
-        if not self._path:
-            self._path = _path_to_a_name(next(self._upstream.pages_of("id,tags.*.*", keys), []))
-        return {
-            key_of(row): list(filter(None, (_at(tag, self._path) for tag in row.get("tags") or ())))
-            for rows in self._upstream.pages_of(f"id,tags.{'.'.join(self._path)}", keys)
-            for row in rows
-        }
+        if not (self._path or self.failure):
+            sample = next(self._upstream.pages_of("id,tags.*.*", keys), {})
+            self._path, self.failure = _path_to_a_name(sample.values())
+        if self.failure:
+            return
+        for page in self._upstream.pages_of(f"id,tags.{'.'.join(self._path)}", keys):
+            for key, row in page.items():
+                yield key, [name for tag in row.get("tags") or () if (name := _at(tag, self._path))]
 
 
 def _are_ids(tags: Any) -> bool:
@@ -76,8 +71,11 @@ def _are_ids(tags: Any) -> bool:
     return isinstance(tags, list) and bool(tags) and all(map(is_an_id, tags))
 
 
-def _path_to_a_name(rows: list[JSON]) -> list[str]:
-    """A junction leads to a tag, and back to the note. In a one-to-many, the tag itself comes."""
+def _path_to_a_name(rows: Iterable[JSON]) -> tuple[list[str], str]:
+    """Give the fields that lead to a tag's name, or else why there are none.
+
+    A junction leads to a tag, and back to the note. In a one-to-many, the tag itself comes.
+    """
     members = [tag for row in rows for tag in row.get("tags") or () if isinstance(tag, dict)]
     why = _FORBIDDEN
     for member in members:
@@ -86,9 +84,9 @@ def _path_to_a_name(rows: list[JSON]) -> list[str]:
             for field in (*_NAMING_FIELDS, "id"):
                 name = tag.get(field)
                 if isinstance(name, str) and (field != "id" or parse_key(name) is None):
-                    return [*path, field]
+                    return [*path, field], ""
         why = _NAMELESS if links else why
-    raise _NoNames(why)
+    return [], why
 
 
 def _at(value: Any, path: list[str]) -> str | None:
@@ -131,7 +129,7 @@ class Reconciler:
     def _settle(self, upstream_keys: set[NoteKey]) -> None:
         """Find what dates cannot show: deletions, and rows that came with an old date."""
         if self._upstream.count() != len(upstream_keys):
-            upstream_keys = {key_of(row) for page in self._upstream.pages("id", {}) for row in page}
+            upstream_keys = {key for page in self._upstream.pages("id", {}) for key in page}
         self._store(self._upstream.pages_of("*", upstream_keys - self._mirrored - self._clashing))
         # Asked for by key once more, so that a slip in paging can never remove a note.
         absent = self._mirrored - upstream_keys
@@ -139,7 +137,9 @@ class Reconciler:
         kinds = set(map(type, upstream_keys))
         askable = (key for key in absent if kinds & {type(key), str})
         present = self._store(self._upstream.pages_of("*", askable))
-        remarks = [self._check_missing_fields(), self._tags.failure]
+        remarks = [self._check_missing_fields()]
+        if why := self._tags.failure:
+            remarks.append(f"The Mind's tags are a relation, and were not mirrored: {why}.")
         self._remove(absent - present)
         if not self._dates_are_usable:
             self.run.newest_date = None
@@ -176,14 +176,13 @@ class Reconciler:
             store.delete_notes(_AUTHOR, sorted(map(row_id, keys)))
         self.run.removed = len(keys)
 
-    def _store(self, pages: Iterable[list[JSON]]) -> set[NoteKey]:
+    def _store(self, pages: Iterable[Page]) -> set[NoteKey]:
         fetched: set[NoteKey] = set()
         for page in pages:
             self._tags.put_into(page)
-            rows = {key_of(row): row for row in page}
-            fetched |= rows.keys()
-            self._clashing |= rows.keys() & self._local
-            notes = [self._read(row) for key, row in rows.items() if key not in self._local]
+            fetched |= page.keys()
+            self._clashing |= page.keys() & self._local
+            notes = [self._read(row) for key, row in page.items() if key not in self._local]
             with transaction.atomic():
                 locked = FleetNote.objects.select_for_update()
                 plan = store.Plan(_AUTHOR, notes, FleetNote.Origin.MIRRORED, locked)
@@ -192,7 +191,7 @@ class Reconciler:
                     plan.save()
                     # Afterwards, so that no copy takes an id that is on this page.
                     self._local |= {store.copy_as_local(_AUTHOR, note).id for note in displaced}
-            self._mirrored |= rows.keys() - self._local
+            self._mirrored |= page.keys() - self._local
             for outcome, number in plan.tally.items():
                 setattr(self.run, outcome, getattr(self.run, outcome) + number)
             self._progress(f"So far {self.run.summary}")

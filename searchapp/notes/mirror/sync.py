@@ -25,8 +25,7 @@ _BULK_WRITE = 1_000
 
 
 class AlreadyRunning(SyncFailed):
-    def __init__(self) -> None:
-        super().__init__("Another sync is already running.")
+    pass
 
 
 def require_upstream() -> None:
@@ -47,7 +46,7 @@ def sync(
         try:
             held.enter_context(database_lock("sync", wait=False))
         except Timeout:
-            raise AlreadyRunning from None
+            raise AlreadyRunning("Another sync is already running.") from None
         reconciler = Reconciler(progress, force=force, dry_run=dry_run)
         run = reconciler.run
         since = None if full or force else _changes_since(run)

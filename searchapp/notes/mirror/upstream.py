@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 from urllib.parse import quote, urlsplit
 
 from django.conf import settings
@@ -27,6 +26,9 @@ _KEY_BYTES = 2_500
 _OVERLAP_ROWS = 20
 _PAGES_WITHOUT_PROGRESS = 100
 _NOT_PAGING = "The Mind keeps giving the same notes, so its paging cannot be followed."
+
+# Rows by their keys, in upstream's order.
+Page = dict[NoteKey, JSON]
 
 
 class SyncFailed(Exception):
@@ -60,67 +62,64 @@ class Upstream:
 
     def type_of(self, field: str) -> str | None:
         """Give None if it will not say. A relation is an `alias`."""
-        with suppress(OutboundError, ValueError, RecursionError, LookupError, TypeError):
+        with suppress(OutboundError, LookupError, TypeError):
             reply = self._send({}, f"{self._server}/fields/{self._collection}/{field}")
-            return str(json.loads(reply.body)["data"]["type"])
+            return str(reply.json()["data"]["type"])
         return None
 
-    def pages(self, fields: str, conditions: JSON) -> Iterator[list[JSON]]:
+    def pages(self, fields: str, conditions: JSON) -> Iterator[Page]:
         """Read every row that meets some conditions, while rows come and go."""
-        if not (rows := self._page(fields, conditions)):
+        if not (page := self._page(fields, conditions)):
             return
-        yield (first := rows)
+        yield (first := page)
         # Directus refuses `_gt` on a UUID or a text, which leaves only offsets. It sends large
         # integers as text too, so only its refusal tells them from a text of digits.
-        by_key = all(isinstance(key_of(row), int) for row in first)
+        by_key = all(isinstance(key, int) for key in first)
         while by_key:
-            last = key_of(rows[-1])
+            *_, last = page
             beyond = {"id": {"_gt": last}}
             try:
-                rows = self._page(fields, {"_and": [conditions, beyond]} if conditions else beyond)
+                page = self._page(fields, {"_and": [conditions, beyond]} if conditions else beyond)
             except QueryRefused:
-                if rows is first and isinstance(rows[0]["id"], str):
+                if page is first and isinstance(page[last]["id"], str):
                     break
                 raise
-            if not rows:
+            if not page:
                 return
-            if row_id(key_of(rows[0])) <= row_id(last):
+            if min(map(row_id, page)) <= row_id(last):
                 raise SyncFailed(_NOT_PAGING)
-            yield rows
-        yield from self._by_offset(fields, conditions, first)
+            yield page
+        yield from self._by_offset(fields, conditions, set(first))
 
-    def pages_of(self, fields: str, keys: Iterable[NoteKey]) -> Iterator[list[JSON]]:
+    def pages_of(self, fields: str, keys: Iterable[NoteKey]) -> Iterator[Page]:
         """Ask for no more keys at once than a URL can hold."""
         sent = (key if isinstance(key, int) else str(key) for key in keys)
         batches = batched(sent, _PAGE_ROWS, lambda k: len(quote(json.dumps(k) + ",")), _KEY_BYTES)
         for batch in batches:
             yield from self.pages(fields, {"id": {"_in": batch}})
 
-    def _by_offset(self, fields: str, conditions: JSON, rows: list[JSON]) -> Iterator[list[JSON]]:
+    def _by_offset(self, fields: str, conditions: JSON, seen: set[NoteKey]) -> Iterator[Page]:
         """Start each page on a row that was already seen, which proves that none was skipped."""
-        seen = set(map(key_of, rows))
-        reached = len(rows)
-        overlap = min(_OVERLAP_ROWS, len(rows) // 2)
-        stalled = 0
+        reached, overlap, stalled = len(seen), min(_OVERLAP_ROWS, len(seen) // 2), 0
         while stalled < _PAGES_WITHOUT_PROGRESS:
             stalled += 1
             start = max(0, reached - overlap)
-            rows = self._page(fields, conditions, start)
-            if overlap and start and (not rows or key_of(rows[0]) not in seen):
+            page = self._page(fields, conditions, start)
+            if overlap and start and next(iter(page), None) not in seen:
                 # Deletions have moved rows to before this page.
                 reached = start
                 continue
-            if new := [row for row in rows if key_of(row) not in seen]:
-                seen.update(map(key_of, new))
+            if new := {key: row for key, row in page.items() if key not in seen}:
+                seen.update(new)
                 stalled = 0
                 yield new
-            elif start + len(rows) <= reached:
+            elif start + len(page) <= reached:
                 return
-            reached = start + len(rows)
+            reached = start + len(page)
         raise SyncFailed(_NOT_PAGING)
 
-    def _page(self, fields: str, conditions: JSON, offset: int = 0) -> list[JSON]:
-        """Give rows in key order. Only an empty page is the last, as a cap may be silent."""
+    def _page(self, fields: str, conditions: JSON, offset: int = 0) -> Page:
+        """Only an empty page is the last, as a cap may be silent."""
         parameters: JSON = {"fields": fields, "sort": "id"}
         if conditions:
             parameters["filter"] = json.dumps(conditions, separators=(",", ":"))
@@ -128,8 +127,10 @@ class Upstream:
             parameters["offset"] = offset
         while True:
             try:
-                rows: list[JSON] = self._get(parameters | {"limit": self._page_rows})["data"]
-                return rows
+                rows = self._get(parameters | {"limit": self._page_rows})["data"]
+                return {read_key(row.get("id")): row for row in rows}
+            except BadValue as error:
+                raise SyncFailed(f"The Mind has a note whose {error}") from None
             except (QueryRefused, _TooLarge) as error:
                 about_limit = isinstance(error, _TooLarge) or '"limit"' in str(error)
                 if not about_limit or self._page_rows == 1:
@@ -168,21 +169,19 @@ class Upstream:
         headers = {"Accept": "application/json", "Cache-Control": "no-store"}
         if settings.MIND_API_TOKEN:
             headers["Authorization"] = f"Bearer {settings.MIND_API_TOKEN}"
-        limits: dict[str, Any] = {"seconds": _TIMEOUT_SECONDS, "max_bytes": _REPLY_BYTES}
+        limits: JSON = {"seconds": _TIMEOUT_SECONDS, "max_bytes": _REPLY_BYTES}
         return fetch("GET", url, params=parameters, headers=headers, **limits)
 
 
 def _read(reply: Reply) -> JSON:
-    if reply.status == 401:
-        raise SyncFailed("The Mind refused the token (HTTP 401). Check MIND_API_TOKEN.")
-    try:
-        body = json.loads(reply.body)
-    except (ValueError, RecursionError):
-        raise SyncFailed(
-            f"The Mind's reply (HTTP {reply.status}) is not JSON. "
-            "Check that MIND_API_URL is Directus itself, not a sign-in page or a redirect."
-        ) from None
-    match reply.status, body:
+    match reply.status, (body := reply.json()):
+        case 401, _:
+            raise SyncFailed("The Mind refused the token (HTTP 401). Check MIND_API_TOKEN.")
+        case _, None:
+            raise SyncFailed(
+                f"The Mind's reply (HTTP {reply.status}) is not JSON. "
+                "Check that MIND_API_URL is Directus itself, not a sign-in page or a redirect."
+            )
         case 200, {"data": list(rows)} if all(isinstance(row, dict) for row in rows):
             return dict(body)
         case 403, _:
@@ -196,10 +195,3 @@ def _read(reply: Reply) -> JSON:
             shown = "".join(filter(str.isprintable, message[:300]))
             raise QueryRefused(f"The Mind refused a query: {shown}")
     raise SyncFailed(f"The Mind's reply (HTTP {reply.status}) holds no list of notes.")
-
-
-def key_of(row: JSON) -> NoteKey:
-    try:
-        return read_key(row.get("id"))
-    except BadValue as error:
-        raise SyncFailed(f"The Mind has a note whose {error}") from None

@@ -1,7 +1,7 @@
 """One page of ranked notes."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -30,7 +30,8 @@ from searchapp.query.paging import check_time, search_deadline, stopped
 from searchapp.query.query import Paging
 from searchapp.ranking.corpus import Corpus, Unindexed, remembered
 from searchapp.ranking.highlights import Highlighter
-from searchapp.ranking.order import Ranked, Ranking
+from searchapp.ranking.hits import Ranked
+from searchapp.ranking.order import Ranking
 from searchapp.ranking.question import Question
 from searchapp.ranking.results import Cursor, rank_of, ranked_answer, report, report_trouble
 from searchapp.text.matching import Phrase, fold
@@ -140,9 +141,9 @@ class RankedNotes:
             scope.applied_to(corpus.visible)
             corpus.admitted = _condition(scope)
         ranking = Ranking(question, corpus)
-        hits = partial(_hit, corpus, Highlighter(question), paging.explain)
+        hits = partial(_hits, corpus, Highlighter(question), paging.explain)
         answer = ranked_answer(ranking, hits, cursor, paging, coverage, stopped("ranking of notes"))
-        report(coverage, question, ranking, lambda: corpus.searcher)
+        report(coverage, ranking, lambda: corpus.searcher)
         return replace(answer, tally=answer.tally and Counter(map(row_at, answer.tally)))
 
 
@@ -157,16 +158,17 @@ def _condition(scope: NoteScope) -> Condition:
     return AllOf(required)
 
 
-def _hit(
-    corpus: NoteCorpus, highlighter: Highlighter, explain: bool, ranked: Ranked
-) -> NoteHit | None:
-    if not (note := corpus.note(ranked.place)):
-        return None
-    first, all_lines = max(ranked.first - LINES_BEFORE_BODY, 1), note.lines()
-    lines = all_lines[first : max(ranked.last - LINES_BEFORE_BODY + 1, 0)]
-    shown = highlighter.shown(lines, is_exact=ranked.is_exact)
-    if not shown.spans:
-        # As in exact search, the subject stands for a match in the subject or the tags.
-        first, lines = 0, all_lines[:1]
-        shown = highlighter.shown(lines, is_exact=ranked.is_exact)
-    return NoteHit.of(note, first, lines, shown, **vars(rank_of(ranked, explain=explain)))
+def _hits(
+    corpus: NoteCorpus, highlighter: Highlighter, explain: bool, group: list[Ranked]
+) -> Iterator[tuple[Ranked, NoteHit]]:
+    for ranked in group:
+        if not (note := corpus.note(ranked.place)):
+            continue
+        first, all_lines = max(ranked.first - LINES_BEFORE_BODY, 1), note.lines()
+        lines = all_lines[first : max(ranked.last - LINES_BEFORE_BODY + 1, 0)]
+        shown = highlighter.shown(lines, ranked.kind.is_exact)
+        if not shown.spans:
+            # As in exact search, the subject stands for a match in the subject or the tags.
+            first, lines = 0, all_lines[:1]
+            shown = highlighter.shown(lines, ranked.kind.is_exact)
+        yield ranked, NoteHit.of(note, first, lines, shown, **rank_of(ranked, explain=explain))
