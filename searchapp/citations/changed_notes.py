@@ -3,18 +3,18 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
 
 from searchapp.access.context import Context
 from searchapp.citations.claims import Quote
 from searchapp.citations.results import ChangedNote, Verdict
 from searchapp.citations.targets import still_in_place
 from searchapp.citations.verdicts import verify_all
-from searchapp.models.reference import ReferenceQuerySet
+from searchapp.models.reference import MENTIONS, ReferenceQuerySet
 from searchapp.notes.search import row_id_in
 from searchapp.query.answers import Answer, Coverage
 from searchapp.query.paging import encode_cursor, search_deadline
 from searchapp.query.parameters import Choice, Parameters, Text
+from searchapp.runtime.batching import batched
 from searchapp.text.citation import Citation
 from searchapp.text.claims import Claim
 
@@ -38,7 +38,7 @@ class ChangedNotesParameters(Parameters):
 def changed_notes(ctx: Context, notes: str, cursor: str | None = None) -> Answer[ChangedNote]:
     """A page ends when it is full, or has some notes and its time is up."""
     started, clearance = time.monotonic(), ctx.clearance
-    references = clearance.references()
+    references = clearance.references().exclude(collection__in=MENTIONS)
     if cursor:
         references = references.filter(note__lt=row_id_in(cursor, _CURSOR))
     # To the others, a collection that is restricted is the same as one that was removed.
@@ -70,8 +70,7 @@ def _batches(
 ) -> Iterator[tuple[dict[int, list[Claim]], bool]]:
     """Give the claims that need a verdict by note, newest first, and whether more notes follow."""
     rows = list(references.order_by("-note_id").values_list("note", flat=True).distinct())
-    for start in range(0, len(rows), _NOTES_SIFTED):
-        sifted = rows[start : start + _NOTES_SIFTED]
+    for sifted in batched(rows, _NOTES_SIFTED):
         in_range = references.filter(note__lte=sifted[0], note__gte=sifted[-1])
         values = in_range.order_by("-note_id", "id").values_list("note", "citation", "quote")
         claims = [(row, Claim(text, quote), Citation.parse(text)) for row, text, quote in values]
@@ -82,6 +81,5 @@ def _batches(
                 suspects[row].append(claim)
         # The last note is always given, for the cursor.
         suspects.setdefault(sifted[-1], [])
-        remaining = iter(suspects.items())
-        while batch := dict(islice(remaining, _NOTES_OF_A_BATCH)):
+        for batch in map(dict, batched(suspects.items(), _NOTES_OF_A_BATCH)):
             yield batch, min(batch) > rows[-1]

@@ -1,9 +1,10 @@
-"""The notes that cite a Source, each at the place where its lines stand now."""
+"""The notes that cite a Source or link to it, each at the place where its lines stand now."""
 
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from django.db.models import Q
 from django.db.models.functions import Left
 
 from searchapp.access.context import Context
+from searchapp.catalog.entry import Entry
 from searchapp.citations.renames import inherited
 from searchapp.citations.results import Verdict
 from searchapp.citations.targets import still_in_place
@@ -19,19 +21,30 @@ from searchapp.collections.collection import Collection
 from searchapp.collections.files import paths
 from searchapp.collections.files.lines import shortened
 from searchapp.collections.git.repository import as_date
+from searchapp.engine.interface import IndexFault
 from searchapp.models import Reference
 from searchapp.models.note import KEY_FIELDS
-from searchapp.models.reference import place_of
+from searchapp.models.reference import (
+    ALERT,
+    LINK,
+    ReferenceQuerySet,
+    alert_place,
+    link_place,
+    place_of,
+)
+from searchapp.query.answers import CitingNote
 from searchapp.query.paging import check_time
 from searchapp.runtime import limits
 from searchapp.runtime.errors import OutOfTime
+from searchapp.sources.entries import entries_of, resolver_of
 from searchapp.sources.read import open_source
-from searchapp.sources.results import CitingNote, Evidence, Reading
+from searchapp.sources.results import Evidence, Reading, SourceHit
 from searchapp.text.citation import Citation, digest_of
 
 _SECONDS = 1.5
 _SECONDS_TO_CHOOSE = 0.75
 _SUBJECT_CHARACTERS = 200
+_URLS_FOLLOWED = 100
 _NOTE_FIELDS = (*KEY_FIELDS, "status", "date_created", "date_updated")
 
 
@@ -46,7 +59,7 @@ def count_citing_notes(
     ctx: Context, collections: Iterable[Collection], found: Sequence[Evidence]
 ) -> None:
     """Give hits or readings their `citing_notes`."""
-    places, moved = dict[tuple[str, str], str](), dict[Citation, str]()
+    places, moved, linking = dict[tuple[str, str], str](), dict[Citation, str](), set[str]()
     for collection in collections:
         if names := {hit.source_path for hit in found if hit.collection == collection.name}:
             files = {name: paths.from_source_path(collection.root, name) for name in names}
@@ -54,11 +67,19 @@ def count_citing_notes(
                 places[collection.name, name] = place_of(collection.name, path)
             for citation, path in inherited(collection, [*files.values()]).items():
                 moved[citation] = place_of(collection.name, path)
+            linking.update(map(link_place, names))
+            # Looking up every hit's `slug` would slow each search.
+            if found[0].collection == collection.name:
+                linking |= _link_places_of(collection, found[0])
     if not places:
         return
     former = {place_of(citation.collection or "", citation.path) for citation in moved}
     now_at = {str(citation): place for citation, place in moved.items()}
-    counts = ctx.clearance.count_notes_citing({*places.values(), *former}, now_at)
+    sought = {*places.values(), *former, *linking}
+    counts = ctx.clearance.count_notes_citing(sought, now_at)
+    if linked := _links(ctx, linking & counts.keys()):
+        now_at |= {url: place for url, (place, _) in linked.items()}
+        counts = ctx.clearance.count_notes_citing(sought, now_at)
     for hit in found:
         hit.citing_notes = counts.get(places[hit.collection, hit.source_path])
 
@@ -69,26 +90,72 @@ def cited_by(ctx: Context, collection: Collection, source_path: str, near: range
     source_path = paths.to_source_path(path)
     here, heirs = place_of(collection.name, path), inherited(collection, [path])
     places = {here, *(place_of(collection.name, citation.path) for citation in heirs)}
-    references = (
-        ctx.clearance.references()
-        .filter(collection=collection.name, place__in=places)
-        .filter(Q(place=here) | Q(citation__in=[*map(str, heirs)]))
-        .select_related("note")
-        .only("citation", "quote", "remark", *(f"note__{name}" for name in _NOTE_FIELDS))
-        .annotate(subject=Left("note__subject", _SUBJECT_CHARACTERS + 1))
-        .order_by("-note__date_created", "-note_id", "id")
-    )
+    cites = Q(collection=collection.name, place__in=places)
+    cites &= Q(place=here) | Q(citation__in=[*map(str, heirs)])
+    may_link = Q(collection=LINK, place__in=_link_places(collection, source_path))
     # A note may quote the same lines twice.
     by_note: dict[tuple[int, str], Reference] = {}
-    for ref in references:
+    for ref in _with_notes(ctx).filter(cites | may_link):
         by_note.setdefault((ref.note_id, ref.citation), ref)
-    chosen = [*by_note.values()]
+    chosen = [ref for ref in by_note.values() if ref.collection != LINK]
+    citing = {ref.note_id for ref in chosen}
+    links = [ref for ref in by_note.values() if ref.note_id not in citing]
+    led_to = _resolved(ctx, [ref.citation for ref in links])
+    links = [ref for ref in links if ref.citation in led_to and led_to[ref.citation][0] == here]
     if len(chosen) > limits.CITATIONS:
         chosen = _most_wanted(ctx, collection, source_path, chosen, near)
     verdicts, _ = verify_all(ctx, [ref.claim for ref in chosen], time.monotonic() + _SECONDS)
     notes = [_citing_note(ref, verdicts[ref.claim], source_path) for ref in chosen]
+    notes += [_note(ref, "linked", led_to[ref.citation][1]) for ref in links[: limits.CITATIONS]]
     notes.sort(key=lambda note: not note.meets(near))
-    return CitedBy(notes, len({note for note, _ in by_note}))
+    return CitedBy(notes, len(citing.union(ref.note_id for ref in links)))
+
+
+def tagged(ctx: Context, name: str, kind: str = ALERT) -> list[CitingNote]:
+    """Give the newest notes whose tag names an alert."""
+    references = _with_notes(ctx).filter(collection=kind, place=alert_place(name, kind))
+    return [_note(reference, "tagged") for reference in references[: limits.CITATIONS]]
+
+
+def _with_notes(ctx: Context) -> ReferenceQuerySet:
+    return (
+        ctx.clearance.references()
+        .select_related("note")
+        .only("collection", "citation", "quote", "remark", *(f"note__{n}" for n in _NOTE_FIELDS))
+        .annotate(subject=Left("note__subject", _SUBJECT_CHARACTERS + 1))
+        .order_by("-note__date_created", "-note_id", "id")
+    )
+
+
+def _link_places_of(collection: Collection, found: Evidence) -> set[str]:
+    """A ranked hit has its entry at hand. An exact one is not worth asking the Catalog for."""
+    if not isinstance(found, SourceHit):
+        return _link_places(collection, found.source_path)
+    entry = Entry.for_a_result(found.entry) if found.entry else Entry()
+    return set(map(link_place, entry.front_matter.addresses))
+
+
+def _link_places(collection: Collection, source_path: str) -> set[str]:
+    addresses = entries_of([(collection, source_path)])[0].front_matter.addresses
+    return {link_place(name) for name in (source_path, *addresses)}
+
+
+def _links(ctx: Context, places: set[str]) -> dict[str, tuple[str, int | None]]:
+    if not places:
+        return {}
+    links = ctx.clearance.references().filter(collection=LINK, place__in=places).order_by("-id")
+    return _resolved(ctx, [*links.values_list("citation", flat=True)[:_URLS_FOLLOWED]])
+
+
+def _resolved(ctx: Context, urls: list[str]) -> dict[str, tuple[str, int | None]]:
+    """Give the place and line that each URL leads to, of those that lead to a Source."""
+    led_to: dict[str, tuple[str, int | None]] = {}
+    with suppress(IndexFault):
+        resolver = resolver_of(ctx.searchable)
+        for url in islice(dict.fromkeys(urls), _URLS_FOLLOWED):
+            if place := (found := resolver.resolve(url)).place:
+                led_to[url] = place_of(place[0], paths.from_order(place[1])), found.line
+    return led_to
 
 
 def _most_wanted(
@@ -136,13 +203,20 @@ def _runs_around(
 
 
 def _citing_note(reference: Reference, verdict: Verdict, source_path: str) -> CitingNote:
-    note, now, first, last = reference.note, verdict.current, None, None
+    now, first, last = verdict.current, None, None
     is_here = isinstance(now, Reading) and now.source_path == source_path
     if now and is_here and (verdict.state != "changed" or verdict.is_followed):
         first, cited = now.line_number, Citation.parse(reference.citation)
         last = now.end_line_number if verdict.is_followed else cited.at(first).last
+    note = _note(reference, verdict.state, first)
+    return replace(
+        note, citation=reference.citation, end_line_number=last, may_be_twin=verdict.may_be_twin
+    )
+
+
+def _note(reference: Reference, state: str, line: int | None = None) -> CitingNote:
+    note, subject = reference.note, vars(reference)["subject"]
     written = note.date_updated or note.date_created
-    subject = vars(reference)["subject"]
     return CitingNote(
         id=note.key,
         subject=subject and shortened(subject, _SUBJECT_CHARACTERS),
@@ -150,9 +224,8 @@ def _citing_note(reference: Reference, verdict: Verdict, source_path: str) -> Ci
         excerpt=reference.remark,
         written_at=as_date(written.timestamp()) if written else None,
         url=note.get_absolute_url(),
-        citation=reference.citation,
-        state=verdict.state,
-        line_number=first,
-        end_line_number=last,
-        may_be_twin=verdict.may_be_twin,
+        citation=None,
+        state=state,
+        line_number=line,
+        end_line_number=line,
     )

@@ -18,7 +18,7 @@ CLIPPED = "…"
 def pasted_claims(text: str, quote: str) -> list[Claim]:
     """Read a text and a quote, either of which may hold blocks."""
     text, quote = text.strip(), quote.strip("\r\n") if quote.strip() else ""
-    claims = [placed.claim for placed in claims_in(text)]
+    claims = [placed.claim for placed in claims_in(text, with_links=True)]
     # Its verdict will say what a Citation looks like.
     if text and not claims:
         claims = [Claim(text[: limits.QUOTE_CHARACTERS])]

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
-from searchapp.markup import outline
-from searchapp.markup.html import visible_lines
-from searchapp.markup.outline import HEADING_CHARACTERS, Heading, Markup
+from searchapp.markup.outline import Markup, heading_paths, markup_of
+from searchapp.markup.structure import structure_of
 from searchapp.query.paging import check_time
 from searchapp.query.reading import Lines
 from searchapp.runtime import limits
 from searchapp.text.citation import Citation, Digest, digest_of
 from searchapp.text.matching import compose
 
-_LINES_UNDER_A_HEADING = 20_000
+_LINES_UNDER_A_HEADING, _LINES_AFTER = 20_000, 500
 
 
 class Found(NamedTuple):
@@ -89,16 +88,12 @@ class Target:
     def heading(self) -> str:
         """Name the sections that hold its first line, as a hit does."""
         name = self.cited.path.decode(errors="replace")
-        markup = Markup.MARKDOWN if self.cited.collection is None else outline.markup_of(name)
+        markup = Markup.MARKDOWN if self.cited.collection is None else markup_of(name)
         if markup in (Markup.NONE, Markup.PAGES):
             return ""
         top = max(self.cited.first - _LINES_UNDER_A_HEADING, 1)
         line = self.cited.first - top + 1
-        # One line more, which may underline it.
-        lines = (text for _, text in islice(self.lines(top), line + 1))
-        if markup is Markup.HTML:
-            titles = (visible for visible in visible_lines(list(lines)) if visible.level)
-            headings = [Heading(t.first, t.level, t.text[:HEADING_CHARACTERS]) for t in titles]
-        else:
-            headings = list(outline.headings_of(lines, markup))
-        return next(outline.heading_paths(headings, [line]))
+        # Some more, which may underline it, or end the comment or the code that holds it.
+        lines = [text for _, text in islice(self.lines(top), line + _LINES_AFTER)]
+        headings = structure_of(lines, markup, name if self.cited.collection else "").raw_headings
+        return next(heading_paths(headings, [line]))

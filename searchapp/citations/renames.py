@@ -44,7 +44,11 @@ def inherited(collection: Collection, paths: list[bytes]) -> dict[Citation, byte
 
 
 def _last_change(collection: Collection, paths: list[bytes]) -> int:
-    above = {b"/".join(p.split(b"/")[:n]) for p in paths for n in range(p.count(b"/") + 2)}
+    above = {b""}
+    for path in paths:
+        while path not in above:
+            above.add(path)
+            path = path.rpartition(b"/")[0]
     watched, latest = [*map(collection.full_path, above)], 0
     if not collection.clone and (checkout := locate(collection)):
         watched.append(os.fsencode(checkout.git_folder))
@@ -71,8 +75,8 @@ class _Orphans:
         gone = {citation.path for citation in self._claims.values()}
         with suppress(GitError, OutOfTime), Tracers(time.monotonic() + _SECONDS) as tracers:
             for path in sorted(gone - self._renamed.keys()):
-                tracer = tracers.of(collection, path)
-                self._renamed[path] = tracer.path_now(path) if tracer else path
+                fate = (tracer := tracers.of(collection, path)) and tracer.fate(path)
+                self._renamed[path] = fate.path if fate else path
 
     def now_in(self, collection: Collection, path: bytes, deadline: float) -> list[Citation]:
         if path in self._by_source or not self._claims:

@@ -15,6 +15,7 @@ from searchapp.collections.files.lines import LineReader
 from searchapp.collections.files.skips import Skip
 from searchapp.collections.files.source_files import NotASource, SourceFiles
 from searchapp.collections.git.pull_guard import PullGuard
+from searchapp.collections.git.repository import Change
 from searchapp.collections.git.running import GitError
 from searchapp.collections.git.tracing import Trace, Tracer, Tracers
 from searchapp.formats.registry import may_be_text
@@ -26,7 +27,7 @@ from searchapp.query.query import Paging, Query
 from searchapp.query.reading import HeldLines, Place
 from searchapp.runtime import limits
 from searchapp.runtime.errors import InvalidInput, NotFound, OutOfTime
-from searchapp.sources.read import open_source, read_from
+from searchapp.sources.read import is_source, open_source, read_from
 from searchapp.sources.results import Reading
 from searchapp.sources.scope import missing_root
 from searchapp.sources.search import search_sources
@@ -112,11 +113,31 @@ class Targets(ExitStack):
                     return trace.on_to(text, diffs.edits(trace.text, text), None)
         return None
 
+    def fate(self, gone: Citation, *, is_reused: bool = False) -> Change | None:
+        """Give its Source's rename to another, or its deletion if the caller may see history."""
+        with self._reading_history(gone):
+            if fate := (tracer := self._tracer(gone)) and tracer.fate(gone.path, is_reused):
+                stands = is_source(self._collection(gone), paths.to_source_path(fate.path))
+                return fate if (stands if fate.after else self.ctx.caller.is_known) else None
+        return None
+
+    def describe(self, fate: Change) -> str:
+        what = f"renamed to {paths.to_source_path(fate.path)}" if fate.after else "deleted"
+        commit = f" in commit {fate.commit.revision:.8}" if self.ctx.caller.is_known else ""
+        return f"The Source was {what}{commit}."
+
+    def deleted_lines(self, gone: Citation) -> list[str]:
+        """Give what the lines of a deleted Source said, with their credentials masked."""
+        with self._reading_history(gone):
+            tracer = self._tracer(gone)
+            if trace := tracer and (tracer.trace(gone, False) or tracer.trace(gone, True)):
+                return [trace.masks.get(line, line) for line in trace.was]
+        return []
+
     def other_paths(self, gone: Citation, quote: str) -> list[bytes]:
         """Give the Sources that may now hold its lines: by git's renames, or else by the quote."""
-        with self._reading_history(gone):
-            if (tracer := self._tracer(gone)) and (path := tracer.path_now(gone.path)) != gone.path:
-                return [path]
+        if (fate := self.fate(gone)) and fate.after:
+            return [fate.path]
         if gone.collection is None or not quote.strip():
             return []
         collection = self._collection(gone)

@@ -73,7 +73,7 @@ def verify_all(
             try:
                 with suppress(NotFound):
                     if so_far.state in ("changed", "gone"):
-                        verdicts[judge.claim] = judge.elsewhere(so_far)
+                        verdicts[judge.claim] = judge.with_fate(judge.elsewhere(so_far), so_far)
             except OutOfTime:
                 detail = "Time ran out, so lines that are `changed` or `gone` may only have moved."
                 targets.coverage.missed_deadline(detail)
@@ -121,6 +121,22 @@ class _Judge:
         if trace := targets.traced(cited, anywhere=True):
             return self._by_history(trace)
         return self._by_quote(paths, so_far) if quote.text.strip() else so_far
+
+    def with_fate(self, verdict: Verdict, so_far: Verdict) -> Verdict:
+        """Add the commit that renamed or deleted the Source."""
+        cited, targets, is_gone = self.cited, self._targets, so_far.state == "gone"
+        has_left = is_gone or getattr(verdict.current, "source_path", "") not in ("", _name(cited))
+        if not (fate := has_left and targets.fate(cited, is_reused=not is_gone)):
+            return verdict
+        rest = "" if verdict.state == "gone" else verdict.detail
+        verdict.detail = f"{targets.describe(fate)} {rest}".strip()
+        # The `commit` of lines that changed is the one that changed them.
+        if verdict.state != "changed" and targets.ctx.caller.is_known:
+            verdict.commit = fate.commit.masked()
+        if verdict.state == "gone" and not fate.after and (was := targets.deleted_lines(cited)):
+            verdict.was = self._within_bounds(was)
+            verdict.diff = self._diff(f"a/{_name(cited)}", Found(cited, was), Found(cited, []))
+        return verdict
 
     def _same_lines(self, places: list[Citation]) -> list[Found]:
         """Lines that lack the context which the quote gives them are twins."""

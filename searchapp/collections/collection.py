@@ -8,6 +8,7 @@ from pathlib import Path
 from searchapp.collections.git.checkouts import RepositoryFolder
 from searchapp.collections.git.clones import Clone
 from searchapp.runtime.defaults import DEFAULT_EXCLUDE
+from searchapp.runtime.errors import NotFound
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ class Collection:
         if ours and real_folder(self.root).startswith(real_folder(ours)):
             return "is inside the data folder, which is never searched"
         return None
+
+    def require_root(self) -> None:
+        if fault := self.root_fault():
+            raise NotFound(f"The folder of {self.name} {fault}.")
 
     def data_folder_path(self) -> bytes | None:
         """Find the data folder's path inside the root, if it lies there."""

@@ -144,6 +144,14 @@ def missing_clones(names: Sequence[str] = ()) -> list[SourceCollection]:
     return missing
 
 
+def bytes_fetched() -> int:
+    """Tell how much this host's running fetches have received. git renames a pack once whole."""
+    with suppress(OSError):
+        packs = settings.HLD_DATA_DIR.glob(f"{_CLONES}/*/git/objects/pack/tmp_pack_*")
+        return sum(pack.stat().st_size for pack in packs)
+    return 0
+
+
 def remove_unused_clones() -> None:
     # Listed before the collections are read, so that one added meanwhile keeps its clone.
     folders = [path for path in settings.HLD_DATA_DIR.glob(f"{_CLONES}/*") if path.is_dir()]

@@ -14,6 +14,8 @@ from tests.mcp.test_tools import call as call
 from tests.mcp.test_tools import size
 from tests.support.repositories import Checkout
 
+pytestmark = pytest.mark.both_databases
+
 TEXT = PRODUCTION + STAGING
 
 
@@ -97,13 +99,15 @@ def test_every_kind_of_write_is_in_the_next_answer(api):
 
 
 @pytest.mark.parametrize("path", ["/?q=smoke&layers=sources&once=1", "/sources/runbooks/a.md"])
-def test_a_warm_page_asks_once_for_the_citing_notes(api, path):
+def test_a_warm_page_does_not_ask_for_each_citing_note(api, path):
     note(QUOTE)
     api.get(path)
     note(CITATION)
     with CaptureQueriesContext(connection) as queries:
         assert ">2 notes</a>" in api.get(path).text
-    assert sum("searchapp_reference" in query["sql"] for query in queries) == 1
+    # A search counts them for all hits, and then shows those of the first.
+    expected = 2 if "?q=" in path else 1
+    assert sum("searchapp_reference" in query["sql"] for query in queries) == expected
 
 
 @pytest.mark.parametrize(

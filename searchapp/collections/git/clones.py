@@ -34,7 +34,7 @@ class Clone:
 
     folder: Path
     remote: Remote = field(compare=False)
-    announced: str = field(default="", compare=False)
+    announced: str = field(default="", compare=False, repr=False)
     seconds_between_pulls: int = field(default=0, compare=False)
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import closing, suppress
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from searchapp.collections.collection import Collection
@@ -34,8 +34,8 @@ class History(NamedTuple):
     problem: str | None = None
 
 
-def history_of(collection: Collection, path: bytes, offset: int, limit: int) -> History:
-    """Give a page of it, newest first. The caller has made sure that the path is a Source."""
+def history_of(collection: Collection, path: bytes, start: str, offset: int, limit: int) -> History:
+    """Give a page of a Source's, newest first. `start` is the start of a revision, or empty."""
     if not collection.use_history:
         return History([], problem="This collection does not show its history.")
     deadline, rule, revisions = search_deadline(), SourceRule(collection), list[Revision]()
@@ -44,7 +44,8 @@ def history_of(collection: Collection, path: bytes, offset: int, limit: int) -> 
             return History([])
         changes = _changes(repository, rule, path, deadline)
         with closing(changes), Blobs(repository, deadline, rule) as blobs:
-            for change, old_path in islice(changes, offset, offset + limit):
+            wanted = dropwhile(lambda c: not str(c[0].commit.revision).startswith(start), changes)
+            for change, old_path in islice(wanted, offset, offset + limit):
                 was_at = old_path or change.path
                 before = blobs.lines(change.before[0], was_at) if change.before else []
                 renamed_from = paths.to_source_path(old_path) if old_path else None

@@ -48,6 +48,16 @@ class Address(NamedTuple):
         path = os.path.realpath(self.path) if self.scheme == "file" else self.path.lower()
         return self.host.lower(), path.strip("/").removesuffix(".git").rstrip("/")
 
+    @property
+    def web_host(self) -> str:
+        """Forges have a name of their own for ssh, as on port 443."""
+        return re.sub(r"^(?:alt)?ssh\.", "", self.host) if self.scheme == "ssh" else self.host
+
+    @property
+    def site(self) -> str:
+        scheme, port = ("https", "") if self.scheme == "ssh" else (self.scheme, self.port)
+        return f"{scheme}://{self.web_host}{port}"
+
 
 def address_of(url: str) -> Address | None:
     url = re.sub("^file://localhost/", "file:///", url)
@@ -114,14 +124,11 @@ def edit_url(url: str, branch: str, path: bytes, forge: str = "") -> str | None:
     address, forge = address_of(url), forge or forge_of(url)
     if not (address and address.host and branch and forge in _EDITING):
         return None
-    site = f"{address.scheme}://{address.host}{address.port}"
-    if address.scheme == "ssh":
-        site = f"https://{address.host.removeprefix('ssh.').removeprefix('altssh.')}"
     project = quote(re.split("[?#]", address.path)[0].strip("/").removesuffix(".git"), "/%")
     if project.endswith(".wiki"):
         page = _wiki_editor(forge, project.removesuffix(".wiki"), path)
-        return page and f"{site}/{page}"
-    return f"{site}/{project}/{_EDITING[forge]}/{quote(branch)}/{quote(path)}"
+        return page and f"{address.site}/{page}"
+    return f"{address.site}/{project}/{_EDITING[forge]}/{quote(branch)}/{quote(path)}"
 
 
 def _wiki_editor(forge: str, project: str, path: bytes) -> str | None:
@@ -184,8 +191,7 @@ class Access:
             self.environment |= {"HLD_GIT_USER": user, "HLD_GIT_PASSWORD": password}
             self._hidden |= {password or user: "[hidden]"}
             # For this site alone, so that a redirect cannot carry them elsewhere.
-            site = f"{address.scheme}://{address.host}{address.port}"
-            self.options += ["-c", f"credential.{site}.helper={_CREDENTIAL_HELPER}"]
+            self.options += ["-c", f"credential.{address.site}.helper={_CREDENTIAL_HELPER}"]
 
     def for_readers(self, error: Exception) -> str:
         """A server may echo a password, and where a repository lives is no reader's business."""

@@ -94,7 +94,7 @@ class Repository(Location):
         settings = ("-c", "log.follow=false", "-c", f"mailmap.blob={self.head}:.mailmap")
         arguments = (*settings, *_LOG, _FORMAT, *options, "--")
         with Git(self.git_folder, *arguments, *wanted, deadline=deadline) as run:
-            fields, commit = run.fields(), None
+            fields, commit = run.records(b"\0"), None
             for field in (field.lstrip(b"\n") for field in fields):
                 if field.startswith(b"\x01"):
                     commit = _commit(field[1:], *(next(fields, b"") for _ in range(3)))

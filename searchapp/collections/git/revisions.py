@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from searchapp.collections.collection import Collection
@@ -64,9 +64,10 @@ def last_changed(collection: Collection, path: bytes) -> Commit | None:
 def last_changes_if_known(sources: Iterable[tuple[Collection, str]]) -> Iterator[Commit | None]:
     """For results, which must not wait for git's log."""
     tables: dict[Location | None, _Table | None] = {}
+    locate_folder = cache(locate)
     for collection, source_path in sources:
         path = paths.from_source_path(collection.root, source_path)
-        if (location := locate(collection, path)) not in tables:
+        if (location := locate_folder(collection, path[: path.rfind(b"/") + 1])) not in tables:
             tables[location] = prepare_revision(collection, path)
         files: dict[bytes, _File] | None = {}
         if table := tables[location]:

@@ -96,13 +96,6 @@ class Git(Process):
             cause = re.sub(r"(?<=[\w'])\n(?=[A-Z])", ". ", "\n".join(told)).replace("\n", " ")
             raise GitError(cause.strip() or f"git ended with status {self.status}.")
 
-    def fields(self) -> Iterator[bytes]:
-        """Give its output, as cut by `-z`, while it runs."""
-        rest = b""
-        for chunk in self.chunks():
-            *whole, rest = (rest + chunk).split(b"\0")
-            yield from whole
-
 
 def git(git_folder: Path | None, *arguments: Argument, deadline: float, **options: Any) -> bytes:
     with Git(git_folder, *arguments, deadline=deadline, **options) as run:

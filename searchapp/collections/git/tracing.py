@@ -59,7 +59,7 @@ class _Cache:
     """What has been worked out for one path at one revision, which never changes."""
 
     traces: dict[tuple[Citation, bool], Trace | None] = field(default_factory=dict)
-    path_now: bytes | None = None
+    fates: dict[bool, Change | None] = field(default_factory=dict)
 
 
 @lru_cache(maxsize=_FILES_CACHED)
@@ -167,16 +167,17 @@ class Tracer(ExitStack):
             self._lines_kept += len(lines or ())
         return self._texts[blob]
 
-    def path_now(self, path: bytes) -> bytes:
-        """Follow the renames of a file that is gone."""
-        cached, passed = self._cache_for(path), set[bytes]()
-        if not cached.path_now:
+    def fate(self, path: bytes, is_reused: bool = False) -> Change | None:
+        """Give the last rename of a file that left its path, or its deletion after those."""
+        fates, passed, fate = self._cache_for(path).fates, set[bytes](), None
+        if is_reused not in fates:
             while path not in passed:
                 passed.add(path)
-                if (changes := self._changes_of(path)) and (renamed := self._renamed(changes[0])):
-                    path = renamed.path
-            cached.path_now = path
-        return cached.path_now
+                changes = self._changes_of(path)[: None if is_reused and not fate else 1]
+                if left := next((change for change in changes if not change.after), None):
+                    path = (fate := self._renamed(left) or left).path
+            fates[is_reused] = None if self._is_hidden(path) else fate
+        return fates[is_reused]
 
     def _forward(self, trace: Trace, blob: str, later: list[Change]) -> Trace | None:
         """Branches make a graph of a file's blobs, so each blob gets a trace of its own."""

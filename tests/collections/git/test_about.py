@@ -123,7 +123,7 @@ def test_a_warm_page_starts_no_process_and_shows_a_new_commit(
         assert revisions.prepare_revision(ops()).is_ready.wait(20)
         with monkeypatch.context() as patched:
             patched.setattr(subprocess, "Popen", None)
-            patched.setattr("searchapp.markup.rendering.sandbox._call", None)
+            patched.setattr("searchapp.markup.rendering.sandbox._idle_or_new_child", None)
             assert (facts(), facts("c.sh")) == (first, script)
             assert about(api, "b.md")["last_changed"]["by"] == "Ada"
 
@@ -206,7 +206,7 @@ def test_the_history_has_diffs_and_goes_back_through_a_rename(api, origin, publi
         "Stop the writer.",
         "<b>Fence the writer.",
     ]
-    assert api.get("/sources/ops/old.md?view=history").status_code == 404
+    assert api.get("/sources/ops/old.md?view=history").url == "/sources/ops/a.md?view=history"
 
 
 @pytest.mark.parametrize("hidden", ["outside.md", "docs/.hidden.md", "docs/node_modules/a.md"])
@@ -277,7 +277,7 @@ def test_a_wiki_is_edited_by_page(project, path, link):
     ],
 )
 def test_front_matter(text, owner, review_by):
-    read = front_matter(text.split("\n"))
+    read, _ = front_matter(text.split("\n"))
     assert (read.owner, read.review_by) == (owner, review_by)
 
 
@@ -286,7 +286,7 @@ ODD_LINES = st.lists(st.text("owner: =[]{}&*!\\\"'#-/@^?\0", max_size=12), max_s
 
 @given(st.sampled_from(["---", "+++"]), ODD_LINES)
 def test_odd_front_matter_gives_a_text_or_nothing(fence, lines):
-    assert isinstance(front_matter([fence, *lines, fence]).owner, str | None)
+    assert isinstance(front_matter([fence, *lines, fence])[0].owner, str | None)
 
 
 @pytest.mark.parametrize(

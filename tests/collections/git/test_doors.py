@@ -9,7 +9,7 @@ import pytest
 from django.contrib.auth.models import Group, Permission
 from django.test import Client
 
-from searchapp.api import pulls as api_pulls
+from searchapp.api import webhooks
 from searchapp.collections import pulls
 from searchapp.models import SourceCollection
 from searchapp.operations.registering import add_collection
@@ -122,12 +122,12 @@ def test_a_slow_pull_is_a_202_and_a_failed_one_a_502(writer, origin, monkeypatch
         stored = add_collection("ops", server.url)
         server.instead = lambda _: may_fail.wait(60)
         with monkeypatch.context() as patch:
-            patch.setattr(api_pulls, "_SECONDS", 0)
+            patch.setattr(webhooks, "_SECONDS", 0)
             assert writer.post(PULL).status_code == 202
         wait_until(lambda: not pulls._waiting)
         limits = []
         with monkeypatch.context() as patch:
-            patch.setattr(api_pulls, "attempts", lambda limit: limits.append(limit) or ())
+            patch.setattr(webhooks, "attempts", lambda limit: limits.append(limit) or ())
             settings.HLD_WEBHOOK_SECRET = "secret"
             assert Client().post(PULL, headers={"X-Gitlab-Token": "secret"}).status_code == 202
         assert limits[0] < GITEAS_TIMEOUT
@@ -169,3 +169,12 @@ def test_the_admin_adds_and_pulls_and_only_a_superuser_sets_the_url(admin_client
         revision in staff.post(ADMIN, {"action": "pull", "_selected_action": pk}, follow=True).text
     )
     assert found(staff, "two") == ["a.md"]
+
+
+def test_the_admin_keeps_a_wrong_url_in_the_form_and_adds_nothing(admin_client, origin):
+    wrong = [{"url": origin.url + "x"}, {"url": "htps://git/ops"}, {"branch": "x"}, {"folder": "x"}]
+    for fields in wrong:
+        typed = {"name": "ops", "description": "Ours", "url": origin.url} | fields
+        form = admin_client.post(f"{ADMIN}add/", typed).context["adminform"].form
+        assert ([*form.errors], {name: form[name].value() for name in typed}) == (["url"], typed)
+    assert not SourceCollection.objects.exists()

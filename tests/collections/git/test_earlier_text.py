@@ -27,7 +27,7 @@ def cited(origin, db, settings):
 
 
 def everything(client, cited):
-    addresses = [HISTORY, f"{HISTORY}&skip=1&alone=1", "/sources/ops/a.md", "/?q=Database"]
+    addresses = [HISTORY, f"{HISTORY}&skip=1", "/sources/ops/a.md", "/?q=Database"]
     addresses += ["/verify/?notes=changed", "/api/citations/verify/?notes=changed"]
     addresses += ["/api/sources/read/?collection=ops&path=a.md&about=true"]
     pages = [client.get(address).text for address in addresses]
@@ -85,7 +85,8 @@ def test_the_earlier_versions_of_a_note(admin_client):
     shown = admin_client.get(f"/notes/{key}/?view=history").text + admin_client.get(listed).text
     for change in NoteChange.objects.all():
         shown += admin_client.get(f"{listed}{change.id}/change/").text
-        shown += admin_client.post(f"{listed}{change.id}/undo/").text
+        undo = {"action": "undo_selected", "_selected_action": change.id}
+        shown += admin_client.post(listed, undo).text
     assert [text for text in ("[masked]", "stands9", "hunter", "tiger") if text in shown] == [
         "[masked]",
         "stands9",

@@ -9,6 +9,7 @@ from django.db.models.signals import post_save
 
 from searchapp.access.callers import OPERATOR
 from searchapp.access.collections import as_collections, collections_for
+from searchapp.access.nesting import Nesting
 from searchapp.management.checks import check_shared_roots, check_sources
 from searchapp.models import SourceCollection
 from searchapp.operations.registering import add_collection
@@ -101,9 +102,9 @@ def test_a_checkout_made_under_a_running_index_never_shows(api, origin, folder, 
 
 def test_knowing_a_checkout_starts_no_process_twice(origin, checkout, monkeypatch):
     stored = [add_collection("ops", origin.url, groups=["hr"]), add_collection("x", str(checkout))]
-    as_collections(stored)
+    as_collections(Nesting(stored))
     monkeypatch.setattr(subprocess, "Popen", None)
-    assert as_collections(stored)[1].withheld == {b""}
+    assert as_collections(Nesting(stored))[1].withheld == {b""}
 
 
 def test_the_command_adds_a_collection_that_is_never_open(api, alice, origin, capsys):
