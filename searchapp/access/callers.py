@@ -88,13 +88,7 @@ class Caller:
 
     def may_write_notes(self, action: str) -> bool:
         """`action` is add, change or delete, perhaps of their own notes only."""
-        if self.token and not (self.token.can_write or self.token.own_notes):
-            return False
-        return (
-            self.operator
-            or self._has_permission(f"{action}_fleetnote")
-            or self._has_permission(WRITE_OWN)
-        )
+        return self._has_any(f"{action}_fleetnote", WRITE_OWN)
 
     def as_author(self, door: Door, action: str) -> Author:
         """The store holds an author to their own notes."""
@@ -103,23 +97,20 @@ class Caller:
             name += f" (token {self.token.id})"
         elif self.delegation:
             name = f"{name} (through {self.delegation.client}"[: _AUTHOR_CHARACTERS - 1] + ")"
-        return Author(name, door, self.user_id, only_own=not self._may_write_all(action))
-
-    def _may_write_all(self, action: str) -> bool:
-        if self.token and not self.token.can_write:
-            return False
-        return self.operator or self._has_permission(f"{action}_fleetnote")
-
-    def _has_permission(self, name: str) -> bool:
-        if self.delegation and not self.delegation.may_write:
-            return False
-        return bool(self.user and self.user.has_perm(f"searchapp.{name}"))
+        return Author(name, door, self.user_id, only_own=not self._has_any(f"{action}_fleetnote"))
 
     @property
     def may_pull(self) -> bool:
-        if self.delegation or (self.token and not self.token.can_write):
+        return not self.delegation and self._has_any("change_fleetnote", "change_sourcecollection")
+
+    def _has_any(self, *permissions: str) -> bool:
+        """A token for its user's own notes serves only where the right to write those would do."""
+        token, user = self.token, self.user
+        if token and not (token.can_write or (token.own_notes and WRITE_OWN in permissions)):
             return False
-        return self._may_write_all("change") or self._has_permission("change_sourcecollection")
+        if self.delegation and not self.delegation.may_write:
+            return False
+        return self.operator or any(user and user.has_perm(f"searchapp.{p}") for p in permissions)
 
     def may_see(self, collection: SourceCollection) -> bool:
         """`collection` comes from `collections_with_access`."""
@@ -174,9 +165,9 @@ def bearer_secret(request: HttpRequest) -> str | None:
 def token_for(secret: str, purpose: str = "") -> Token:
     """A token that was made for one purpose is refused for any other."""
     token = valid_token(secret)
+    if token is None and is_suspended(secret):
+        raise BadToken("The token is suspended until its user signs in to the site again.")
     if token is None:
-        if is_suspended(secret):
-            raise BadToken("The token is suspended until its user signs in to the site again.")
         raise BadToken
     if token.only_for not in ("", purpose):
         raise BadToken(f"The token was made with --{token.only_for}, and can do nothing else.")

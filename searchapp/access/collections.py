@@ -1,6 +1,6 @@
 """The rows of Source Collections, as the collections that the Sources layer takes."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 from django.conf import settings
 
 from searchapp.access.callers import Caller, collections_with_access
-from searchapp.access.nesting import Nesting, Withheld
+from searchapp.access.nesting import Nesting
 from searchapp.collections.collection import Collection
 from searchapp.collections.pulls import clone_of
 from searchapp.models import SourceCollection
@@ -31,20 +31,17 @@ def why_all_is_withheld(stored: SourceCollection) -> str | None:
 
 
 def as_collection(stored: SourceCollection) -> Collection:
-    return as_collections([stored])[0]
+    return as_collections(Nesting([stored]))[0]
 
 
-def as_collections(
-    rows: Sequence[SourceCollection],
-    nesting: Nesting | None = None,
-    allowed: Container[SourceCollection] = (),
-) -> list[Collection]:
+def as_collections(nesting: Nesting, allowed: Container[SourceCollection] = ()) -> list[Collection]:
     """Each comes without the restricted collections inside it, apart from the `allowed`."""
-    nesting = nesting or Nesting(rows, collections_with_access())
-    return [_collection_of(stored, nesting.withheld(stored, allowed)) for stored in rows]
+    return [_collection_of(row, *nesting.withheld(row, allowed)) for row in nesting.outers]
 
 
-def _collection_of(stored: SourceCollection, withheld: Withheld) -> Collection:
+def _collection_of(
+    stored: SourceCollection, folders: Hashable, repositories: Hashable
+) -> Collection:
     clone = clone_of(stored) if stored.url else None
     plain = _collection(
         name=stored.name,
@@ -55,8 +52,8 @@ def _collection_of(stored: SourceCollection, withheld: Withheld) -> Collection:
         use_gitignore=stored.use_gitignore and not clone,
         data_folder=settings.HLD_DATA_DIR,
         use_index=settings.HLD_INDEX,
-        withheld=withheld.folders,
-        withheld_repositories=withheld.repositories,
+        withheld=folders,
+        withheld_repositories=repositories,
         use_history=stored.use_history,
         forge=stored.forge,
         site_url=stored.site_url,
@@ -81,7 +78,7 @@ def collections_for(caller: Caller, names: Sequence[str] = ()) -> list[Collectio
     """For commands and jobs. A request has its collections in its Context."""
     every = collections_with_access(caller.user_id)
     visible = [stored for stored in every if caller.may_see(stored)]
-    return named_among(as_collections(visible, Nesting(visible, every)), names)
+    return named_among(as_collections(Nesting(visible, every)), names)
 
 
 def named_among(collections: Iterable[Collection], names: Sequence[str]) -> list[Collection]:

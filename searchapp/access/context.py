@@ -6,14 +6,13 @@ from typing import Any
 from django.utils.functional import cached_property
 
 from searchapp.access.callers import Caller, collections_query
-from searchapp.access.closed_places import closed_places
 from searchapp.access.collections import as_collections, named_among
-from searchapp.access.nesting import Nesting
+from searchapp.access.nesting import Nesting, closed_places
 from searchapp.collections.collection import Collection
 from searchapp.models import SourceCollection
 from searchapp.models.note import NoteQuerySet
-from searchapp.models.prepared import Prepared, values_together
-from searchapp.models.synonyms import synonym_groups, synonyms_query
+from searchapp.models.prepared import Prepared, rows_together
+from searchapp.models.synonyms import members_of, synonyms_query
 from searchapp.notes.clearance import Clearance
 from searchapp.notes.coverage import Mirror, mirror_query
 from searchapp.query.paging import search_deadline
@@ -26,13 +25,13 @@ class Context:
     def __init__(self, caller: Caller) -> None:
         self.caller = caller
         self.deadline = search_deadline()
-        self._loaded: dict[Prepared[Any], list[tuple[Any, ...]]] = {}
+        self._loaded: dict[Prepared[Any], list[Any]] = {}
 
     def load_for_a_search(self) -> None:
         """Get in one statement what a search of all layers is sure to ask for."""
         queries: list[Prepared[Any]] = [collections_query(), synonyms_query(), mirror_query()]
-        values = values_together(queries, user=self.caller.user_id)
-        self._loaded = dict(zip(queries, values, strict=True))
+        rows = rows_together(queries, user=self.caller.user_id)
+        self._loaded = dict(zip(queries, rows, strict=True))
 
     @cached_property
     def stored_collections(self) -> list[SourceCollection]:
@@ -42,15 +41,14 @@ class Context:
     @cached_property
     def searchable(self) -> list[Collection]:
         """Each leaves out the restricted collections inside it, so a search is the same for all."""
-        return as_collections(self.stored_collections, self._nesting)
+        return as_collections(self._nesting)
 
     @cached_property
     def readable(self) -> list[Collection]:
         """Each keeps what the caller may read inside it, so a Citation works for all who may."""
         if not self._nesting.nested:
             return self.searchable
-        visible = self.stored_collections
-        return as_collections(visible, self._nesting, allowed=set(visible))
+        return as_collections(self._nesting, allowed=set(self.stored_collections))
 
     def collections(self, names: Sequence[str] = ()) -> list[Collection]:
         """For searching: those named, or else all."""
@@ -83,18 +81,18 @@ class Context:
 
     @cached_property
     def synonyms(self) -> list[tuple[str, ...]]:
-        return synonym_groups(self._values(synonyms_query()))
+        return [members_of(words) for (words,) in self._rows(synonyms_query())]
 
     @cached_property
     def mirror(self) -> Mirror:
-        return Mirror.of(self._values(mirror_query()))
+        return Mirror.of(self._rows(mirror_query()))
 
-    def _values(self, query: Prepared[Any]) -> list[tuple[Any, ...]]:
-        return self._loaded[query] if self._loaded else query.values(user=self.caller.user_id)
+    def _rows(self, query: Prepared[Any]) -> list[Any]:
+        return self._loaded[query] if self._loaded else query.rows(user=self.caller.user_id)
 
     @cached_property
     def _all_collections(self) -> list[SourceCollection]:
-        return collections_query().instances(self._values(collections_query()))
+        return self._rows(collections_query())
 
     @cached_property
     def _nesting(self) -> Nesting:

@@ -2,19 +2,27 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Container, Hashable, Iterator, Sequence
-from functools import cache
-from itertools import chain
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote_to_bytes
+
+from django.db.models.expressions import RawSQL
 
 from searchapp.access.callers import collections_with_access
-from searchapp.collections.collection import Collection
+from searchapp.collections.collection import Collection, real_folder
+from searchapp.collections.files.rule import SourceRule, folders_above
 from searchapp.collections.git.checkouts import RepositoryFolder, marks_of, marks_of_checkout
 from searchapp.collections.git.remotes import address_of
 from searchapp.collections.git.repository import locate
 from searchapp.collections.pulls import clone_of, root_commit_of
-from searchapp.models import SourceCollection
+from searchapp.models import Reference, SourceCollection
+from searchapp.models.reference import place_of
+
+# A place without the name of its file.
+_FOLDER = RawSQL("rtrim(place, replace(place, '/', ''))", [])
 
 
 class Nested(NamedTuple):
@@ -25,13 +33,6 @@ class Nested(NamedTuple):
     folder: bytes
 
 
-class Withheld(NamedTuple):
-    """`repositories` are for checkouts deeper in the root, which only a walk comes across."""
-
-    folders: frozenset[bytes]
-    repositories: frozenset[RepositoryFolder]
-
-
 class _Copy(NamedTuple):
     """`place` is the URL or the checkout through which a collection has its repository."""
 
@@ -39,6 +40,7 @@ class _Copy(NamedTuple):
     folder: RepositoryFolder
 
 
+_Rows = Sequence[SourceCollection]
 _Copies = dict[SourceCollection, _Copy | None]
 
 
@@ -48,9 +50,8 @@ class Nesting:
     Make one for each request, since a symlink in a root can be flipped at any moment.
     """
 
-    def __init__(
-        self, outers: Sequence[SourceCollection], every: Sequence[SourceCollection]
-    ) -> None:
+    def __init__(self, outers: _Rows, every: _Rows | None = None) -> None:
+        self.outers, every = outers, collections_with_access() if every is None else every
         self._copies = {stored: _copy_of(stored) for stored in every if stored.is_restricted}
         self._repositories = frozenset(copy.folder for copy in self._copies.values() if copy)
         self.nested: dict[SourceCollection, list[Nested]] = {}
@@ -59,19 +60,18 @@ class Nesting:
             if nested.folder or nested.outer not in self._copies:
                 self.nested.setdefault(nested.outer, []).append(nested)
 
-    def withheld(self, outer: SourceCollection, allowed: Container[SourceCollection]) -> Withheld:
+    def withheld(
+        self, outer: SourceCollection, allowed: Container[SourceCollection]
+    ) -> tuple[frozenset[bytes], frozenset[RepositoryFolder]]:
+        """Give folders, and repositories for the deeper checkouts that only a walk comes across."""
         inside = self.nested.get(outer, ())
         folders = frozenset(nested.folder for nested in inside if nested.inner not in allowed)
         copies = (self._copies[nested.inner] for nested in inside if nested.inner in allowed)
         deeper = self._repositories - {copy.folder for copy in copies if copy}
-        return Withheld(folders, frozenset() if outer.url else deeper)
+        return folders, frozenset() if outer.url else deeper
 
 
-def restricted_inside(outers: Sequence[SourceCollection]) -> Iterator[Nested]:
-    return chain.from_iterable(Nesting(outers, collections_with_access()).nested.values())
-
-
-def _by_place(outers: Sequence[SourceCollection], restricted: _Copies) -> Iterator[Nested]:
+def _by_place(outers: _Rows, restricted: _Copies) -> Iterator[Nested]:
     """Within one folder or URL, naming a folder inside or another branch opens that on purpose."""
     identity, standing_at = cache(_identity), defaultdict(list)
     for outer in outers if restricted else ():
@@ -84,7 +84,7 @@ def _by_place(outers: Sequence[SourceCollection], restricted: _Copies) -> Iterat
                     yield Nested(outer, inner, folder)
 
 
-def _by_repository(outers: Sequence[SourceCollection], restricted: _Copies) -> Iterator[Nested]:
+def _by_repository(outers: _Rows, restricted: _Copies) -> Iterator[Nested]:
     """Whoever adds another copy may not know what it is, so no part or branch of it opens."""
     copies = {inner: copy for inner, copy in restricted.items() if copy}
     for outer in outers if copies else ():
@@ -133,3 +133,32 @@ def _identity(folder: str) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_dev, status.st_ino
+
+
+def closed_places(outers: Sequence[Collection], unsaved: Iterable[str] = ()) -> set[str]:
+    """Give what each starts with. Only cited paths are tried for symlinks and deeper checkouts."""
+    closed, rules = set(), {}
+    for outer in outers:
+        closed |= {place_of(outer.name, folder and folder + b"/") for folder in outer.withheld}
+        if outer.withheld_repositories or (outer.withheld and outer.follow_symlinks):
+            rules[outer.name] = SourceRule(replace(outer, follow_symlinks=False))
+    if not rules:
+        return closed
+    has_links = any(outer.follow_symlinks for outer in outers if outer.name in rules)
+    cited = Reference.objects.filter(collection__in=rules)
+    stored = cited.values_list("place" if has_links else _FOLDER, flat=True).distinct()
+    for name, _, rest in (place.partition("/") for place in {*stored, *unsaved}):
+        path = unquote_to_bytes(rest)
+        if name in rules and b"\0" not in path and b".." not in path.split(b"/"):
+            starts = [*(folder + b"/" for folder in folders_above(path)), path]
+            rule = rules[name]
+            is_closed = partial(_leads_to_withheld, rule) if has_links else rule.is_withheld
+            if start := next(filter(is_closed, starts), None):
+                closed.add(place_of(name, start))
+    return closed
+
+
+def _leads_to_withheld(rule: SourceRule, path: bytes) -> bool:
+    real = os.path.realpath(rule.collection.full_path(path))
+    root = real_folder(rule.collection.root)
+    return rule.is_withheld(real.removeprefix(root) if real.startswith(root) else path)

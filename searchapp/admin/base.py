@@ -1,14 +1,10 @@
 """What the pages of the admin share."""
 
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 from django.contrib import admin
-from django.contrib.auth.decorators import permission_required
 from django.db.models import Model
-from django.http import HttpRequest, HttpResponse
-from django.urls import URLPattern, path
-from django.views.decorators.http import require_POST
+from django.http import HttpRequest
 
 from searchapp.access.callers import Caller
 from searchapp.access.context import Context
@@ -27,12 +23,6 @@ def clearance_of(request: HttpRequest) -> Clearance:
     return Context(Caller.of(request, request.user, None)).clearance
 
 
-def post_path(route: str, view: Callable[..., HttpResponse], name: str, *needed: str) -> URLPattern:
-    """Route a button's POST, for staff only, who must have any permissions that are `needed`."""
-    view = permission_required(needed, raise_exception=True)(view)
-    return path(route, admin.site.admin_view(require_POST(view)), name=name)
-
-
 class RecordAdmin(admin.ModelAdmin[M]):
     """For rows that the product writes, and that people only look at."""
 
@@ -40,12 +30,3 @@ class RecordAdmin(admin.ModelAdmin[M]):
         return False
 
     has_change_permission = has_delete_permission = has_add_permission
-
-
-class UserRecordAdmin(RecordAdmin[M]):
-    """For records about users, which are shown to whoever may change users."""
-
-    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return request.user.has_perm("auth.change_user")
-
-    has_module_permission = has_view_permission

@@ -5,9 +5,8 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.db import transaction
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import filesizeformat, pluralize
 from django.template.loader import render_to_string
 
@@ -18,7 +17,7 @@ from searchapp.collections.git.remotes import may_hold_a_secret
 from searchapp.collections.pulls import start_pull
 from searchapp.models import SourceCollection
 from searchapp.operations.indexes import index_state
-from searchapp.operations.registering import ORIGIN_FIELDS, checked_origin
+from searchapp.operations.registering import ORIGIN_FIELDS, checked_origin, try_to_clone
 from searchapp.operations.sources import listed_collection
 from searchapp.runtime.errors import InvalidInput
 
@@ -49,7 +48,11 @@ class CollectionForm(forms.ModelForm[SourceCollection]):
         is_new_origin = not self.instance.pk or {*self.changed_data} & {*ORIGIN_FIELDS}
         if "root" in self.fields and is_new_origin:
             try:
-                self.cleaned_data |= checked_origin(self.cleaned_data)
+                self.cleaned_data |= (origin := checked_origin(self.cleaned_data))
+                if origin["url"] and not self.errors:
+                    name = self.cleaned_data.get("name", self.instance.name)
+                    try_to_clone(SourceCollection(name=name, **origin), _SECONDS_TO_WAIT)
+                self.instance.revision = self.instance.root_commit = ""
             except InvalidInput as error:
                 self._add_error_without_secrets(error)
         return self.cleaned_data
@@ -58,7 +61,8 @@ class CollectionForm(forms.ModelForm[SourceCollection]):
         """A secret typed into one of these must not come back on the page."""
         self.data = self.data.copy()  # type: ignore[attr-defined]
         for name in ("root", "url", "credential_variable", "ssh_key"):
-            if name == error.parameter != "root" or may_hold_a_secret(self.data.get(name, "")):
+            is_refused = name == error.parameter and name not in ("root", "url")
+            if is_refused or may_hold_a_secret(self.data.get(name, "")):
                 self.data[name] = ""
         self.add_error(error.parameter, str(error))
 
@@ -105,17 +109,14 @@ class CollectionAdmin(admin.ModelAdmin[SourceCollection]):
             else:
                 messages.info(request, f"Pulled {name}. It is at {state.revision[:12]}.")
 
-    def save_model(
-        self, request: HttpRequest, obj: SourceCollection, form: Any, change: bool
-    ) -> None:
-        if {*form.changed_data} & {*ORIGIN_FIELDS}:
-            obj.revision = obj.root_commit = ""
-            if obj.url:
-                transaction.on_commit(lambda: self.pull(request, [obj]))
-        obj.save()
+    def changeform_view(self, *args: Any, **kwargs: Any) -> HttpResponse:
+        """Without Django's transaction, which on SQLite would stop all writers during a clone."""
+        return self._changeform_view(*args, **kwargs)  # type: ignore[attr-defined,no-any-return]
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
+        if form.instance.url and {*form.changed_data} & {*ORIGIN_FIELDS}:
+            self.pull(request, [form.instance])
         if why := why_all_is_withheld(form.instance):
             self.message_user(request, why, messages.WARNING)
 

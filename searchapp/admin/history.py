@@ -1,6 +1,6 @@
 """The history of notes. An undo is shown first, and done only if its notes are still as shown."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -9,11 +9,9 @@ from django.core import signing
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.urls import URLPattern
 
-from searchapp.admin.base import RecordAdmin, author_of, clearance_of, post_path
+from searchapp.admin.base import RecordAdmin, author_of, clearance_of
 from searchapp.models import FleetNote, NoteChange
 from searchapp.notes.undo import Undo, apply_undo, plan_undo, version_of
 from searchapp.operations.editing.form import difference, difference_made_by
@@ -54,24 +52,15 @@ class HistoryAdmin(RecordAdmin[NoteChange]):
         context["difference"] = difference_made_by(kwargs["obj"])
         return super().render_change_form(request, context, *args, **kwargs)
 
-    def get_urls(self) -> list[URLPattern]:
-        return [
-            post_path("<int:pk>/undo/", self._confirm_view, "searchapp_notechange_undo"),
-            post_path("undo/", self._undo_view, "searchapp_notechange_undo_confirmed"),
-            *super().get_urls(),
-        ]
-
-    def _confirm_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        get_object_or_404(self.get_queryset(request), pk=pk)
-        return self.undo_selected(request, NoteChange.objects.filter(pk=pk))
-
     @admin.action(description="Undo selected changes")
-    def undo_selected(self, request: HttpRequest, changes: QuerySet[NoteChange]) -> HttpResponse:
+    def undo_selected(self, request: HttpRequest, changes: QuerySet[NoteChange]) -> Any:
+        """Like Django's deletion, it shows a page whose form comes back here with `seen`."""
+        if "seen" in request.POST:
+            return _undo(request)
         by_note = defaultdict(list)
         for row, change in changes.values_list("note_row", "id"):
             by_note[row].append(change)
-        seen, shown = [], list[Undo]()
-        counts = dict.fromkeys(["total", "possible", "losses", "deletions"], 0)
+        seen, shown, counts = [], list[Undo](), Counter[str]()
         for note, note_changes in _notes_with_changes(request, by_note.values()):
             seen.append([version_of(note), [change.id for change in note_changes]])
             for undo in plan_undo(note, note_changes):
@@ -91,36 +80,33 @@ class HistoryAdmin(RecordAdmin[NoteChange]):
         template = "admin/searchapp/notechange/undo.html"
         return TemplateResponse(request, template, self.admin_site.each_context(request) | context)
 
-    def _undo_view(self, request: HttpRequest) -> HttpResponse:
-        try:
-            seen = signing.loads(request.POST.get("seen", ""), salt="undo")
-        except signing.BadSignature:
-            raise BadRequest from None
-        # Each note has a transaction of its own, so that other writers are not kept waiting.
-        _, is_first = once_per_form(request, lambda: None)
-        if is_first:
-            self._undo(request, seen)
-        else:
-            self.message_user(request, "This undo was sent before. The history has its outcome.")
-        return redirect("admin:searchapp_notechange_changelist")
 
-    def _undo(self, request: HttpRequest, seen: list[Any]) -> None:
-        loaded = _notes_with_changes(request, (changes for _, changes in seen))
-        outcomes = [
-            (undo.refusal, undo.is_a_copy)
-            for (version, _), (_, changes) in zip(seen, loaded, strict=True)
-            for undo in apply_undo(author_of(request), changes, version)
-        ]
-        refusals = [refusal for refusal, _ in outcomes if refusal]
-        copies = sum(is_a_copy for _, is_a_copy in outcomes)
-        if done := len(outcomes) - len(refusals) - copies:
-            self.message_user(request, f"Undid {done:,} of the selected changes.")
-        if copies:
-            copied = f"Mirrored notes are read-only. Old texts kept as local notes: {copies:,}."
-            self.message_user(request, copied)
-        if refusals:
-            others = f" {len(refusals) - 1:,} more were refused too." if refusals[1:] else ""
-            self.message_user(request, refusals[0] + others, messages.ERROR)
+def _undo(request: HttpRequest) -> None:
+    try:
+        seen = signing.loads(request.POST["seen"], salt="undo")
+    except signing.BadSignature:
+        raise BadRequest from None
+    # Each note has a transaction of its own, so that other writers are not kept waiting.
+    _, is_first = once_per_form(request, lambda: None)
+    if not is_first:
+        messages.info(request, "This undo was sent before. The history has its outcome.")
+        return
+    loaded = _notes_with_changes(request, (changes for _, changes in seen))
+    outcomes = [
+        (undo.refusal, undo.is_a_copy)
+        for (version, _), (_, changes) in zip(seen, loaded, strict=True)
+        for undo in apply_undo(author_of(request), changes, version)
+    ]
+    refusals = [refusal for refusal, _ in outcomes if refusal]
+    copies = sum(is_a_copy for _, is_a_copy in outcomes)
+    if done := len(outcomes) - len(refusals) - copies:
+        messages.info(request, f"Undid {done:,} of the selected changes.")
+    if copies:
+        copied = f"Mirrored notes are read-only. Old texts kept as local notes: {copies:,}."
+        messages.info(request, copied)
+    if refusals:
+        others = f" {len(refusals) - 1:,} more were refused too." if refusals[1:] else ""
+        messages.error(request, refusals[0] + others)
 
 
 def _notes_with_changes(

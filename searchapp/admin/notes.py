@@ -1,23 +1,33 @@
+"""Notes in the admin: their list, their form, and what can be done to a selection."""
+
+import io
+import tempfile
 from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
+from django.contrib.admin import actions
+from django.contrib.admin.helpers import ActionForm
+from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.db.models import Count, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils.text import smart_split, unescape_string_literal
 
-from searchapp.admin.base import author_of, clearance_of, post_path
-from searchapp.admin.note_actions import NoteActions
-from searchapp.models import FleetNote
-from searchapp.models.note import TEXT_FIELDS
-from searchapp.notes import store
+from searchapp.admin.base import author_of, clearance_of
+from searchapp.models.note import TEXT_FIELDS, FleetNote, NoteQuerySet
+from searchapp.notes import records, store
+from searchapp.notes.files.exporting import export_notes
 from searchapp.notes.filters import has_tag, notes_holding
 from searchapp.operations.editing import drafts
-from searchapp.operations.editing.form import NoteForm
+from searchapp.operations.editing.form import NoteForm, TagsField
 from searchapp.operations.submissions import once_per_form
 from searchapp.runtime import limits
+from searchapp.text.matching import fold
 
 _TAGS_OFFERED = 40
 _MAX_SEARCH_WORDS = 20
@@ -39,8 +49,14 @@ class TagFilter(admin.SimpleListFilter):
         return queryset.filter(has_tag(tag.replace("\0", ""))) if tag else queryset
 
 
+class TaggingForm(ActionForm):
+    tags = TagsField(
+        required=False, widget=forms.TextInput({"placeholder": "to add or remove", "size": "18"})
+    )
+
+
 @admin.register(FleetNote)
-class NoteAdmin(NoteActions):
+class NoteAdmin(admin.ModelAdmin[FleetNote]):
     form = NoteForm
     readonly_fields = ["note_id", "origin", "date_created", "date_updated", "extra"]
     list_display = ["title", "note_id", "status", "tag_list", "date_created", "date_updated"]
@@ -50,6 +66,17 @@ class NoteAdmin(NoteActions):
     search_help_text = (
         'Finds an id, or words in any order in the subject, body or tags. "Quote" a phrase.'
     )
+    action_form = TaggingForm
+    actions = [
+        "delete_selected",
+        "publish",
+        "archive",
+        "tag",
+        "untag",
+        "copy_as_local",
+        "export_json",
+        "export_csv",
+    ]
 
     @admin.display(description="subject", ordering="subject_folded")
     def title(self, note: FleetNote) -> str:
@@ -120,30 +147,114 @@ class NoteAdmin(NoteActions):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
-        history = reverse("admin:searchapp_notechange_changelist")
-        return redirect(f"{history}?note_row={self._note(request, object_id).id}")
+        if not (note := self.get_object(request, object_id)):
+            raise Http404
+        return redirect(f"{reverse('admin:searchapp_notechange_changelist')}?note_row={note.id}")
 
     def get_urls(self) -> list[URLPattern]:
         urls = super().get_urls()
         for url in urls:
             if url.name in ("searchapp_fleetnote_add", "searchapp_fleetnote_change"):
                 url.callback = drafts.keeping_drafts(url.callback)
-        name, needed = "searchapp_fleetnote_copy", "searchapp.add_fleetnote"
-        return [post_path("<object_id>/copy/", self._copy_view, name, needed), *urls]
-
-    def _copy_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        note = self._note(request, object_id)
-        copy, _ = once_per_form(request, lambda: store.copy_as_local(author_of(request), note).id)
-        self.message_user(request, f"This is the new local copy, note {copy}.")
-        return redirect("admin:searchapp_fleetnote_change", copy)
-
-    def _note(self, request: HttpRequest, object_id: str) -> FleetNote:
-        if not (note := self.get_object(request, object_id)):
-            raise Http404
-        return note
+        return urls
 
     def save_model(self, request: HttpRequest, obj: FleetNote, form: Any, change: bool) -> None:
         form.save_note(request)
 
     def delete_model(self, request: HttpRequest, obj: FleetNote) -> None:
         store.delete_note(author_of(request), obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[FleetNote]) -> None:
+        rows = store.writable(queryset).values_list("id", flat=True)
+        store.delete_notes(author_of(request), list(rows))
+
+    @admin.action(description="Delete selected notes", permissions=["delete"])
+    def delete_selected(self, request: HttpRequest, notes: QuerySet[FleetNote]) -> Any:
+        """Django's own would refuse the whole selection, as if a permission were missing."""
+        deletable = _writable(request, notes)
+        return actions.delete_selected(self, request, deletable) if deletable.exists() else None
+
+    @admin.action(description="Add the tags to selected notes", permissions=["change"])
+    def tag(self, request: HttpRequest, notes: QuerySet[FleetNote]) -> None:
+        _retag(request, notes, lambda old, given: [*old, *_without(given, old)])
+
+    @admin.action(description="Remove the tags from selected notes", permissions=["change"])
+    def untag(self, request: HttpRequest, notes: QuerySet[FleetNote]) -> None:
+        _retag(request, notes, _without)
+
+    @admin.action(description="Export selected notes as JSON", permissions=["view"])
+    def export_json(self, request: HttpRequest, notes: NoteQuerySet) -> FileResponse:
+        return _download(notes, "json")
+
+    @admin.action(description="Export selected notes as CSV", permissions=["view"])
+    def export_csv(self, request: HttpRequest, notes: NoteQuerySet) -> FileResponse:
+        return _download(notes, "csv")
+
+    @admin.action(description="Publish selected notes", permissions=["change"])
+    def publish(self, request: HttpRequest, notes: QuerySet[FleetNote]) -> None:
+        _set_status(request, notes, FleetNote.Status.PUBLISHED.value)
+
+    @admin.action(description="Archive selected notes", permissions=["change"])
+    def archive(self, request: HttpRequest, notes: QuerySet[FleetNote]) -> None:
+        _set_status(request, notes, FleetNote.Status.ARCHIVED.value)
+
+    @admin.action(description="Copy as a local note", permissions=["add"])
+    def copy_as_local(self, request: HttpRequest, notes: QuerySet[FleetNote]) -> Any:
+        def copy() -> list[int]:
+            return [store.copy_as_local(author_of(request), note).id for note in _loaded(notes)]
+
+        ids, _ = once_per_form(request, copy)
+        messages.info(request, f"Copied {len(ids):,} of the selected notes.")
+        return redirect("admin:searchapp_fleetnote_change", ids[0]) if len(ids) == 1 else None
+
+
+def _writable(request: HttpRequest, notes: QuerySet[FleetNote]) -> QuerySet[FleetNote]:
+    writable = store.writable(notes)
+    if count := notes.count() - writable.count():
+        why = f"{count:,} mirrored notes were left alone, since only The Mind can change them."
+        messages.warning(request, why)
+    return writable
+
+
+def _loaded(notes: QuerySet[FleetNote]) -> Iterator[FleetNote]:
+    """Lock a selection for this transaction, and give one note at a time."""
+    for row in list(notes.select_for_update().values_list("id", flat=True)):
+        yield FleetNote.objects.get(id=row)
+
+
+@transaction.atomic
+def _set_status(request: HttpRequest, notes: QuerySet[FleetNote], status: str) -> None:
+    count = (notes := _writable(request, notes)).count()
+    for note in _loaded(notes):
+        store.update_note(author_of(request), note, {"status": status})
+    messages.info(request, f"{count:,} of the selected notes are now {status}.")
+
+
+def _retag(request: HttpRequest, notes: QuerySet[FleetNote], combine: Callable[..., Any]) -> None:
+    field = TagsField(error_messages={"required": "Type the tags beside the action."})
+    try:
+        given = field.clean(request.POST.get("tags", ""))
+        count = (notes := _writable(request, notes)).count()
+        with transaction.atomic():
+            for note in _loaded(notes):
+                old = note.tags or []
+                if len(tags := combine(old, given)) > len(old):
+                    records.validate_tags(tags)
+                if tags != old:
+                    store.update_note(author_of(request), note, {"tags": tags})
+        messages.info(request, f"The tags of {count:,} of the selected notes are set.")
+    except ValidationError as error:
+        messages.error(request, f"Nothing was changed. {error.messages[0]}")
+
+
+def _without(tags: list[str], others: list[str]) -> list[str]:
+    folded = set(map(fold, others))
+    return [tag for tag in tags if fold(tag) not in folded]
+
+
+def _download(notes: NoteQuerySet, file_format: str) -> FileResponse:
+    """Through a file, which the response closes, since every note may be selected."""
+    text = io.TextIOWrapper(tempfile.TemporaryFile(), "utf-8", newline="")  # noqa: SIM115
+    export_notes(text, file_format, notes)
+    (file := text.detach()).seek(0)
+    return FileResponse(file, as_attachment=True, filename=f"notes.{file_format}")

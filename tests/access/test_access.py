@@ -6,8 +6,6 @@ from django.test import Client
 
 from searchapp.models import FleetNote, SourceCollection, Token
 
-pytestmark = pytest.mark.both_engines
-
 READS = [
     "/api/search/?q=x",
     "/api/sources/search/?q=x",
@@ -118,6 +116,7 @@ def test_a_restricted_collection_looks_like_one_that_does_not_exist(api, url):
     assert len({re.sub(r"\d+&nbsp;ms", "", each.text) for each in (restricted, absent)}) == 1
 
 
+@pytest.mark.both_engines
 def test_members_and_superusers_see_a_restricted_collection(api, alice, admin_client):
     groups = [Group.objects.create(name=name) for name in ("dba", "sre")]
     SourceCollection.objects.get().groups.set(groups)

@@ -12,8 +12,6 @@ from searchapp.sources.index import freshness
 from tests.support.index import index
 from tests.support.process import wait_until
 
-pytestmark = pytest.mark.both_engines
-
 LISTS = [
     "/api/sources/search/?q=key&count=true",
     "/api/sources/search/?q=k.y&mode=regex",
@@ -65,6 +63,7 @@ def keep_indexed(api):
     wait_until(lambda: api.get(LISTS[0]).json()["coverage"]["strategy"] == "index")
 
 
+@pytest.mark.both_engines
 def test_the_restriction_wins_from_the_next_request_on(api, runbooks):
     keep_indexed(api)
     assert "hunter2" in api.get(LISTS[0]).text

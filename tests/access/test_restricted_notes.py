@@ -26,6 +26,8 @@ from tests.citations.test_cited_by import cite
 from tests.mcp.test_tools import call as call
 from tests.support.repositories import Checkout
 
+pytestmark = pytest.mark.both_databases
+
 SECRET = "promote zanzibar now"
 CITATION = cite(1, 1, "db/a.md", SECRET, "dba")
 QUOTE = _quote(SECRET, CITATION, "/a")
@@ -87,7 +89,8 @@ def test_no_door_shows_it_to_an_outsider(alice, api, call, runbooks, is_indexed)
 
     def showing():
         texts = {path: client.get(path).text for client, path in doors}
-        texts["undo"] = admin.post(f"/admin/searchapp/notechange/{change.id}/undo/").text
+        undo = {"action": "undo_selected", "_selected_action": change.id}
+        texts["undo"] = admin.post("/admin/searchapp/notechange/", undo).text
         texts["mcp"] = json.dumps(call("search", query="failover"))
         return {door: "zanzibar" in text for door, text in texts.items()}
 

@@ -35,14 +35,20 @@ def difference_in(response):
     return [[node.text() for node in page.css(f".difference {tag}")] for tag in ("del", "ins")]
 
 
+def press(client, response, label):
+    """Send a page's form by one of its buttons."""
+    button = LexborHTMLParser(response.text).css_first(f'input[value^="{label}"]')
+    return client.post(button.attrs["formaction"], fields_of(response), follow=True)
+
+
 def ask_to_undo(client, **which):
     change = NoteChange.objects.filter(**which).first()
-    assert "/undo/" in client.get(f"{HISTORY}{change.id}/change/").text
-    return client.post(f"{HISTORY}{change.id}/undo/")
+    label = "Restore this" if change.action == "deleted" else "Undo this"
+    return press(client, client.get(f"{HISTORY}{change.id}/change/"), label)
 
 
 def confirm(client, asked):
-    return client.post(f"{HISTORY}undo/", fields_of(asked), follow=True)
+    return client.post(HISTORY, fields_of(asked), follow=True)
 
 
 def undo(client, **which):

@@ -1,7 +1,11 @@
+import pytest
+
 from searchapp.models import FleetNote, NoteChange, Token
 from searchapp.notes.mirror.sync import sync
-from tests.admin.conftest import HISTORY, NOTES, undo
+from tests.admin.conftest import HISTORY, NOTES, press, undo
 from tests.support.mind import note, refusal
+
+pytestmark = pytest.mark.both_databases
 
 RUNS = "/admin/searchapp/syncrun/"
 JSON = "application/json"
@@ -34,7 +38,7 @@ def test_a_mirrored_note_cannot_be_changed_but_can_be_copied(staff, mind):
     assert staff.post(f"{NOTES}1/delete/", {"post": "yes"}).status_code == 403
     archived = staff.post(NOTES, {"action": "archive", "_selected_action": 1}, follow=True)
     assert "left alone" in archived.text
-    assert 'name="_save"' in staff.post(f"{NOTES}1/copy/", follow=True).text
+    assert 'name="_save"' in press(staff, staff.get(f"{NOTES}1/change/"), "Copy as").text
     assert list(FleetNote.objects.order_by("id").values_list("id", "status", "origin")) == [
         (1, "in_review", "mirrored"),
         (1_000_000_001, "in_review", "local"),

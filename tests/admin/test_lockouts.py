@@ -5,6 +5,8 @@ from axes.models import AccessAttempt
 from django.db.models import F
 from django.test import Client
 
+pytestmark = pytest.mark.both_databases
+
 LOCKOUTS = "/admin/axes/accessattempt/"
 RIGHT = "alice's password"
 

@@ -5,6 +5,8 @@ import pytest
 from searchapp.models import FleetNote
 from tests.admin.conftest import NOTES, fields_of
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture(autouse=True)
 def _notes(db):

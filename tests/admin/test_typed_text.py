@@ -8,6 +8,8 @@ from django.test import Client
 from searchapp.models import FleetNote, NoteChange
 from tests.admin.conftest import NOTES, difference_in, fields_of
 
+pytestmark = pytest.mark.both_databases
+
 JSON = "application/json"
 FORM = f"{NOTES}1/change/"
 TYPED = "an hour's <work>"
@@ -90,7 +92,8 @@ def test_a_stranger_can_neither_save_nor_leave_a_draft(alice, typed):
 def test_a_form_that_is_sent_twice_acts_once(staff, typed):
     new = fields_of(staff.get(f"{NOTES}add/")) | {"subject": "New"}
     copy = {"csrfmiddlewaretoken": typed["csrfmiddlewaretoken"]}
-    for url, form in [(f"{NOTES}add/", new), (FORM, typed), (f"{NOTES}1/copy/", copy)] * 2:
+    copy |= {"action": "copy_as_local", "_selected_action": 1}
+    for url, form in [(f"{NOTES}add/", new), (FORM, typed), (NOTES, copy)] * 2:
         assert staff.post(url, form).status_code == 302
     assert (FleetNote.objects.count(), NoteChange.objects.count()) == (3, 3)
     staff.post(f"{NOTES}add/", fields_of(staff.get(f"{NOTES}add/")) | {"subject": "New"})

@@ -2,7 +2,9 @@ import pytest
 from django.contrib.auth.models import Permission
 
 from searchapp.models import FleetNote, NoteChange
-from tests.admin.conftest import HISTORY, ask_to_undo, confirm, difference_in, undo
+from tests.admin.conftest import HISTORY, ask_to_undo, confirm, difference_in, fields_of, undo
+
+pytestmark = pytest.mark.both_databases
 
 JSON = "application/json"
 
@@ -70,7 +72,7 @@ def test_only_what_was_shown_is_done_and_only_once(staff, edit):
     confirm(staff, asked)
     assert "was sent before" in confirm(staff, asked).text
     assert (body(), NoteChange.objects.count()) == ("second", 4)
-    assert staff.post(f"{HISTORY}undo/", {"seen": "[[4, [1]]]"}).status_code == 400
+    assert staff.post(HISTORY, fields_of(asked) | {"seen": "[[4, [1]]]"}).status_code == 400
 
 
 def test_several_changes_are_shown_and_undone_newest_first(staff, edit):

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 from itertools import count
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -68,10 +68,10 @@ def admit(claims: JSON, at: datetime | None = None) -> Identity:
             "The provider left out your groups, since you have too many. In Entra ID, have the "
             'groups claim list only "Groups assigned to the application".'
         )
-    _require(_is_in_an_allowed_group(groups), identity, "a group")
-    is_allowed = _is_an_allowed_domain(proved_domain(claims))
-    hint = "" if {"email_verified", "xms_edov"} & {*claims} else _VERIFIED_CLAIM_HINT
-    _require(is_allowed, identity, "a verified mail address in a domain", hint)
+    _require_group(groups, identity)
+    if not _is_an_allowed_domain(proved_domain(claims)):
+        hint = "" if {"email_verified", "xms_edov"} & {*claims} else _VERIFIED_CLAIM_HINT
+        _refuse(identity, "a verified mail address in a domain", hint)
     identity = identity or _create_identity(issuer(), claims)
     _confirm(identity, groups, claims, at or timezone.now())
     return identity
@@ -82,10 +82,10 @@ def admit_proxy_user(name: str, groups: list[str] | None) -> User:
     identity = identity_of(name, PROXY)
     if groups is not None:
         groups = _group_names(groups)
-        _require(_is_in_an_allowed_group(groups), identity, "a group")
+        _require_group(groups, identity)
     # Beside a provider, the domains may be meant for it alone, and the proxy give plain names.
-    if "@" in name or not issuer():
-        _require(_is_an_allowed_domain(_domain_of(name)), identity, "a mail address in a domain")
+    if ("@" in name or not issuer()) and not _is_an_allowed_domain(_domain_of(name)):
+        _refuse(identity, "a mail address in a domain")
     identity = identity or _create_identity(PROXY, {"sub": name})
     now, last = timezone.now(), identity.confirmed_at
     is_due = not last or now - last > _PROXY_CONFIRMATION_INTERVAL
@@ -110,16 +110,16 @@ def suspend(identity: Identity) -> None:
     identity.user.save(update_fields=["password"])
 
 
-def _require(is_met: bool, identity: Identity | None, what: str, hint: str = "") -> None:
-    if not is_met:
-        if identity and identity.confirmed_at:
-            suspend(identity)
-        raise NotAllowed(f"Your account lacks {what} that may use this server.{hint}")
+def _refuse(identity: Identity | None, lacking: str, hint: str = "") -> NoReturn:
+    if identity and identity.confirmed_at:
+        suspend(identity)
+    raise NotAllowed(f"Your account lacks {lacking} that may use this server.{hint}")
 
 
-def _is_in_an_allowed_group(groups: list[str]) -> bool:
+def _require_group(groups: list[str], identity: Identity | None) -> None:
     allowed = settings.HLD_OIDC_ALLOWED_GROUPS
-    return not allowed or bool({*allowed, settings.HLD_OIDC_ADMIN_GROUP} & {*groups})
+    if allowed and {*allowed, settings.HLD_OIDC_ADMIN_GROUP}.isdisjoint(groups):
+        _refuse(identity, "a group")
 
 
 def _is_an_allowed_domain(domain: str) -> bool:
@@ -185,9 +185,8 @@ def _sync_groups(identity: Identity, names: list[str]) -> None:
     for name in sorted({*names} - {*known}):
         group, _ = Group.objects.get_or_create(name=name)
         ProviderGroup.objects.get_or_create(name=name, defaults={"group": group})
-    user.groups.remove(
-        *Group.objects.filter(provider_names__name__in={*identity.groups} - {*names})
-    )
+    lost = {*identity.groups} - {*names}
+    user.groups.remove(*Group.objects.filter(provider_names__name__in=lost))
     user.groups.add(*Group.objects.filter(provider_names__name__in=names))
     identity.groups = names
     is_admin = settings.HLD_OIDC_ADMIN_GROUP in names

@@ -1,19 +1,20 @@
 """Asking the OpenID Connect provider, and checking what it has signed."""
 
-import json
 import math
 import threading
 import time
 from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
-import jwt
 from django.conf import settings
 
 from searchapp.query.answers import JSON
 from searchapp.runtime import outbound
+
+if TYPE_CHECKING:
+    import jwt
 
 TIMEOUT_SECONDS = 4.0
 SECONDS_BETWEEN_KEY_FETCHES = 10
@@ -121,6 +122,8 @@ class Provider:
         return claims
 
     def verify(self, token: str, audiences: list[str]) -> JSON:
+        import jwt  # It brings cryptography, which only single sign-on needs.
+
         try:
             header = jwt.get_unverified_header(token)
             if header.get("alg") not in _ALGORITHMS:
@@ -143,7 +146,7 @@ class Provider:
             raise Invalid(f"The token is not valid: {error}.") from None
         raise Invalid("The token is not signed by the provider.")
 
-    def _keys_for(self, key_id: str | None) -> list[jwt.PyJWK]:
+    def _keys_for(self, key_id: str | None) -> list["jwt.PyJWK"]:
         """The keys that were last seen serve while the provider is down."""
         # One thread fetches. Others wait for it only if they have no key to go on with.
         if self._fetching_keys.acquire(timeout=0 if self._known(key_id) else TIMEOUT_SECONDS):
@@ -155,10 +158,12 @@ class Provider:
             raise Unavailable("has not given its keys yet")
         return self._known(key_id)
 
-    def _known(self, key_id: str | None) -> list[jwt.PyJWK]:
+    def _known(self, key_id: str | None) -> list["jwt.PyJWK"]:
         return [key for key in self._keys if key_id in (None, key.key_id)]
 
     def _refresh_keys(self, *, required: bool) -> None:
+        import jwt
+
         pause = SECONDS_BETWEEN_KEY_FETCHES if required else _CACHE_SECONDS
         if time.monotonic() - self._keys_fetched_at < pause:
             return
@@ -199,9 +204,7 @@ def _request(method: str, url: str, **request: Any) -> JSON:
         raise Unavailable(str(error)) from None
     finally:
         _request_slots.release()
-    body = None
-    with suppress(ValueError):
-        body = json.loads(reply.body)
+    body = reply.json()
     code = body.get("error") if isinstance(body, dict) else None
     if method == "POST":
         _raise_for_refusal(reply.status, code, reply.body)

@@ -11,6 +11,8 @@ from searchapp.models import FleetNote, Identity, NoteChange, Token
 from tests.access.sso.conftest import bearing, dana, is_in, new_key
 from tests.mcp.test_tools import post
 
+pytestmark = pytest.mark.libraries
+
 MCP = "http://testserver/mcp"
 METADATA = "/.well-known/oauth-protected-resource/mcp"
 

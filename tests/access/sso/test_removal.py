@@ -1,4 +1,4 @@
-"""The bounds that docs/configuration.md states, on a clock that the tests move."""
+"""The bounds that docs/access.md states, on a clock that the tests move."""
 
 import pytest
 
@@ -6,6 +6,8 @@ from searchapp.access import callers
 from searchapp.models import Identity, Token
 from searchapp.runtime.errors import NotFound
 from tests.access.sso.conftest import bearing, dana, is_in
+
+pytestmark = pytest.mark.both_databases
 
 
 def browser_and_agent(provider, **claims):
