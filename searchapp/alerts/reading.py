@@ -1,17 +1,18 @@
 """What a Query says about an alert: the names that it may have, its labels and its links."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from searchapp.catalog.rules import LINK_KEY
-from searchapp.query.pastes import ALERT_NAME
+from searchapp.query.pastes import ALERT_NAME, nodes_of, shortened
 from searchapp.query.tree import Role, Tree, Words
-from searchapp.text.matching import Span
+from searchapp.text.matching import Span, compose
 
 NAMES = 5
+LONGEST_NAME = 200
 
-_LONGEST_NAME = 200
 _WORDS_LOOKED_AT = 60
 _IDENTIFIERS_LOOKED_AT = 20
 _LABELS = 100
@@ -44,7 +45,8 @@ class Mention:
     links: list[str]
 
     def holds(self, value: str) -> bool:
-        return bool(whole_name(value).search(self.text))
+        # Compiling a pattern for each label of each firing would take longer than the search.
+        return value.lower() in self.text.lower() and bool(whole_name(value).search(self.text))
 
 
 def mention_in(tree: Tree) -> Mention:
@@ -52,7 +54,7 @@ def mention_in(tree: Tree) -> Mention:
     names = [place for place, role in words if role is Role.NAME]
     # A title may run on into other labels, so `alertname` is believed before it.
     names = [place for place in names if not tree.text.endswith("] ", 0, place[0])] or names
-    given = {tree.at(place): place for place in names if place[1] - place[0] <= _LONGEST_NAME}
+    given = {tree.at(place): place for place in names if place[1] - place[0] <= LONGEST_NAME}
     message = " ".join(tree.at(place) for place, role in words if role is not Role.LABEL)
     identifiers = (found[0] for found in ALERT_NAME.finditer(message))
     leading = ALERT_NAME.match(message) if tree.is_paste else ALERT_NAME.fullmatch(message)
@@ -69,6 +71,24 @@ def mention_in(tree: Tree) -> Mention:
         labels=dict(reversed(labels)) if tree.is_paste or given else {},
         links=list(dict.fromkeys(links))[:_LINKS] if tree.is_paste else [],
     )
+
+
+def names_in(tree: Tree) -> list[str]:
+    mention = mention_in(tree)
+    return [tree.at(place) for place in mention.given] or [*filter(None, [mention.leading])]
+
+
+def tree_of(name: str, labels: Sequence[str], summary: str) -> Tree:
+    """Give what a paste of this alert would, whatever marks its name and its values hold."""
+    pairs = (label.replace('"', "'").partition("=") for label in labels)
+    rest = "".join(f'{key}="{value}"\n' for key, _, value in pairs if key != "alertname")
+    text = shortened(compose(f"alertname={name}\n{rest}{summary}"))
+    end = text.index("\n")
+    nodes = (
+        Words(node.place) if isinstance(node, Words) and node.role is Role.NAME else node
+        for node in nodes_of("\n" * end + text[end:])
+    )
+    return Tree(text, (Words((len("alertname="), end), Role.NAME), *nodes), is_paste=True)
 
 
 def whole_name(name: str) -> re.Pattern[str]:

@@ -21,8 +21,10 @@ from searchapp.markup.outline import Markup, markup_of, without_markup
 from searchapp.query.answers import AlertReport, Link, Why
 from searchapp.query.pastes import ALERT_NAME
 from searchapp.query.tree import Tree
-from searchapp.ranking.order import Runbook
-from searchapp.ranking.words import name_label, name_of
+from searchapp.ranking.hits import Runbook
+from searchapp.ranking.standing import age_of
+from searchapp.ranking.words import name_label
+from searchapp.text.matching import name_of
 from searchapp.text.raw_text import RawText
 
 _ENTRIES_READ = 300
@@ -32,8 +34,10 @@ _LABEL_TEMPLATE = re.compile(r"\{\{-? *(?:\$labels|\.Labels|\.CommonLabels)\.(\w
 _NOT_TELLING = ("alertname", "severity", "priority", "status", "alertstate")
 
 
-class _Defined(NamedTuple):
-    place: Place
+class Defined(NamedTuple):
+    """A rule that is only known from a firing has no `place`."""
+
+    place: Place | None
     rule: Rule
 
 
@@ -56,11 +60,11 @@ class RunbookFinder:
         self._resolver = Resolver(collections, catalog)
         self._read = read
 
-    def find(self, tree: Tree) -> Alert | None:
+    def find(self, tree: Tree, learnt: Sequence[Rule] = ()) -> Alert | None:
         """Give None unless the Query is about an alert. Of several, the first is reported."""
         mention = mention_in(tree)
         whole = None if tree.is_paste else tree.without_filters()
-        rules = self._rules_near(mention, whole)
+        rules = [*self._rules_near(mention, whole), *(Defined(None, rule) for rule in learnt)]
         names = [_defined_at(mention, place, rules) or tree.at(place) for place in mention.given]
         names = names or _defined_anywhere(mention, whole, rules)
         alerts = [self._alert(name, mention, rules) for name in dict.fromkeys(names)]
@@ -83,7 +87,10 @@ class RunbookFinder:
         first = next((alert for alert in alerts if alert.runbooks), alerts[0] if alerts else None)
         return Alert(first.report, runbooks) if first else None
 
-    def _rules_near(self, mention: Mention, whole: str | None) -> list[_Defined]:
+    def of_name(self, name: str, rules: list[Defined]) -> Alert:
+        return self._alert(name, Mention(name, None, [], [], [], {}, []), rules)
+
+    def _rules_near(self, mention: Mention, whole: str | None) -> list[Defined]:
         """Give the rules of each file that may define an alert of the Query."""
         if not self._catalog.has_any([ANY_RULE]):
             return []
@@ -93,39 +100,45 @@ class RunbookFinder:
         wanted = {name_of(name) for name in (whole or "", *given, *mention.identifiers, *starts)}
         files = self._catalog.labelled(label("rule", name) for name in wanted if name)
         return [
-            _Defined(place, rule)
+            Defined(place, rule)
             for place, entry in islice(files, _ENTRIES_READ)
             for rule in entry.rules
         ]
 
-    def _alert(self, name: str | None, mention: Mention, rules: list[_Defined]) -> Alert:
+    def _alert(self, name: str | None, mention: Mention, rules: list[Defined]) -> Alert:
         defined = [known for known in rules if name_of(known.rule.name) == name_of(name or "")]
-        defined.sort(key=lambda known: _agreement(known.rule, mention), reverse=True)
+        defined.sort(key=lambda known: (not known.place, _disagreement(known.rule, mention)))
         labels = mention.labels | {"alertname": name or ""}
-        links: list[tuple[str, Place | None]] = [(link, None) for link in mention.links]
-        for place, rule in defined[:_RULES_FOLLOWED]:
-            links += [(_filled_in(link, labels), place) for link in rule.links]
-        followed = [(link, self._resolver.resolve(link, origin)) for link, origin in links]
+        followed = [(link, self._resolver.resolve(link), False) for link in mention.links]
+        for origin, rule in defined[:_RULES_FOLLOWED]:
+            for link in (filled_in(link, labels) for link in rule.links):
+                # A firing's link may name what the reader may not see, unless it leads somewhere.
+                if (destination := self._resolver.resolve(link, origin)).place or origin:
+                    followed.append((link, destination, bool(origin)))
         pages = list(self._pages(name)) if name else []
         sections = {place: line for why, place, line in pages if why == "named" and line}
         found = [page for page in pages if page[0] == "claimed"]
-        found += [("linked", to.place, to.line) for _, to in followed if to.place]
+        found += [("linked", to.place, to.line) for _, to, _ in followed if to.place]
         found += [page for page in pages if page[0] == "named"]
         runbooks: dict[tuple[Place, int | None], Runbook] = {}
         for number, (why, place, line) in enumerate(found):
             line = line or sections.get(place)
-            # The rules are in order already. Among other pages, those with the alert's labels lead.
+            # The rules are in order already. Of other pages, the current edition leads, and
+            # then the page with the alert's labels.
             is_alone = why == "linked" or len(found) == 1
             order = number if is_alone else -self._labels_held(place, mention)
-            rank = ("claimed", "linked", "named").index(why), order
+            age = () if is_alone else age_of((), place)
+            rank = ("claimed", "linked", "named").index(why), age, order
             runbooks.setdefault((place, line), Runbook(place, line, why, rank))
-        return Alert(_report(name, defined, followed), list(runbooks.values()))
+        report = _report(name, defined, followed)
+        report.runbooks = [(at[0], _source_path(at), line) for at, line in runbooks]
+        return Alert(report, list(runbooks.values()))
 
     def _pages(self, name: str) -> Iterator[tuple[Why, Place, int | None]]:
         labels = [*_labels_of_pages(name), ANY_CLAIM]
         for place, entry in islice(self._catalog.labelled(labels), _ENTRIES_READ):
             path = paths.comparable(paths.from_order(place[1]))
-            if any(_claims(claim, name) for claim in entry.front_matter.alerts):
+            if any(claims(claim, name) for claim in entry.front_matter.alerts):
                 yield "claimed", place, None
             if markup_of(path) is not Markup.NONE:
                 yield from (("named", place, line) for line in _parts_named(name, path, entry))
@@ -140,6 +153,15 @@ class RunbookFinder:
         return sum(len(v) for v in values if v.lower() in text and whole_name(v).search(text))
 
 
+def rules_by_alert(catalog: Catalog) -> dict[str, list[Defined]]:
+    """Give every rule, under its name as `name_of` reduces that."""
+    rules: dict[str, list[Defined]] = {}
+    for place, entry in catalog.labelled([ANY_RULE]):
+        for rule in entry.rules:
+            rules.setdefault(name_of(rule.name), []).append(Defined(place, rule))
+    return rules
+
+
 def _labels_of_pages(name: str) -> list[str]:
     reduced = name_of(name)
     return [name_label(reduced), label("heading", reduced), _claim_label(name)]
@@ -149,7 +171,7 @@ def _claim_label(name: str) -> str:
     return label("claim", name_of(name))
 
 
-def _defined_at(mention: Mention, place: tuple[int, int], rules: list[_Defined]) -> str | None:
+def _defined_at(mention: Mention, place: tuple[int, int], rules: list[Defined]) -> str | None:
     """Only its rule can tell where a name with spaces ends."""
     names = sorted({known.rule.name for known in rules})
     there = (name for name in names if whole_name(name).match(mention.text, place[0]))
@@ -160,7 +182,7 @@ def _defined_at(mention: Mention, place: tuple[int, int], rules: list[_Defined])
     return max(fitting, key=len, default=None)
 
 
-def _defined_anywhere(mention: Mention, whole: str | None, rules: list[_Defined]) -> list[str]:
+def _defined_anywhere(mention: Mention, whole: str | None, rules: list[Defined]) -> list[str]:
     """A name of a word or two may be mere prose, unless it is all that was typed."""
     names = sorted({known.rule.name for known in rules}, key=lambda name: (-len(name), name))
     if whole and (same := [name for name in names if name_of(name) == name_of(whole)]):
@@ -174,8 +196,8 @@ def _defined_anywhere(mention: Mention, whole: str | None, rules: list[_Defined]
     return [name for _, name in sorted(found)][:NAMES]
 
 
-def _agreement(rule: Rule, mention: Mention) -> tuple[int, float]:
-    """Count the labels that agree, less those that differ. Then go by the words of its summary."""
+def _disagreement(rule: Rule, mention: Mention) -> tuple[int, float]:
+    """Count the labels that differ, less those that agree. Then go by the words of its summary."""
     agreeing = 0
     for key, value in rule.labels.items():
         if key in mention.labels:
@@ -184,14 +206,14 @@ def _agreement(rule: Rule, mention: Mention) -> tuple[int, float]:
             agreeing += 1
     words = set(re.findall(r"\w+", re.sub(r"\{\{.*?\}\}", "", rule.summary.lower())))
     shared = words.intersection(re.findall(r"\w+", mention.text.lower()))
-    return agreeing, len(shared) / max(len(words), 1)
+    return -agreeing, -len(shared) / max(len(words), 1)
 
 
-def _filled_in(link: str, labels: dict[str, str]) -> str:
+def filled_in(link: str, labels: dict[str, str]) -> str:
     return _LABEL_TEMPLATE.sub(lambda found: labels.get(found[1], found[0]), link)
 
 
-def _claims(claim: str, name: str) -> bool:
+def claims(claim: str, name: str) -> bool:
     if "*" not in claim:
         return name_of(claim) == name_of(name)
     return fnmatchcase(name.casefold(), claim.casefold().replace("[", "[[]"))
@@ -205,13 +227,17 @@ def _parts_named(name: str, path: str, entry: Entry) -> Sequence[int | None]:
     return [heading.line for heading in entry.headings if reduced in heading_names(heading)][:3]
 
 
+def _source_path(place: Place) -> str:
+    return paths.to_source_path(paths.from_order(place[1]))
+
+
 def _report(
-    name: str | None, defined: list[_Defined], followed: list[tuple[str, Destination]]
+    name: str | None, defined: list[Defined], followed: list[tuple[str, Destination, bool]]
 ) -> AlertReport:
     rule = None
-    for (collection, ordered), first in defined[:1]:
-        path = paths.to_source_path(paths.from_order(ordered))
-        rule = Link(collection, path, first.line, line_url(collection, path, first.line))
-    for link, destination in sorted(followed, key=lambda link: not link[1].place)[:1]:
-        return AlertReport(name, rule, link, destination.state)
+    if defined and (place := defined[0].place):
+        at = place[0], _source_path(place), defined[0].rule.line
+        rule = Link(*at, line_url(*at))
+    for link, destination, is_in_rule in sorted(followed, key=lambda link: not link[1].place)[:1]:
+        return AlertReport(name, rule, link, destination.state, is_linked_by_rule=is_in_rule)
     return AlertReport(name, rule, None, None)

@@ -4,8 +4,9 @@ import jsonschema
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from searchapp.mcp.tools import TOOLS
+from searchapp.api.schemas import schema_of
 from searchapp.models import FleetNote, SourceCollection
+from searchapp.operations.table import Layers
 from tests.alerts.test_runbooks import rule
 from tests.mcp.test_tools import post
 from tests.pages.conftest import texts
@@ -30,7 +31,7 @@ def ask(api, client, alice, runbooks):
 
     def ask(query):
         answer = post(api, "search", {"query": query}).json()["result"]["structuredContent"]
-        jsonschema.validate(answer, TOOLS["search"].answer)
+        jsonschema.validate(answer, schema_of(Layers))
         said = answer["summary"].split("\n")
         assert next(iter(answer)) == "summary"
         sent = api.get("/api/search/", {"q": query, "mode": "ranked"}).json()
@@ -65,7 +66,7 @@ def test_a_broken_link_is_named_and_stays_text(ask):
     assert said[0] == "No runbook for RedisLagHigh here."
     assert said[1].endswith(f"so it was not searched: {OUTSIDE}")
     links = [link.attributes["href"] for link in page.css("#fit a")]
-    assert links == [OUTSIDE, "/sources/runbooks/rules.yml#L16"]
+    assert links == [OUTSIDE, "/sources/runbooks/rules.yml#L16", "/alert/?name=RedisLagHigh"]
 
 
 def test_the_nearest_pages_are_set_apart_uncounted_and_after_a_matching_note(ask):

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from searchapp.catalog.rules import rules_in
 
+pytestmark = pytest.mark.libraries
+
 GROUPS = """groups:
 - name: disks
   rules:

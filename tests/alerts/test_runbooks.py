@@ -1,15 +1,16 @@
 """A pasted alert gets the runbook that its authors meant, or is told that there is none."""
 
-from urllib.parse import quote
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from searchapp.catalog.anchors import line_of_anchor
+from searchapp.access.callers import OPERATOR
+from searchapp.access.collections import collections_for
+from searchapp.markup.anchors import lines_by_anchor
 from searchapp.markup.outline import Heading, github_slug, without_markup
 from searchapp.models import SourceCollection
 from tests.support.files import Folder
+from tests.support.index import index
 from tests.support.repositories import Checkout
 
 DISK = "# Storage\n\nAbout disks.\n\n## 1. Clean up: `tmp` & logs\n\nDelete old logs.\n"
@@ -37,9 +38,22 @@ def add(db, tmp_path, settings):
 
 
 @pytest.fixture
-def ask(api):
+def is_indexed():
+    return False
+
+
+also_from_an_index = pytest.mark.parametrize(
+    "is_indexed", [False, pytest.param(True, marks=pytest.mark.both_engines)]
+)
+
+
+@pytest.fixture
+def ask(api, is_indexed):
     def ask(query, **more):
+        if is_indexed:
+            index(*collections_for(OPERATOR))
         answer = api.get("/api/sources/search/", {"q": query, "mode": "ranked", **more}).json()
+        assert not is_indexed or answer["coverage"]["strategy"] == "index"
         scores = [hit["score"] for hit in answer["results"]]
         assert scores == sorted(scores, reverse=True)
         hits = [(h["source_path"], h["line_number"], h["why"]) for h in answer["results"]]
@@ -48,6 +62,7 @@ def ask(api):
     return ask
 
 
+@also_from_an_index
 def test_claimed_then_linked_then_named_then_words_then_the_rule(add, ask):
     add(
         "ops",
@@ -101,6 +116,7 @@ LINKS = [
 ]
 
 
+@also_from_an_index
 def test_where_a_link_leads(add, ask):
     page = "---\nslug: space\naliases: [/old/full-disk/]\n---\n" + DISK
     add("book", {"docs/ops/02-disk.md": page}, "git@github.com:acme/docs.git", folder="docs")
@@ -124,6 +140,7 @@ def test_a_site_url_claims_its_links_and_no_others(add, ask):
         assert (coverage["fit"] == "sure") == (state == "ok")
 
 
+@also_from_an_index
 def test_a_restricted_rule_or_runbook_is_as_if_it_were_not_there(add, ask):
     add("open", {"r.yml": rule("disk.md", "OpenRuleFired")})
     before = ask(FIRING), ask("[FIRING:1] OpenRuleFired")
@@ -132,6 +149,7 @@ def test_a_restricted_rule_or_runbook_is_as_if_it_were_not_there(add, ask):
 
 
 @pytest.mark.parametrize(("first", "second"), [("etcd", "dns"), ("dns", "etcd")])
+@also_from_an_index
 def test_the_labels_choose_and_the_others_follow(add, ask, first, second):
     files = {"r.yml": "", "x.md": "volume filling up " * 9}
     for part in ("etcd", "dns"):
@@ -208,6 +226,7 @@ def test_a_partial_search_never_says_that_there_is_none(add, ask):
     assert ask("[FIRING:1] KafkaConsumerLagHigh")[1]["fit"] is None
 
 
+@also_from_an_index
 def test_a_changed_rule_is_followed_at_once(add, ask, tmp_path):
     add("ops", {"r.yml": rule("a.md"), "a.md": "a", "b.md": "b"})
     assert ask(FIRING)[0][0][0] == "a.md"
@@ -226,10 +245,16 @@ def test_each_anchor_that_the_viewer_gives_a_heading_leads_to_a_heading_like_it(
     headings = [Heading(line, 2, f"x{text}x") for line, text in enumerate(texts, 1)]
     for heading in headings:
         slug = github_slug(without_markup(heading.text))
-        assert 0 < line_of_anchor(quote(slug.upper()), headings, []) <= len(headings)
+        assert 0 < lines_by_anchor(headings, [])[slug] <= len(headings)
 
 
 def test_a_rule_whose_name_only_starts_the_alerts_does_not_define_it(add, ask):
     add("ops", {"r.yml": rule("a.md", "Queue Lag"), "a.md": "a"})
     _, coverage = ask('{alertname="Queue Lag High", job="mail"}')
     assert (coverage["fit"], coverage["alert"]["name"]) == ("none", "Queue Lag High")
+
+
+@pytest.mark.parametrize(("current", "other"), [("en", "de"), ("v2.10", "v2.9"), ("ops", "old")])
+def test_of_an_alerts_runbooks_the_current_edition_leads(add, ask, current, other):
+    add("ops", {f"{folder}/CacheCold.md": "Warm it.\n" for folder in (current, other)})
+    assert ask("CacheCold")[0][0][0] == f"{current}/CacheCold.md"

@@ -1,15 +1,22 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+# The first has no windows to draw, so it opens a page at a third of the cost.
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
+_OPTIONS = ["--disable-quic", "--disable-gpu", "--disable-software-rasterizer"]
+
+# The limit only keeps a failure from hanging the run, which shares its cores with other tests.
+expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    chromium = next(filter(None, map(shutil.which, _PROGRAMS)), None)
     assert chromium, "These tests need Chromium on PATH."
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        yield playwright.chromium.launch(executable_path=chromium, args=_OPTIONS)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Asking for a pull: with a write token, or as the webhook of a git host."""
+"""Webhooks: a git host, or a write token, asks for a pull, and Alertmanager reports firings."""
 
 from concurrent.futures import wait
 from typing import Any
@@ -7,15 +7,17 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import DictField, ListField, Serializer
 
 from searchapp.access.callers import OPERATOR
 from searchapp.access.collections import as_collection
 from searchapp.access.context import Context
-from searchapp.api.auth import caller_of
+from searchapp.alerts.firings import record_firings
+from searchapp.api.auth import BearerAuthentication, caller_of
 from searchapp.api.openapi import documented
 from searchapp.api.views import Endpoint
 from searchapp.collections import pulls
-from searchapp.models import SourceCollection
+from searchapp.models import SourceCollection, Token
 from searchapp.operations.sources import listed_collection
 from searchapp.runtime.pooling import attempts
 
@@ -60,3 +62,30 @@ class PullView(Endpoint):
         if is_done and (error := pull.result().error):
             return Response({"detail": error, **listed}, 502)
         return Response(listed, 200 if is_done else 202)
+
+
+class Webhook(Serializer[Any]):
+    alerts = ListField(child=DictField())
+
+
+class _AlertsAuthentication(BearerAuthentication):
+    purpose = Token.Purpose.ALERTS
+
+
+class _MayReport(BasePermission):
+    message = "Reporting firings needs a token made with --alerts."
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        return isinstance(request.auth, Token) and request.auth.only_for == Token.Purpose.ALERTS
+
+
+class FiringsView(Endpoint):
+    """Record the alerts of a webhook, each once however often it is delivered."""
+
+    authentication_classes = [_AlertsAuthentication]
+    permission_classes = [_MayReport]
+
+    @documented("record_firings", "Received", body=Webhook)
+    def post(self, request: Request) -> Response:
+        self.parse()
+        return Response(record_firings(request.body).as_json())
