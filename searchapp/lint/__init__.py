@@ -1,0 +1,1 @@
+"""Checking that alerts have runbooks, and that links, claims and Citations hold."""
