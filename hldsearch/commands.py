@@ -1,8 +1,8 @@
 """Django's own command line, with the set-up done for you."""
 
+import gc
 import os
 import sys
-from importlib.metadata import version
 from typing import NoReturn
 
 import django
@@ -14,6 +14,7 @@ from django.core.management import (
     load_command_class,
 )
 
+from searchapp import __version__
 from searchapp.management.relay import SETTINGS
 from searchapp.runtime.defaults import data_folder
 from searchapp.runtime.storage import storage_fault
@@ -21,18 +22,21 @@ from searchapp.runtime.storage import storage_fault
 # These manage the schema themselves, or must work while the database does not.
 _WITHOUT_SET_UP = {"check", "help", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
 _ERROR = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _FOR_THE_DEMO_TOO = {"HLD_RIPGREP", "HLD_OCR_LANGUAGES", "HLD_BRAVE_URL", "HLD_DUCKDUCKGO_URL"}
 _NEVER_FOR_THE_DEMO = ("DATABASE_URL", "HLD_OPENSEARCH_URL", "MIND_API_URL", "HLD_PUBLIC_URL")
 
 
 def run() -> None:
     """Run as `hldsearch`."""
+    # Importing makes many objects that stay, which the collector would go through again and again.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     _start_django()
     command = sys.argv[1] if len(sys.argv) > 1 else "--help"
     if command in ("-h", "--help"):
         print(_overview())
     elif command == "--version":
-        print(version("hldsearch"))
+        print(__version__)
     elif command != "help" and command not in get_commands():
         _exit_with(f"there is no command {command!r}.\n\n{_overview()}")
     else:

@@ -30,7 +30,7 @@ def open_data_folder() -> Path:
         _keep_private(folder / ".env")
         for name, value in settings_in(folder).items():
             os.environ.setdefault(name, value)
-        if not server_url():
+        if has_data():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise _unusable(folder, error) from error
@@ -46,9 +46,15 @@ def _keep_private(file: Path) -> None:
             file.chmod(0o600)
 
 
+def has_data() -> bool:
+    """A command that asks a remote server, or lints folders, needs no data folder or database."""
+    is_for_a_collection = any(word.startswith("--collection") for word in sys.argv)
+    return not server_url() and (sys.argv[1:2] != ["lint"] or is_for_a_collection)
+
+
 def server_url() -> str:
     """Give the remote server, if there is one and the command being run is one that asks it."""
-    if not any(word in COMMANDS for word in sys.argv[1:2]):
+    if not {*sys.argv[1:2]} & {*COMMANDS, "lint"} and sys.argv[1:3] != ["notes", "add"]:
         return ""
     configured = url("HLD_SERVER_URL").rstrip("/")
     if "@" in urlsplit(configured).netloc or {"?", "#"} & set(configured):
@@ -100,6 +106,8 @@ def database(folder: Path) -> dict[str, Any]:
         "transaction_mode": "IMMEDIATE",
         # For commands. A server gives up much sooner.
         "timeout": 900,
+        # Each of a worker's threads keeps so many, compiled and with their last values.
+        "cached_statements": 32,
     }
     name = folder / "db.sqlite3"
     # Made here, since SQLite would let others read it. Its journal takes the same mode.

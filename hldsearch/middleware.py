@@ -42,6 +42,17 @@ def _is_trusted(address: str) -> bool:
     return False
 
 
+def any_host_for_monitors(get_response: Handler) -> Handler:
+    """A pod's address cannot be listed beforehand. These routes make no use of the host's name."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if request.path in settings.HLD_MONITORED_PATHS:
+            request.META["HTTP_HOST"] = "localhost"
+        return get_response(request)
+
+    return middleware
+
+
 def request_log(get_response: Handler) -> Handler:
     """The query string is left out: it may hold a token, and a Query may be a secret itself."""
 

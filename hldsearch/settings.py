@@ -1,4 +1,4 @@
-"""One settings file, fed by the environment. docs/configuration.md describes each name."""
+"""One settings file, fed by the environment. docs/configuration.md and access.md list them."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -15,6 +15,7 @@ django_stubs_ext.monkeypatch()
 
 HLD_DATA_DIR = env.open_data_folder()
 HLD_SERVER_URL = env.server_url()
+HLD_HAS_DATA = env.has_data()
 HLD_TOKEN = env.text("HLD_TOKEN")
 HLD_DEMO = env.switch("HLD_DEMO")
 HLD_PUBLIC_READ = env.switch("HLD_PUBLIC_READ")
@@ -27,6 +28,7 @@ HLD_INDEX = env.switch("HLD_INDEX", default=True)
 env.check_opensearch()
 HLD_CONCURRENT_SEARCHES = env.number("HLD_CONCURRENT_SEARCHES", limits.CONCURRENT_SEARCHES, least=1)
 
+HLD_COLLECTIONS = env.text("HLD_COLLECTIONS")
 HLD_PULL_SECONDS = env.number("HLD_PULL_SECONDS", 60)
 HLD_WEBHOOK_SECRET = env.text("HLD_WEBHOOK_SECRET")
 
@@ -41,8 +43,7 @@ MIND_COLLECTION = env.text("MIND_COLLECTION") or "fleet_notes"
 MIND_SYNC_SECONDS = env.number("MIND_SYNC_SECONDS", 60)
 
 DEBUG = False
-# A command that asks a remote server signs and stores nothing.
-SECRET_KEY = "" if HLD_SERVER_URL else env.secret_key(HLD_DATA_DIR)
+SECRET_KEY = env.secret_key(HLD_DATA_DIR) if HLD_HAS_DATA else ""
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("HLD_ALLOWED_HOSTS")]
 if HLD_PUBLIC_URL:
     _public = urlsplit(HLD_PUBLIC_URL)
@@ -56,8 +57,9 @@ if HLD_PUBLIC_URL.startswith("https://"):
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # Only a trusted proxy can tell which requests came over TLS.
     SECURE_SSL_REDIRECT = bool(HLD_TRUSTED_PROXIES)
-    # Monitors ask each host directly.
-    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]
+# Monitors ask each host directly: over plain HTTP, and by its address.
+HLD_MONITORED_PATHS = ("/healthz", "/readyz", "/metrics")
+SECURE_REDIRECT_EXEMPT = [f"^{path[1:]}$" for path in HLD_MONITORED_PATHS]
 # Whether HSTS covers subdomains, and is preloaded, is for the domain's owner to decide.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
@@ -106,7 +108,7 @@ if not (HLD_LOCAL_PASSWORDS or HLD_OIDC_ISSUER or HLD_PROXY_USER_HEADER):
         "Set HLD_OIDC_ISSUER or HLD_PROXY_USER_HEADER."
     )
 
-DATABASES = {} if HLD_SERVER_URL else {"default": env.database(HLD_DATA_DIR)}
+DATABASES = {"default": env.database(HLD_DATA_DIR)} if HLD_HAS_DATA else {}
 _least = limits.CONNECTIONS_BESIDE_THE_POOLS + limits.LEAST_CONNECTIONS_OF_A_WORKER
 HLD_DATABASE_CONNECTIONS = env.number(
     "HLD_DATABASE_CONNECTIONS", limits.DATABASE_CONNECTIONS, least=_least
@@ -135,9 +137,10 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "hldsearch.middleware.behind_proxies",
     "hldsearch.middleware.request_log",
+    "hldsearch.middleware.any_host_for_monitors",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "searchapp.pages.policy.content_security_policy",
+    "searchapp.pages.browser.PolicyMiddleware",
     "searchapp.pages.errors.RequestGuardMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -157,7 +160,8 @@ _PACKAGE = Path(__file__).resolve().parent
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 TEMPLATES = [
     {
-        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "BACKEND": "searchapp.runtime.templates.Templates",
+        "NAME": "django",
         "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {

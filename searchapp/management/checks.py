@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import chain
 
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning  # noqa: A004
@@ -9,14 +10,16 @@ from django.db import connection
 
 from searchapp.access.callers import OPERATOR
 from searchapp.access.collections import as_collection, collections_for
-from searchapp.access.nesting import restricted_inside
+from searchapp.access.nesting import Nesting
 from searchapp.collections import ripgrep
 from searchapp.collections.git import running
 from searchapp.collections.pulls import clone_of
 from searchapp.engine import is_on_a_cluster
 from searchapp.formats import ocr
 from searchapp.models import SourceCollection
+from searchapp.operations.registering import apply_declared
 from searchapp.operations.shared_index import name_the_installation
+from searchapp.runtime.errors import InvalidInput
 from searchapp.runtime.pooling import shares_sessions
 from searchapp.sources.index.versions import sources_engine
 from searchapp.sources.listing import has_no_source
@@ -47,6 +50,14 @@ def check_git() -> Iterator[CheckMessage]:
     for stored in cloned:
         if failure := clone_of(stored).state().error:
             yield Warning(f"The last pull of {stored.name} failed: {failure}", id="searchapp.W004")
+
+
+def check_declared() -> Iterator[CheckMessage]:
+    try:
+        for remark in apply_declared(dry_run=True) if settings.HLD_COLLECTIONS else ():
+            yield Warning(remark, "Change the file, or the admin's setting.", id="searchapp.W009")
+    except InvalidInput as error:
+        yield Error(f"{error.parameter}: {error}", id="searchapp.E006")
 
 
 def check_roots() -> Iterator[CheckMessage]:
@@ -80,7 +91,8 @@ def check_ocr() -> Iterator[CheckMessage]:
 
 
 def check_shared_roots() -> Iterator[CheckMessage]:
-    for outer, inner, folder in restricted_inside(list(SourceCollection.objects.all())):
+    nesting = Nesting(list(SourceCollection.objects.all()))
+    for outer, inner, folder in chain.from_iterable(nesting.nested.values()):
         if not folder:
             yield Warning(
                 f"The files of the open collection {outer.name} belong to the restricted "
@@ -151,7 +163,7 @@ def check_cluster() -> Iterator[CheckMessage]:
 def problems() -> Iterator[CheckMessage]:
     for check in (
         *(check_ripgrep, check_git, check_ocr),
-        *(check_roots, check_sources, check_shared_roots),
+        *(check_declared, check_roots, check_sources, check_shared_roots),
         *(check_postgresql, check_pooler, check_provider, check_cluster),
     ):
         yield from check()

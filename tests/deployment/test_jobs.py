@@ -10,6 +10,8 @@ from searchapp.sources.index import freshness
 from tests.deployment.test_metrics import values
 from tests.support.process import wait_until
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture(autouse=True)
 def _no_earlier_runs(settings):

@@ -85,6 +85,8 @@ def test_counts_are_summed_over_workers_and_outlive_them(hldsearch, folder):
     get("/api/sources/search/?q=xyzzy&mode=exact")
     assert searches() == 6
     assert len(list(files.glob("counter_*"))) == 2
+    get("/api/sources/search/?q=xyzzy+full&mode=ranked")
+    assert values(get("/metrics"), "hldsearch_searches_by_fit_total", fit="likely") == [1]
 
 
 def test_another_wsgi_server_counts_too_and_replaces_damaged_files(hldsearch):

@@ -13,6 +13,8 @@ import pytest
 
 from tests.support.process import wait_until
 
+pytestmark = pytest.mark.both_databases
+
 NOTES = """[
  {"id": "7d9f5a10-0000-4000-8000-000000000001", "subject": "Café", "tags": null},
  {"id": 7, "subject": "Seven", "body": "", "date_created": "2020-01-02T03:04:05.678Z", "team": "db"}

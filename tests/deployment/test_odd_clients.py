@@ -59,6 +59,7 @@ def test_a_client_that_keeps_reading_gets_everything():
 
 
 @pytest.mark.parametrize("route", ["/api/notes/", "/mcp", "/login/"])
+@pytest.mark.libraries
 def test_a_request_that_is_too_large_gets_its_answer(on_sqlite, route):
     headers, server = on_sqlite.bearer("--write"), on_sqlite.serve("--workers=1")
     # This client sends everything before it reads.

@@ -15,7 +15,7 @@ from searchapp.management.base import HLDCommand, fail
 from searchapp.management.checks import problems
 from searchapp.management.server import Listener, Server
 from searchapp.models import SourceCollection
-from searchapp.operations.registering import register
+from searchapp.operations.registering import apply_declared, register
 from searchapp.runtime.locks import database_lock
 from searchapp.runtime.pooling import workers_allowed
 
@@ -54,6 +54,8 @@ class Command(HLDCommand):
         with database_lock("migrate"):
             if options["demo"]:
                 demo.install()
+            if settings.HLD_COLLECTIONS:
+                apply_declared()
             for folder in options["folders"]:
                 register(folder)
             admin = self._make_admin(renew=options["demo"]) if settings.HLD_LOCAL_PASSWORDS else {}
@@ -96,7 +98,7 @@ class Command(HLDCommand):
     def _announce(self, url: str, admin: dict[str, str], *, is_demo: bool) -> None:
         names = ", ".join(SourceCollection.objects.values_list("name", flat=True))
         lines = {
-            "Collections": names or "none yet; add one with `hldsearch collection add NAME FOLDER`",
+            "Collections": names or "none yet; sign in to add a repository",
             "Data folder": settings.HLD_DATA_DIR,
             "Access": "anyone may read" if settings.HLD_PUBLIC_READ else "sign-in required",
         }
