@@ -18,12 +18,14 @@ def caller_of(request: Request) -> Caller:
 
 
 class BearerAuthentication(BaseAuthentication):
+    purpose = ""
+
     def authenticate(self, request: Request) -> tuple[User, Token] | None:
         secret = bearer_secret(request)
         if secret is None:
             return None
         try:
-            token = token_for(secret)
+            token = token_for(secret, self.purpose)
         except BadToken as error:
             raise AuthenticationFailed(str(error)) from None
         return token.user, token

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
@@ -12,10 +11,16 @@ from searchapp.access.callers import BadToken, Caller, bearer_secret
 from searchapp.access.context import Context
 from searchapp.notes.coverage import synced_at
 from searchapp.notes.directus.errors import DirectusError, forbidden, invalid_payload
-from searchapp.notes.directus.items import read_item, read_items
-from searchapp.notes.directus.request import ItemsRequest, nest, parse_search_body
+from searchapp.notes.directus.items import (
+    ItemsRequest,
+    nest,
+    parse_search_body,
+    read_item,
+    read_items,
+)
 from searchapp.notes.records import format_date
 from searchapp.query.answers import JSON
+from searchapp.runtime.batching import batched
 
 _COLLECTION = "fleet_notes"
 _READ_METHODS = ("GET", "HEAD", "SEARCH")
@@ -74,7 +79,7 @@ def _read(request: HttpRequest, ctx: Context, key: str | None) -> HttpResponseBa
 def _body(meta: JSON, rows: Iterator[JSON]) -> Iterator[str]:
     yield f'{{"meta":{_dumps(meta)},"data":[' if meta else '{"data":['
     separator = ""
-    while batch := list(islice(rows, _ROWS_HELD_AT_ONCE)):
+    for batch in batched(rows, _ROWS_HELD_AT_ONCE):
         yield separator + _dumps(batch)[1:-1]
         separator = ","
     yield "]}"

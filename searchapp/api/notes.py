@@ -13,7 +13,7 @@ from searchapp.notes import store
 from searchapp.notes.filters import filter_notes
 from searchapp.notes.listing import WholeNote, list_notes
 from searchapp.notes.records import NoteSerializer
-from searchapp.operations.payloads import with_public_url
+from searchapp.operations.payloads import Listed, with_urls
 from searchapp.operations.submissions import once
 from searchapp.query import parameters
 from searchapp.query.answers import JSON
@@ -33,8 +33,12 @@ _IDEMPOTENCY_KEY = OpenApiParameter(
 )
 
 
+class NoteValues(NoteSerializer):
+    """The fields that can be written."""
+
+
 def _answer(note: JSON, status: int = 200) -> Response:
-    return Response(with_public_url(note), status, headers={"ETag": f'"{note["version"]}"'})
+    return Response(with_urls(note), status, headers={"ETag": f'"{note["version"]}"'})
 
 
 class _NoteEndpoint(Endpoint):
@@ -43,7 +47,7 @@ class _NoteEndpoint(Endpoint):
         return self.ctx.caller.as_author(Door.API, WRITES[self.request.method or ""])
 
     def values(self, *, partial: bool = False) -> dict[str, Any]:
-        serializer = NoteSerializer(data=self.request.data, partial=partial)
+        serializer = NoteValues(data=self.request.data, partial=partial)
         serializer.is_valid(raise_exception=True)
         return dict(serializer.validated_data)
 
@@ -56,10 +60,11 @@ class NotesView(_NoteEndpoint):
         values = self.parse(parameters.NoteListParameters)
         conditions = {name: values.get(name) for name in ("q", "status", "tag")}
         notes = filter_notes(self.ctx.notes(), **conditions)
-        return self.answer(list_notes(notes, values["ordering"], paging_of(values)))
+        listed = Listed.of(list_notes(notes, values["ordering"], paging_of(values)))
+        return Response(with_urls(listed.as_json(), self.asked))
 
     @documented(
-        "create_note", "Note", [_IDEMPOTENCY_KEY], body="NoteValues", status=201, refusals=[422]
+        "create_note", "Note", [_IDEMPOTENCY_KEY], body=NoteValues, status=201, refusals=[422]
     )
     def post(self, request: Request) -> Response:
         self.parse()
@@ -86,11 +91,11 @@ class NoteView(_NoteEndpoint):
     def get(self, request: Request, key: str) -> Response:
         return _answer(WholeNote.of(self._note(key)).as_json())
 
-    @documented("replace_note", "Note", [_IF_MATCH], body="NoteValues", refusals=[404, 412])
+    @documented("replace_note", "Note", [_IF_MATCH], body=NoteValues, refusals=[404, 412])
     def put(self, request: Request, key: str) -> Response:
         return self._update(key, partial=False)
 
-    @documented("change_note", "Note", [_IF_MATCH], body="NoteChanges", refusals=[404, 412])
+    @documented("change_note", "Note", [_IF_MATCH], body=NoteValues, refusals=[404, 412])
     def patch(self, request: Request, key: str) -> Response:
         return self._update(key, partial=True)
 

@@ -1,7 +1,6 @@
 """The OpenAPI document, and how a view describes itself for it."""
 
 from collections.abc import Callable, Sequence
-from importlib.metadata import version
 from typing import Any, TypeVar
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -9,14 +8,15 @@ from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
 from drf_spectacular.views import SpectacularAPIView
 
+from searchapp import __version__
 from searchapp.api.auth import CallerPermission
 from searchapp.query.answers import JSON
-from searchapp.query.parameters import Parameters
 from searchapp.text.citation import cite_source, digest_of
 
 View = TypeVar("View", bound=Callable[..., Any])
 
-BUSY = "The server is busy. Retry-After says how long to wait."
+# The type of each operation's answer, by the name of its shape.
+ANSWER_TYPES: dict[str, Any] = {}
 
 _REFUSALS = {
     401: "The token is missing, not valid, or revoked.",
@@ -28,6 +28,7 @@ _REFUSALS = {
     422: "The Idempotency-Key was used before, with other values.",
     429: "Too many web searches. Retry-After says how long to wait.",
     502: "The pull failed. The files are as they were.",
+    503: "The server is busy, or no web provider answered. The coverage says which.",
 }
 
 _TEXT = "DEP-1042: restart limit exceeded"
@@ -83,12 +84,13 @@ EXAMPLES: dict[str | None, JSON] = {
     "Note": _NOTE,
     "Notes": _answer(_NOTE, None),
     "NoteValues": _VALUES,
-    "NoteChanges": {"status": "published"},
     "Claims": {"citations": [{"citation": _CITATION, "quote": "restart limit exceeded"}]},
     "Verdicts": {
         "results": [_VERDICT | {"current": _EVIDENCE | {"next": None}}],
         "coverage": _SOURCE_HITS["coverage"],
     },
+    "Webhook": {"alerts": [{"labels": {"alertname": "Down"}, "startsAt": "2026-01-05T02:14:00Z"}]},
+    "AlertParameters": {"name": "DeployFailed", "label": ["cluster=eu-1"]},
     "BadInput": {"limit": ["Ensure this value is less than or equal to 1000."]},
 }
 
@@ -102,29 +104,24 @@ def documented(
     answer: str | None,
     parameters: Sequence[Any] = (),
     *,
-    body: str | type[Parameters] | None = None,
+    body: type | None = None,
     status: int = 200,
     refusals: Sequence[int] = (),
-    unavailable: str | None = None,
 ) -> Callable[[View], View]:
-    """`answer` and `body` name shapes. `unavailable` says when the answer comes with a 503."""
+    """`answer` names a shape, which a 503 has too. `body` is a serializer."""
     responses = {
         status: _response(answer, "Done."),
         400: _response("BadInput", "A bad value or an unknown parameter, under its name."),
     }
     for code in (401, *refusals, *([403, 415] if body else [])):
-        responses[code] = _response("Refusal", _REFUSALS[code])
-    if unavailable:
-        responses[503] = OpenApiResponse(reference(str(answer)), unavailable)
-    example = EXAMPLES[body] if isinstance(body, str) else PASTE
-    sent = [OpenApiExample("Example", example, request_only=True)] if body else []
-    shape = reference(body) if isinstance(body, str) else body
+        responses[code] = _response(answer if code == 503 else "Refusal", _REFUSALS[code])
+    example = body and EXAMPLES.get(body.__name__, PASTE)
     return extend_schema(
         operation_id=name,
         parameters=list(parameters),
-        request={"application/json": shape} if body else None,
+        request={"application/json": body} if body else None,
         responses=responses,
-        examples=sent,
+        examples=[OpenApiExample("Example", example, request_only=True)] if body else [],
     )
 
 
@@ -135,6 +132,7 @@ def _response(shape: str | None, description: str) -> OpenApiResponse:
 
 class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
     target_class = "searchapp.api.auth.BearerAuthentication"
+    match_subclasses = True
     name = "token"
 
     def get_security_definition(self, auto_schema: AutoSchema) -> JSON:
@@ -164,10 +162,11 @@ class SchemaView(SpectacularAPIView):
 def complete(result: JSON, **_: Any) -> JSON:
     """Add what drf-spectacular cannot see: the shapes, and the routes that are plain Django."""
     # Deriving the shapes needs pydantic, which is slow to import and is not needed to answer.
-    from searchapp.operations.schemas import SHAPES
+    from searchapp.api.schemas import SHAPES, schema_of
 
-    result["info"]["version"] = version("hldsearch")
-    result["components"]["schemas"] = result["components"].get("schemas", {}) | SHAPES
+    result["info"]["version"] = __version__
+    answers = {shape: schema_of(record) for shape, record in ANSWER_TYPES.items()}
+    result["components"]["schemas"] |= SHAPES | answers
     queries = [
         {"name": name, "in": "query", "description": text, "example": example}
         for name, (text, example) in _ITEM_PARAMETERS.items()

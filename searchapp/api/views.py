@@ -1,11 +1,14 @@
-"""What all routes share, and the routes that only read."""
+"""What all routes share, the view of an operation, and the routes for monitors."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from django.db import Error
-from django.http import HttpRequest, JsonResponse, QueryDict
+from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
+from django.urls import URLPattern, path
 from django.utils.functional import cached_property
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_safe
 from pydantic_core import to_json
 from rest_framework import exceptions
 from rest_framework.parsers import FormParser, JSONParser
@@ -14,27 +17,20 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView, exception_handler
 
+from searchapp.access.callers import BadToken, Caller, bearer_secret, token_for
 from searchapp.access.context import Context
 from searchapp.api.auth import caller_of
-from searchapp.api.openapi import BUSY, documented
-from searchapp.citations.changed_notes import ChangedNotesParameters, changed_notes
-from searchapp.citations.claims import parse_claims
-from searchapp.citations.verdicts import verify
-from searchapp.models import SourceCollection
+from searchapp.api.openapi import ANSWER_TYPES, documented
+from searchapp.models import SourceCollection, Token
 from searchapp.notes.store import Outdated, Refused
-from searchapp.operations.payloads import (
-    Asked,
-    answer_json,
-    changed_notes_json,
-    reading_json,
-    search_json,
-    verdicts_json,
-)
-from searchapp.operations.search import run_search, search_of, search_the_web, web_query_of
-from searchapp.operations.sources import files_for, list_collections, read_for
+from searchapp.operations import table
+from searchapp.operations.lint import finding_counts
+from searchapp.operations.metrics import exposition
+from searchapp.operations.operation import Operation
+from searchapp.operations.payloads import Asked, coverages, with_urls
+from searchapp.operations.readiness import why_not_ready
 from searchapp.operations.submissions import KeyReused
-from searchapp.query import parameters
-from searchapp.query.answers import OVERLOADED, Answer
+from searchapp.query.answers import OVERLOADED
 from searchapp.query.parameters import Parameters, as_query, require_utf_8
 from searchapp.query.query import Values
 from searchapp.runtime import limits
@@ -55,6 +51,13 @@ class _QuickJSON(JSONRenderer):
 class Endpoint(APIView):
     renderer_classes = [_QuickJSON]
 
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """What nearly all clients send needs no parsing."""
+        if request.META.get("HTTP_ACCEPT", "*/*") in ("*/*", "application/json"):
+            renderer = self.get_renderers()[0]
+            return renderer, renderer.media_type
+        return super().perform_content_negotiation(request, force)
+
     @cached_property
     def ctx(self) -> Context:
         return Context(caller_of(self.request))
@@ -73,15 +76,6 @@ class Endpoint(APIView):
         require_utf_8(self.request)
         return parameters.parse(as_query(self.given))
 
-    def answer(self, answer: Answer[Any], status: int = 200) -> Response:
-        retry = retry_after([answer])
-        return Response(answer_json(answer, self.asked), 503 if retry else status, headers=retry)
-
-
-def retry_after(answers: Iterable[Answer[Any]]) -> dict[str, str]:
-    overloaded = any(answer.coverage.has(OVERLOADED) for answer in answers)
-    return {"Retry-After": str(limits.RETRY_AFTER_SECONDS)} if overloaded else {}
-
 
 def handle_error(error: Exception, context: dict[str, Any]) -> Response | None:
     """Give the layers' errors DRF's usual shapes."""
@@ -99,14 +93,10 @@ def handle_error(error: Exception, context: dict[str, Any]) -> Response | None:
     return exception_handler(error, context)
 
 
-class _Searching(Endpoint):
-    """A paste may be too long for a URL, so the same parameters are taken as a JSON object."""
-
-    parser_classes = [JSONParser, FormParser]
-    only_reads = True
-
+class _OperationView(Endpoint):
     @cached_property
     def given(self) -> dict[str, list[Any]]:
+        """What takes GET or POST takes the same parameters as a JSON object or a form."""
         body = self.request.data if self.request.method == "POST" else {}
         if not isinstance(body, dict):
             raise InvalidInput("q", "The body must be a JSON object of parameters.")
@@ -117,112 +107,45 @@ class _Searching(Endpoint):
                 given[name] = [*given.get(name, ()), *values]
         return given
 
-
-def search_view(layer: str | None, takes: type[Parameters], answer: str, description: str) -> Any:
-    """Without a `layer`, the parameters name the layers, and the answer has a part for each."""
-    name, busy = f"search_{layer}" if layer else "search", BUSY if layer == "sources" else None
-
-    class SearchView(_Searching):
-        __doc__ = description
-
-        @documented(name, answer, [takes], unavailable=busy)
-        def get(self, request: Request) -> Response:
-            search = search_of(self.ctx, self.parse(takes), layer)
-            answers = run_search(self.ctx, search)
-            if layer:
-                return self.answer(answers[layer])
-            payload = search_json(search.query.text, answers, self.asked)
-            return Response(payload, headers=retry_after(answers.values()))
-
-        @documented(f"{name}_by_post", answer, body=takes, unavailable=busy)
-        def post(self, request: Request) -> Response:
-            """The same search, for a Query too long for a URL. This changes nothing."""
-            return self.get(request)
-
-    return SearchView.as_view()
-
-
-search = search_view(None, parameters.SearchParameters, "Search", "Search several layers at once.")
-search_sources = search_view(
-    "sources",
-    parameters.SourceSearchParameters,
-    "SourceHits",
-    "Search Sources: one hit for each matching line, or ranked passages.",
-)
-search_notes = search_view(
-    "notes",
-    parameters.NoteSearchParameters,
-    "NoteHits",
-    "Search notes: one hit for each matching note.",
-)
-
-
-class WebSearchView(Endpoint):
-    """Search the web."""
-
-    @documented(
-        "search_web",
-        "WebHits",
-        [parameters.WebSearchParameters],
-        refusals=[429],
-        unavailable="No provider answered.",
-    )
-    def get(self, request: Request) -> Response:
-        query = web_query_of(self.parse(parameters.WebSearchParameters))
-        answer = search_the_web(self.ctx, query)
-        return self.answer(answer, 503 if answer.coverage.status == "unavailable" else 200)
-
-
-class CollectionsView(Endpoint):
-    """List the Source Collections that the caller may search."""
-
-    @documented("list_collections", "Collections")
-    def get(self, request: Request) -> Response:
-        self.parse()
-        return self.answer(list_collections(self.ctx))
-
-
-class FilesView(Endpoint):
-    """List Sources by glob, or what is not a Source and why."""
-
-    @documented("list_files", "Files", [parameters.FilesParameters], unavailable=BUSY)
-    def get(self, request: Request) -> Response:
-        return self.answer(files_for(self.ctx, self.parse(parameters.FilesParameters)))
-
-
-class ReadView(Endpoint):
-    """Read lines of a Source."""
-
-    @documented("read_source", "Reading", [parameters.ReadParameters], refusals=[404])
-    def get(self, request: Request) -> Response:
-        reading = read_for(self.ctx, **self.parse(parameters.ReadParameters))
-        return Response(reading_json(reading, self.asked))
-
-
-class VerifyView(Endpoint):
-    """Check whether the lines that Citations name still stand. This changes nothing.
-
-    A `quote` is a part of the lines, all of them, or a "Copy quote" block. With one, `changed` has
-    a `diff` even without history. `moved` has the `heading` that the lines now stand under, and
-    `may_be_twin` where no history proves the move of a single line.
-    """
-
-    parser_classes = [JSONParser]
-    only_reads = True
-
-    @documented("list_changed_notes", "ChangedNotes", [ChangedNotesParameters], refusals=[405])
-    def get(self, request: Request) -> Response:
-        """List the notes whose cited lines have changed. Only a null `cursor` ends the list."""
-        if "notes" not in request.query_params:
+    def respond(self, operation: Operation[Any]) -> Response:
+        if operation is table.list_changed_notes and "notes" not in self.given:
             raise exceptions.MethodNotAllowed("GET", "POST Citations, or GET `?notes=changed`.")
-        answer = changed_notes(self.ctx, **self.parse(ChangedNotesParameters))
-        return Response(changed_notes_json(answer, self.asked))
+        if "GET" in operation.methods:
+            values = self.parse(operation.parameters)
+        else:
+            Parameters.parse(self.request.GET)
+            body: Any = self.request.data
+            values = operation.parameters.parse(body)
+        answer = operation.run(self.ctx, values)
+        is_busy = any(coverage.has(OVERLOADED) for coverage in coverages(answer))
+        is_down = operation is table.search_web and answer.coverage.status == "unavailable"
+        status = 503 if (is_busy or is_down) and 503 in operation.errors else 200
+        retry = {"Retry-After": str(limits.RETRY_AFTER_SECONDS)} if is_busy else {}
+        return Response(with_urls(answer.as_json(), self.asked), status, headers=retry)
 
-    @documented("verify_citations", "Verdicts", body="Claims")
-    def post(self, request: Request) -> Response:
-        self.parse()
-        claims = parse_claims(request.data)
-        return Response(verdicts_json(verify(self.ctx, claims)))
+
+def route(*operations: Operation[Any]) -> URLPattern:
+    """Serve operations that share a path and only read, and put them in the OpenAPI document."""
+    members: dict[str, Any] = {"only_reads": True, "parser_classes": [JSONParser]}
+    for operation in operations:
+        ANSWER_TYPES[operation.shape] = operation.answer_type
+        members |= {method.lower(): _handler(operation, method) for method in operation.methods}
+        if operation.methods == table.GET_OR_POST:
+            members["parser_classes"].append(FormParser)
+    view: type[APIView] = type("OperationView", (_OperationView,), members)
+    return path(operations[0].path.removeprefix("/"), view.as_view())
+
+
+def _handler(operation: Operation[Any], method: str) -> Any:
+    def handler(view: _OperationView, request: Request) -> Response:
+        return view.respond(operation)
+
+    name, handler.__doc__ = operation.run.__name__, operation.run.__doc__
+    if method == "POST" and "GET" in operation.methods:
+        name += "_by_post"
+    body = operation.parameters if method == "POST" else None
+    query = [operation.parameters] if operation.parameters.declared() and not body else []
+    return documented(name, operation.shape, query, body=body, refusals=operation.errors)(handler)
 
 
 def health(request: HttpRequest) -> JsonResponse:
@@ -232,3 +155,27 @@ def health(request: HttpRequest) -> JsonResponse:
         fault = {"status": "the database does not answer", "detail": storage_fault(error)}
         return JsonResponse(fault, status=503)
     return JsonResponse({"status": "ok"})
+
+
+def readiness(request: HttpRequest) -> JsonResponse:
+    answer = health(request)
+    if answer.status_code == 200 and (why := why_not_ready()):
+        return JsonResponse({"status": why}, status=503)
+    return answer
+
+
+@csrf_exempt
+@require_safe
+@never_cache
+def metrics(request: HttpRequest) -> HttpResponse:
+    """For Prometheus. It takes a token even under public read."""
+    try:
+        if (secret := bearer_secret(request)) is None:
+            raise BadToken("Send `Authorization: Bearer TOKEN`.")
+        token = token_for(secret, Token.Purpose.METRICS)
+    except BadToken as error:
+        challenge = {"WWW-Authenticate": "Bearer"}
+        return JsonResponse({"detail": str(error)}, status=401, headers=challenge)
+    caller = Caller.of(request, token.user, token)
+    findings = finding_counts(Context(caller))
+    return HttpResponse(exposition(caller, findings), "text/plain; version=0.0.4; charset=utf-8")

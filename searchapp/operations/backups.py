@@ -46,7 +46,7 @@ def write_backup(target: Path) -> None:
         else:
             with _backup_connection(draft), transaction.atomic():
                 run_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-                _migrate(_ALIAS)
+                _migrate_backup()
                 _copy(DEFAULT_DB_ALIAS, _ALIAS)
         with draft.open("rb") as written:
             os.fsync(written.fileno())
@@ -77,7 +77,7 @@ def restore_backup(source: Path, scratch: Path, *, force: bool) -> Path | None:
                 raise InvalidInput("file", f"{source} is not a backup of HLD Search.")
             if unknown_migrations(MigrationLoader(connections[_ALIAS])):
                 raise InvalidInput("file", f"{source} is from a newer version of HLD Search.")
-            _migrate(_ALIAS)
+            _migrate_backup()
         replaced = back_up_before("restoring") if has_data else None
         with _backup_connection(copy), transaction.atomic(), keeping_ids():
             _copy(_ALIAS, DEFAULT_DB_ALIAS)
@@ -102,8 +102,8 @@ def _copy(source: str, target: str) -> None:
             cursor.execute(statement)
 
 
-def _migrate(alias: str) -> None:
-    call_command("migrate", database=alias, verbosity=0, interactive=False, skip_checks=True)
+def _migrate_backup() -> None:
+    call_command("migrate", database=_ALIAS, verbosity=0, interactive=False, skip_checks=True)
 
 
 @contextmanager

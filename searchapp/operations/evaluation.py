@@ -22,7 +22,6 @@ from searchapp.runtime import limits
 from searchapp.runtime.errors import InvalidInput, NotFound
 from searchapp.sources.read import open_source
 from searchapp.sources.results import SourceHit
-from searchapp.text.decoding import decode_file
 from searchapp.text.matching import Phrase, fold
 
 _RANKED = 10
@@ -42,9 +41,9 @@ class Case:
     kind: str | None
 
 
-def read_cases(data: bytes) -> list[Case]:
+def read_cases(text: str) -> list[Case]:
     """Read JSON Lines or a JSON list."""
-    cases = [_case(place, value) for place, value in _values(decode_file(data))]
+    cases = [_case(place, value) for place, value in _values(text)]
     if not cases:
         raise InvalidInput("set", "It holds no Query.")
     return cases

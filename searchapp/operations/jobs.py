@@ -15,6 +15,7 @@ from django.conf import settings
 from django.db import Error, connections
 from filelock import FileLock, Timeout
 
+from searchapp.alerts.firings import forget_old_firings
 from searchapp.collections import pulls
 from searchapp.notes.mirror.sync import sync_or_say_why
 from searchapp.operations import indexes
@@ -75,9 +76,11 @@ class Job:
             self._run()
             return
         # On a full disk, `_last` alone remembers the run.
-        with suppress(Timeout, OSError), FileLock(self._file.with_suffix(".lock"), blocking=False):
+        lock = FileLock(self._file.with_suffix(".lock"), mode=0o600, blocking=False)
+        with suppress(Timeout, OSError), lock:
             if self._is_due():
                 self._run()
+                self._file.touch(mode=0o600)
                 self._file.write_text(json.dumps(self._last))
 
     def _is_due(self) -> bool:
@@ -115,6 +118,7 @@ def _table(*, with_sync: bool) -> list[Job]:
         Job("notes-index", 2, "worker", indexes.update_notes_index),
         Job("killed-imports", 2, "worker", indexes.finish_a_killed_import),
         Job("unused-texts", 6 * 3600, "host", indexes.sweep_texts, slow=True, at_start=False),
+        Job("old-firings", 3600, "host", forget_old_firings),
     ]
     if settings.HLD_OIDC_ISSUER:
         from searchapp.access.sso.backend import recheck_those_due  # Slow to import.

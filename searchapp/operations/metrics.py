@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import count, product
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,7 +23,7 @@ from searchapp.access.collections import collections_for
 from searchapp.notes.coverage import synced_at
 from searchapp.operations import jobs
 from searchapp.operations.indexes import notes_index_age
-from searchapp.query.answers import Coverage, Status
+from searchapp.query.answers import Coverage, Fit, Status
 from searchapp.query.query import Mode
 from searchapp.sources.index import freshness
 from searchapp.sources.index.versions import sources_engine
@@ -59,6 +60,8 @@ def record_search(layer: str, mode: str, coverage: Coverage, seconds: float) -> 
     if counts := _counts():
         counts.searches.labels(layer, mode, coverage.status).inc()
         counts.seconds.labels(layer, mode).observe(seconds)
+        if coverage.fit:
+            counts.fits.labels(coverage.fit).inc()
         if coverage.status != "complete":
             counts.incomplete.labels(layer, coverage.status, _cause(coverage)).inc()
 
@@ -97,9 +100,8 @@ class _Counts:
             _prepare(_folder() / f"{kind}_{slot}.db")
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(_folder())
         values.ValueClass = values.MultiProcessValue(lambda: slot)  # type: ignore[no-untyped-call]
-        self.searches = Counter(
-            "hldsearch_searches", "Searches of a layer.", ["layer", "mode", "status"], registry=None
-        )
+        counter = partial(Counter, namespace="hldsearch", registry=None)
+        self.searches = counter("searches", "Searches of a layer.", ["layer", "mode", "status"])
         self.seconds = Histogram(
             "hldsearch_search_duration_seconds",
             "How long a layer took to answer.",
@@ -107,13 +109,12 @@ class _Counts:
             buckets=_BUCKETS,
             registry=None,
         )
-        self.incomplete = Counter(
-            "hldsearch_incomplete_answers",
-            "Answers that were not complete.",
-            ["layer", "status", "reason"],
-            registry=None,
-        )
+        causes = ["layer", "status", "reason"]
+        self.incomplete = counter("incomplete_answers", "Answers that were not complete.", causes)
+        self.fits = counter("searches_by_fit", "Ranked searches of Sources.", ["fit"])
         # Prometheus sees no increase in a series that begins at 1.
+        for fit in get_args(Fit):
+            self.fits.labels(fit)
         for layer, mode in [*product(("sources", "notes"), get_args(Mode)), ("web", WEB_MODE)]:
             self.seconds.labels(layer, mode)
             for status in get_args(Status):
@@ -138,19 +139,19 @@ def _is_readable(file: Path) -> bool:
     return False
 
 
-def exposition(caller: Caller) -> bytes:
+def exposition(caller: Caller, findings: dict[str, int]) -> bytes:
     """Give Prometheus's text format, naming only the collections that the caller may see."""
     from prometheus_client import generate_latest
     from prometheus_client.multiprocess import MultiProcessCollector
 
     _counts()
     files = [str(file) for file in sorted(_folder().glob("*.db")) if _is_readable(file)]
-    families = [*MultiProcessCollector.merge(files), *_gauges(caller)]  # type: ignore[no-untyped-call]
+    families = [*MultiProcessCollector.merge(files), *_gauges(caller, findings)]  # type: ignore[no-untyped-call]
     collector: Any = SimpleNamespace(collect=lambda: families)
     return generate_latest(collector)
 
 
-def _gauges(caller: Caller) -> Iterator[Any]:
+def _gauges(caller: Caller, findings: dict[str, int]) -> Iterator[Any]:
     from prometheus_client.core import GaugeMetricFamily as Gauge
 
     def ages(name: str, since: str, *labels: str) -> Gauge:
@@ -169,7 +170,10 @@ def _gauges(caller: Caller) -> Iterator[Any]:
     for job in jobs.running:
         runs.add_metric([job.name], _age(job.last_run().succeeded_at))
     notes.add_metric([], notes_index_age())
-    yield from (indexes, pulls, runs, notes)
+    by_check = Gauge("hldsearch_lint_findings", "Findings of lint.", labels=["check"])
+    for check, number in findings.items():
+        by_check.add_metric([check], number)
+    yield from (indexes, pulls, runs, notes, by_check)
     if settings.MIND_API_URL:
         sync, moment = ages("sync", "the last good sync began"), synced_at()
         sync.add_metric([], _age(moment.timestamp() if moment else 0))

@@ -1,17 +1,15 @@
-"""Answers as JSON, the same from the API and from a command's `--json`."""
+"""Answers as they are sent, the same from the API, from MCP and from a command's `--json`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic
 from urllib.parse import quote, urlencode
 
 from django.conf import settings
 
-from searchapp.citations.results import ChangedNote, Verdict
-from searchapp.notes.read import NoteReading
 from searchapp.query.answers import JSON, Answer, Coverage, R, Record
 from searchapp.query.pastes import shortened
-from searchapp.sources.results import Reading
+from searchapp.query.query import LAYERS
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,11 @@ class Asked:
         return f"{settings.HLD_PUBLIC_URL or self.origin}{self.path}?{urlencode(kept, doseq=True)}"
 
 
+_NO_REQUEST = Asked("", {})
+# Users choose the keys of these, and a label may well be called `url`.
+_USERS_OWN = {"extra", "labels", "synonyms", "corrected", "completed"}
+
+
 @dataclass
 class Listed(Record, Generic[R]):
     """An Answer as it is sent."""
@@ -40,68 +43,36 @@ class Listed(Record, Generic[R]):
     count: int | None
     coverage: Coverage
 
-
-@dataclass
-class Verdicts(Record):
-    results: list[Verdict]
-    coverage: Coverage
+    @classmethod
+    def of(cls, answer: Answer[R]) -> "Listed[R]":
+        return cls(answer.results, None, answer.cursor, answer.count, answer.coverage)
 
 
-def with_public_url(result: JSON) -> JSON:
-    for name in ("url", "original_url"):
-        if result.get(name, "").startswith("/"):
-            result[name] = settings.HLD_PUBLIC_URL + result[name]
-    for link in [*(result.get("linked_from") or ()), *result.get("cited_by", ())]:
-        with_public_url(link)
-    return result
+def coverages(answer: Record) -> list[Coverage]:
+    """Give the coverage of an answer, or that of each of its layers."""
+    return [part.coverage for part in (answer, *vars(answer).values()) if hasattr(part, "coverage")]
 
 
-def answer_json(answer: Answer[Any], asked: Asked, **changes: Any) -> JSON:
-    following = asked.again(cursor=answer.cursor, **changes) if answer.cursor else None
-    sent = Listed(answer.results, following, answer.cursor, answer.count, answer.coverage).as_json()
-    if settings.HLD_PUBLIC_URL:
-        rule = sent["coverage"].get("alert", {}).get("rule") or {}
-        for result in (*sent["results"], *sent["coverage"]["problems"], rule):
-            with_public_url(result)
-    return sent
+def with_urls(data: JSON, asked: Asked = _NO_REQUEST, name: str = "") -> JSON:
+    """Make the URLs of an answer public, and fill in each `next`. `name` is that of a part."""
+    for key, value in data.items():
+        if isinstance(value, str):
+            if key in ("url", "original_url") and value.startswith("/"):
+                data[key] = settings.HLD_PUBLIC_URL + value
+        elif value and isinstance(value, dict | list) and key not in _USERS_OWN:
+            for part in value if isinstance(value, list) else [value]:
+                if isinstance(part, dict):
+                    with_urls(part, asked, key)
+    if "coverage" in data and data.get("cursor"):
+        layer = {"layers": name} if name in LAYERS else {}
+        data["next"] = asked.again(cursor=data["cursor"], **layer)
+    elif "citation" in data and "go_on" in data:
+        data["next"] = _rest_of(data, asked.origin)
+    return data
 
 
-def search_json(query: str, answers: Mapping[str, Answer[Any]], asked: Asked) -> JSON:
-    layers = {layer: answer_json(answer, asked, layers=layer) for layer, answer in answers.items()}
-    return {"query": query, **layers}
-
-
-def reading_json(reading: Reading, asked: Asked) -> JSON:
-    place = dict.fromkeys(("line", "context", "start", "end", "column", "unit", "about"))
-    return _read(reading, asked.again(**place | reading.go_on) if reading.go_on else None)
-
-
-def note_reading_json(reading: NoteReading) -> JSON:
-    whole = f"{settings.HLD_PUBLIC_URL}/api/notes/{quote(str(reading.id), safe='')}/"
-    return _read(reading, whole if reading.go_on else None)
-
-
-def verdicts_json(answer: Answer[Verdict]) -> JSON:
-    sent = Verdicts(answer.results, answer.coverage).as_json()
-    return sent | {"results": [*map(_verdict_json, answer.results)]}
-
-
-def changed_notes_json(answer: Answer[ChangedNote], asked: Asked) -> JSON:
-    sent = answer_json(answer, asked)
-    for result, note in zip(sent["results"], answer.results, strict=True):
-        result["citations"] = [*map(_verdict_json, note.citations)]
-    return sent
-
-
-def _verdict_json(verdict: Verdict) -> JSON:
-    current, sent = verdict.current, None
-    if isinstance(current, Reading):
-        source = {"collection": current.collection, "path": current.source_path}
-        sent = reading_json(current, Asked("/api/sources/read/", source))
-    elif current:
-        sent = note_reading_json(current)
-    return verdict.as_json() | {"current": sent}
-
-
-def _read(reading: Reading | NoteReading, following: str | None) -> JSON:
-    return with_public_url(replace(reading, next=following).as_json())
+def _rest_of(reading: JSON, origin: str) -> str:
+    if "id" in reading:
+        return f"{settings.HLD_PUBLIC_URL}/api/notes/{quote(str(reading['id']), safe='')}/"
+    source = {"collection": reading["collection"], "path": reading["source_path"]}
+    return Asked("/api/sources/read/", source, origin).again(**reading["go_on"])

@@ -9,10 +9,14 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
+from django.db import DatabaseError
 from django.utils.functional import cached_property
 
 from searchapp.access.context import Context
+from searchapp.alerts.firings import rules_learnt
+from searchapp.alerts.reading import names_in
 from searchapp.citations.cited_by import count_citing_notes
+from searchapp.citations.learned import notes_for
 from searchapp.collections.collection import Collection
 from searchapp.collections.files.globs import Globs
 from searchapp.engine.interface import Searcher, one_search
@@ -43,6 +47,8 @@ from searchapp.web.query import WebQuery
 from searchapp.web.search import Throttled, search_web
 
 logger = logging.getLogger(__name__)
+
+_NOTES = 10
 
 
 @dataclass(frozen=True)
@@ -146,13 +152,19 @@ def start_search(
         unquoted = replace(search, tree=search.tree.without_quotes(), layers=local)
         answers, _ = start_search(ctx, unquoted)
     elif "sources" in answers:
-        _count_citing_notes(ctx, answers["sources"])
         coverage, where = answers["sources"].coverage, search.narrowing
-        if coverage.fit is not ABSENT and not (search.paging.cursor or search.paging.skip):
+        leads = coverage.fit is not ABSENT and not (search.paging.cursor or search.paging.skip)
+        _add_notes(ctx, answers["sources"], leading=leads)
+        if leads:
             is_filtered = where.globs.narrows or len(plan.collections) < len(ctx.searchable)
-            said = fit_sentences(search.query.text, answers, is_filtered=is_filtered)
-            coverage.fit_sentences = list(said)
+            coverage.fit_sentences = list(fit_sentences(answers, is_filtered=is_filtered))
     return answers, futures.get("web")
+
+
+@one_search()
+def fit_of(ctx: Context, search: Search) -> Coverage:
+    """For a list of alerts, which is not to count as so many searches."""
+    return _search_layer(_Plan(ctx, search), "sources").coverage
 
 
 class _Plan:
@@ -176,6 +188,10 @@ class _Plan:
         search, names = self.search, {collection.name for collection in self.collections}
         others = [collection for collection in self.ctx.searchable if collection.name not in names]
         self.sources = RankedSources(self.collections, search.narrowing.globs, others)
+        if self.collections and (alerts := names_in(search.tree)):
+            # The rules in the collections are still found.
+            with suppress(DatabaseError):
+                self.sources.learnt = rules_learnt(alerts)
         corpora: list[Corpus] = []
         for layer in self._searched:
             # A layer that cannot be opened says so itself, when it is searched.
@@ -239,10 +255,12 @@ def _search_layer(plan: _Plan, layer: str) -> Answer[Any]:
     return search_sources(plan.collections, search.query, where.globs, paging, search.context)
 
 
-def _count_citing_notes(ctx: Context, answer: Answer[Any]) -> None:
+def _add_notes(ctx: Context, answer: Answer[Any], *, leading: bool) -> None:
     """The hits stand even if the notes cannot be read."""
     try:
         count_citing_notes(ctx, ctx.searchable, answer.results)
+        if leading:
+            answer.coverage.notes = notes_for(ctx, answer.coverage, answer.results)[:_NOTES] or None
     except Exception:
         logger.exception("Counting the notes that cite the hits failed.")
         detail = "Notes may cite these Sources, but could not be counted."

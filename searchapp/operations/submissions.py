@@ -19,11 +19,7 @@ _IGNORED_FIELDS = {"csrfmiddlewaretoken", "_save", "_continue", "_addanother"}
 
 
 class KeyReused(Exception):
-    def __init__(self) -> None:
-        super().__init__(
-            "This Idempotency-Key was used for a request with other values, so nothing was saved. "
-            "Give each new note a key of its own."
-        )
+    pass
 
 
 @transaction.atomic
@@ -41,7 +37,8 @@ def once(key: object, content: object, work: Callable[[], Any]) -> tuple[Any, bo
         submission.outcome = work()
         submission.save()
     elif submission.content != _digest(content):
-        raise KeyReused
+        why = "This Idempotency-Key was used for a request with other values, so nothing was saved."
+        raise KeyReused(f"{why} Give each new note a key of its own.")
     return submission.outcome, is_new
 
 

@@ -7,6 +7,8 @@ from django.utils import timezone
 from searchapp.models import FleetNote
 from searchapp.models.submission import Submission
 
+pytestmark = pytest.mark.both_databases
+
 JSON = "application/json"
 KEY = "Idempotency-Key"
 

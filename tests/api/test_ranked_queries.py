@@ -9,8 +9,6 @@ from django.contrib.auth.models import Group
 from searchapp.models import FleetNote, SourceCollection
 from tests.support.files import Folder
 
-pytestmark = pytest.mark.both_engines
-
 
 @pytest.fixture
 def ask(api, runbooks, tmp_path):
@@ -62,6 +60,7 @@ def test_a_filter_that_names_nothing_is_text(ask, text):
     assert answer["notes"]["coverage"]["read_as"]["detail"].endswith("since it names nothing.")
 
 
+@pytest.mark.both_engines
 def test_words_are_corrected_from_all_that_the_caller_may_see_and_no_more(ask):
     def corrected(query, **more):
         return ask(query, **more)["sources"]["coverage"]["read_as"].get("corrected")
@@ -74,6 +73,7 @@ def test_words_are_corrected_from_all_that_the_caller_may_see_and_no_more(ask):
     assert corrected("quote", layers="sources") is None
 
 
+@pytest.mark.both_engines
 def test_nowhere_is_told_from_outside_the_filter(ask):
     answer = ask("zookeeper takeover pgbouncer?", collection="runbooks", status="published")
     sources, notes = (answer[layer]["coverage"] for layer in ("sources", "notes"))

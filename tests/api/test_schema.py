@@ -8,7 +8,6 @@ from django.core.management import call_command
 
 from searchapp.api.openapi import EXAMPLES
 from searchapp.api.urls import urlpatterns
-from searchapp.operations.schemas import SHAPES
 
 CHECKS = [
     *("not_a_server_error", "status_code_conformance"),
@@ -16,6 +15,7 @@ CHECKS = [
 ]
 
 
+@pytest.mark.libraries
 def test_the_document_is_valid_and_has_every_route(api, client, tmp_path):
     call_command("spectacular", validate=True, fail_on_warn=True, file=tmp_path / "schema.yaml")
     routes = {
@@ -27,9 +27,10 @@ def test_the_document_is_valid_and_has_every_route(api, client, tmp_path):
     assert client.get("/api/schema/").status_code == 401
 
 
-@pytest.mark.parametrize("shape", EXAMPLES)
-def test_an_example_has_its_shape(shape):
-    jsonschema.validate(EXAMPLES[shape], SHAPES[shape])
+def test_each_example_has_its_shape(api):
+    shapes = api.get("/api/schema/").json()["components"]["schemas"]
+    for shape, example in EXAMPLES.items():
+        jsonschema.validate(example, shapes[shape])
 
 
 def test_schemathesis_finds_no_500_and_no_answer_outside_the_schema(on_sqlite, tmp_path):

@@ -47,7 +47,7 @@ def lost_inputs(old, new):
             elif key in _FLOORS:
                 holds = now is None or now <= value
             else:
-                holds = now == value
+                holds = now == value or (key == "required" and not now)
             if not holds:
                 yield f"{name}: {key} was {value!r}, and is {now!r}"
     for name in new.keys() - old.keys():

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import httpx
 
+from tests.support.stand_in import StandIn
+
 PROBE = Path(__file__).with_name("probe.py")
 
 
@@ -19,7 +21,7 @@ class Program:
     python: Path
     data: Path
 
-    def _options(self):
+    def _options(self, web=""):
         ours = ("HLD_", "BRAVE_", "MIND_", "DATABASE_URL", "DJANGO_", "PYTHONPATH")
         environment = {
             name: value
@@ -29,7 +31,7 @@ class Program:
         environment |= {
             "HLD_DATA_DIR": str(self.data),
             "HLD_BRAVE_URL": "",
-            "HLD_DUCKDUCKGO_URL": "",
+            "HLD_DUCKDUCKGO_URL": web,
             "NO_PROXY": "127.0.0.1,localhost",
             # `make` may have put ripgrep there, where a release would not look.
             "PATH": f"{os.environ['PATH']}:{PROBE.parents[2] / '.venv/bin'}",
@@ -60,8 +62,10 @@ class Program:
         log = self.data.with_suffix(".log")
         with (
             log.open("a") as errors,
+            # MCP lists `web_search` only while there is a provider.
+            StandIn() as web,
             subprocess.Popen(
-                command, stdout=subprocess.PIPE, stderr=errors, **self._options()
+                command, stdout=subprocess.PIPE, stderr=errors, **self._options(web.url)
             ) as server,
         ):
             try:

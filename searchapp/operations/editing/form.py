@@ -13,8 +13,8 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from searchapp.access.callers import Caller
-from searchapp.access.closed_places import closed_places
 from searchapp.access.context import Context
+from searchapp.access.nesting import closed_places
 from searchapp.models import FleetNote, NoteChange
 from searchapp.models.note import KEY_FIELDS, TEXT_FIELDS
 from searchapp.models.reference import place_of, references_in
