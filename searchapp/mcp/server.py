@@ -7,8 +7,7 @@ such as `null` as JSON.
 import json
 import logging
 from collections.abc import Awaitable, Callable
-from functools import cache, partial
-from importlib.metadata import version
+from functools import partial
 from typing import Any
 
 import anyio
@@ -21,24 +20,23 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.exceptions import MCPError
-from pydantic import ValidationError
 
+from searchapp import __version__
 from searchapp.access.callers import Caller
 from searchapp.access.context import Context
 from searchapp.mcp.tools import TOOLS, Tool
-from searchapp.mcp.writing import WRITING_TOOLS
 from searchapp.notes.store import Refused
+from searchapp.operations.table import search_web
 from searchapp.query.answers import JSON
-from searchapp.runtime.errors import InvalidInput, NotFound
+from searchapp.runtime.errors import NotFound
 from searchapp.runtime.storage import storage_fault
-from searchapp.web.search import Throttled
+from searchapp.web.search import Throttled, web_is_on
 
 logger = logging.getLogger(__name__)
 
 # Runs a call off the event loop, where Django's ORM may be used.
 Runner = Callable[[Callable[[Caller], types.CallToolResult]], Awaitable[types.CallToolResult]]
 
-_VERSION = version("hldsearch")
 _INSTRUCTIONS = (
     "The team's runbooks, scripts and fleet notes. Work in a loop: discover (list_collections, "
     "glob_sources), search, read (read_source, read_note), and cite. Quote text exactly, each "
@@ -51,21 +49,22 @@ _WHERE_TO_LOOK = "search gives paths and ids that exist; so do list_collections 
 
 
 def _server(run: Runner, *, writes: bool) -> Server[Any]:
-    tools = TOOLS | WRITING_TOOLS if writes else TOOLS
+    tools = {name: tool for name, tool in TOOLS.items() if writes or not tool.operation.writes}
 
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[*map(_described, tools)])
+        offered = [t for t in tools.values() if t.operation is not search_web or web_is_on()]
+        return types.ListToolsResult(tools=[*map(_described, offered)])
 
     async def call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
         if call.name not in tools:
             message = f"There is no tool {call.name!r}. There are: {', '.join(tools)}."
-            message += _HOW_TO_WRITE if call.name in WRITING_TOOLS else ""
+            message += _HOW_TO_WRITE if call.name in TOOLS else ""
             raise MCPError(types.INVALID_PARAMS, message)
         return await run(partial(_call, tools[call.name], call.arguments or {}))
 
     return Server(
         "hldsearch",
-        version=_VERSION,
+        version=__version__,
         title="HLD Search",
         instructions=_INSTRUCTIONS + _ON_WRITING if writes else _INSTRUCTIONS,
         on_list_tools=list_tools,
@@ -78,34 +77,24 @@ def _refusal(message: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
 
 
-@cache
-def _described(name: str) -> types.Tool:
-    tool = (TOOLS | WRITING_TOOLS)[name]
-    arguments = tool.arguments.model_json_schema()
-    # A title only repeats a name, and an agent pays for each word.
-    for schema in (arguments, *arguments["properties"].values()):
-        schema.pop("title", None)
+def _described(tool: Tool) -> types.Tool:
     return types.Tool(
-        name=name,
-        description=" ".join((tool.run.__doc__ or "").split()),
-        input_schema=arguments,
-        output_schema=tool.answer,
+        name=tool.name,
+        description=" ".join(tool.description.split()),
+        input_schema=tool.input_schema(),
+        # The fields of the answers are in the API's schema. Here they would triple the list.
+        output_schema={"type": "object"},
         annotations=types.ToolAnnotations(
-            read_only_hint=name not in WRITING_TOOLS,
+            read_only_hint=not tool.operation.writes,
             destructive_hint=False,
-            open_world_hint=tool.reaches_outside,
+            open_world_hint=tool.operation is search_web,
         ),
     )
 
 
 def _call(tool: Tool, arguments: JSON, caller: Caller) -> types.CallToolResult:
-    name = tool.run.__name__
     try:
-        answer = tool.run(Context(caller), tool.asked(arguments))
-    except ValidationError as error:
-        return _refusal(_first_fault(tool, error))
-    except InvalidInput as error:
-        return _refusal(tool.in_its_terms(f"`{error.parameter}`: {error}"))
+        answer = tool.call(Context(caller), arguments)
     except NotFound as error:
         return _refusal(f"{error} {_WHERE_TO_LOOK}")
     except (Throttled, Refused) as error:
@@ -113,20 +102,10 @@ def _call(tool: Tool, arguments: JSON, caller: Caller) -> types.CallToolResult:
     except Exception as error:
         if cause := storage_fault(error):
             return _refusal(cause)
-        logger.exception("The tool %s failed.", name)
-        return _refusal(f"{name} failed. The server's log has the cause.")
+        logger.exception("The tool %s failed.", tool.name)
+        return _refusal(f"{tool.name} failed. The server's log has the cause.")
     text = json.dumps(answer, ensure_ascii=False, separators=(",", ":"))
     return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=answer)
-
-
-def _first_fault(tool: Tool, error: ValidationError) -> str:
-    # An unknown argument goes first, since it is often a required one under the wrong name.
-    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    argument = fault["loc"][0] if fault["loc"] else "arguments"
-    if fault["type"] == "extra_forbidden":
-        known = ", ".join(tool.arguments.model_fields) or "none"
-        return f"There is no argument `{argument}`. There are: {known}."
-    return f"`{argument}`: {fault['msg']}."
 
 
 def answer(request: HttpRequest, caller: Caller) -> HttpResponse:

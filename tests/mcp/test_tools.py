@@ -5,6 +5,7 @@ import pytest
 from django.contrib.auth.models import Group
 from django.test import Client
 
+from searchapp.api.schemas import schema_of
 from searchapp.mcp.tools import TOOLS
 from searchapp.models import FleetNote, SourceCollection, Token
 from searchapp.runtime import limits
@@ -26,7 +27,8 @@ def call(api):
         result = post(api, name, arguments).json()["result"]
         if result["isError"]:
             return result["content"][0]["text"]
-        jsonschema.validate(result["structuredContent"], TOOLS[name].answer)
+        shape = schema_of(TOOLS[name].operation.answer_type)
+        jsonschema.validate(result["structuredContent"], shape)
         assert json.loads(result["content"][0]["text"]) == result["structuredContent"]
         return result["structuredContent"]
 
@@ -108,7 +110,7 @@ def test_the_collection_of_a_path_is_found(call, runbooks):
     [
         ("search", {"q": "x"}, "There is no argument `q`. There are: query, mode"),
         ("search", {"query": ""}, "`query`: The Query is empty"),
-        ("search", {"query": "x", "mode": "fuzzy"}, "'ranked', 'exact' or 'regex'"),
+        ("search", {"query": "x", "mode": "fuzzy"}, "not one of ranked, exact, regex"),
         ("search", {"query": "x", "collection": "nope"}, "There are: runbooks"),
         ("search", {"query": "x", "layers": ["web"]}, "Call web_search"),
         ("search", {"query": "(", "mode": "regex"}, "Unclosed group"),
@@ -121,6 +123,75 @@ def test_the_collection_of_a_path_is_found(call, runbooks):
 def test_an_error_says_what_to_do(call, runbooks, name, arguments, lesson):
     runbooks.write({"a.md": "x"})
     assert lesson in call(name, **arguments)
+
+
+def listing(client):
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    accept = {"Accept": "application/json, text/event-stream"}
+    return client.post("/mcp", message, content_type="application/json", headers=accept).json()
+
+
+def test_the_list_of_all_tools_is_under_10_kb(writer, settings):
+    settings.HLD_DUCKDUCKGO_URL = "http://127.0.0.1:9/"
+    listed = listing(writer)
+    assert [tool["name"] for tool in listed["result"]["tools"]] == list(TOOLS)
+    assert len(json.dumps(listed)) < 10_000
+
+
+def test_the_web_is_not_offered_while_it_is_off(api, call):
+    assert "web_search" not in [tool["name"] for tool in listing(api)["result"]["tools"]]
+    assert call("web_search", query="x")["coverage"]["problems"][0]["reason"] == "off"
+
+
+def test_a_hits_path_wins_over_a_printed_one_only_for_an_agent(api, call, runbooks):
+    runbooks.write({"a.md": "outer", "runbooks/a.md": "inner"})
+    assert call("read_source", source_path="runbooks/a.md")["text"] == "inner"
+    outer = api.get("/api/sources/read/", {"path": "runbooks/a.md"}).json()
+    assert outer["text"] == call("read_source", source_path=outer["citation"])["text"] == "outer"
+
+
+def test_a_printed_path_is_read_at_its_line(call, runbooks):
+    runbooks.write({"a b.md": "one\ntwo: 2\nthree", "at:2": "whole\nname"})
+    for printed in ("runbooks/a b.md:2", "runbooks/a b.md:2:two: 2", "a b.md:2:"):
+        assert call("read_source", source_path=printed)["text"] == "two: 2"
+    assert call("read_source", source_path="runbooks/a b.md:2", start=3)["text"] == "three"
+    assert call("read_source", source_path="a b.md:2", unit="section")["end_line_number"] == 3
+    assert call("read_source", source_path="runbooks/at:2")["text"] == "whole\nname"
+    assert "no Source runbooks" in call("read_source", source_path="runbooks")
+    assert "no Source b.md" in call("read_source", source_path="runbooks/b.md:2")
+
+
+def test_a_citation_is_read_where_its_lines_now_stand(call, runbooks):
+    text = "# Steps\n\nDrain the node.\nReboot it.\n"
+    citation = runbooks.write({"a b.md": text}).read("a b.md", start=3, end=4).citation
+
+    def read(**more):
+        reading = call("read_source", source_path=citation, **more)
+        return reading["line_number"], reading["text"], reading.get("warning", "")[:24]
+
+    assert read() == (3, "Drain the node.\nReboot it.", "")
+    assert read(unit="section") == (1, text.strip(), "")
+    runbooks.write({"a b.md": "New.\n" + text})
+    assert read() == (4, "Drain the node.\nReboot it.", "The Citation is `moved`.")
+    runbooks.write({"a b.md": text.replace("Reboot", "Keep")})
+    assert read() == (3, "Drain the node.\nKeep it.", "The Citation is `changed")
+    assert "12 hex digits" in call("read_source", source_path=citation[:-1])
+    SourceCollection.objects.update(restricted=True)
+    assert "no such Source" in call("read_source", source_path=citation)
+
+
+def test_a_note_is_read_as_a_source_is(call):
+    FleetNote.objects.create(id=7, subject="Subject", body="1\n2\n3\n4\n5")
+
+    def read(path, **more):
+        return call("read_source", source_path=path, **more)
+
+    assert read("note:7") == call("read_note", id=7) == read("note:7:5", unit="section")
+    assert read("note:7:5:5")["text"] == "3\n4\n5"
+    subject = read("note:7", start=0, end=0)
+    assert (subject["text"], read(subject["citation"])) == ("Subject", subject)
+    assert "`start`" in read("note:7", start=-1)
+    assert "There is no note 8." in read("note:8")
 
 
 def test_an_unknown_tool_is_a_protocol_error(api):

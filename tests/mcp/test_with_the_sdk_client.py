@@ -7,8 +7,6 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-pytestmark = pytest.mark.command_libraries
-
 GUIDE = "# Errors\n\n## Restarts\n\nWarning: page first.\n\nDEP-1042: restart limit exceeded\n"
 LITERALS = ["null", "true", '{"a":1}']
 
@@ -22,7 +20,7 @@ async def answer_of(client, name, **arguments):
 async def ask_read_cite_and_verify(client, folder):
     call = partial(answer_of, client)
     tools = (await client.list_tools()).tools
-    assert len(tools) == 7
+    assert len(tools) == 8
     assert all(tool.annotations.read_only_hint and tool.output_schema for tool in tools)
     assert (await call("list_collections"))["results"][0]["name"] == "runbooks"
     assert (await call("glob_sources", pattern="*.md"))["count"] == 1
@@ -79,6 +77,7 @@ def test_ask_read_cite_and_verify(hldsearch, folder, transport, protocol):
 
 
 @pytest.mark.parametrize(("transport", "right"), [("stdio", "--write"), ("http", "--own-notes")])
+@pytest.mark.libraries
 def test_write_a_note_and_meet_it_again(hldsearch, folder, transport, right):
     as_an_agent(write_a_note_and_meet_it_again, hldsearch, folder, transport, "auto", right)
     assert "Do not page" in hldsearch.run("verify", "--notes", status=1).stdout

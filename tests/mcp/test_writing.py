@@ -1,10 +1,10 @@
-import jsonschema
 import pytest
 from django.test import Client
 
-from searchapp.mcp.writing import WRITING_TOOLS
 from searchapp.models import FleetNote, NoteChange, Token
 from tests.mcp.test_tools import post
+
+pytestmark = pytest.mark.both_databases
 
 
 @pytest.fixture
@@ -16,7 +16,8 @@ def call(client, name, **arguments):
     result = post(client, name, arguments).json()["result"]
     if result["isError"]:
         return result["content"][0]["text"]
-    jsonschema.validate(result["structuredContent"], WRITING_TOOLS[name].answer)
+    fields = {"id", "subject", "tags", "status", "version", "url", "cites"}
+    assert result["structuredContent"].keys() == fields
     return result["structuredContent"]
 
 
@@ -27,7 +28,7 @@ def test_a_token_that_only_reads_has_no_tool_that_writes(api):
 
 def test_an_agent_writes_and_appends_and_learns_of_a_wrong_citation(agent, runbooks):
     citation = runbooks.write({"a.md": "step"}).read("a.md", line=1).citation
-    written = call(agent, "write_note", subject="S", body=f"one {citation}", tags="db, pg")
+    written = call(agent, "write_note", subject="S", body=f"one {citation}", tags="db, pg,")
     assert written["cites"] == [{"citation": citation, "state": "unchanged"}]
     added = call(agent, "append_to_note", id=written["id"], text="runbooks/b.md#L1@0123456789ab")
     assert (added["version"], added["cites"][0]["state"]) == (2, "gone")
