@@ -5,8 +5,9 @@ import os
 import sys
 import time
 from argparse import RawDescriptionHelpFormatter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -21,10 +22,9 @@ from searchapp.collections import pulls
 from searchapp.management.database import prepare_schema
 from searchapp.management.relay import standard_streams
 from searchapp.operations.shared_index import name_the_installation
-from searchapp.query.answers import JSON, Answer, R
-from searchapp.query.paging import cursor_kind
-from searchapp.query.query import Values
+from searchapp.query.answers import JSON
 from searchapp.runtime.errors import InvalidInput, NotFound
+from searchapp.text.decoding import decode_file
 
 NOTHING_FOUND = 1
 ERROR = 2
@@ -40,12 +40,16 @@ _DJANGO_OPTIONS = {
 }
 
 
-class Declined(Exception):
-    """The server will not run this relayed command, so the command runs in its own process."""
-
-
 def fail(*lines: str) -> CommandError:
     return CommandError("\n  ".join(map(printable, lines)), returncode=ERROR)
+
+
+def read_input(name: str) -> str:
+    """Read a file, or standard input for `-`."""
+    try:
+        return decode_file(sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes())
+    except OSError as error:
+        raise fail(f"Cannot read {name}: {error.strerror}.") from None
 
 
 def printable(text: str) -> str:
@@ -86,13 +90,8 @@ class HLDCommand(BaseCommand):
             super().run_from_argv([*argv[:2], *self.arranged(argv[2:])])
             sys.stdout.flush()
 
-    def decline_if(self, might_differ: object) -> None:
-        """Hand a relayed command back if running it locally might give another answer."""
-        if self.is_relayed and might_differ:
-            raise Declined
-
     def execute(self, *args: Any, **options: Any) -> Any:
-        if not self.is_relayed and not settings.HLD_SERVER_URL:
+        if not self.is_relayed and settings.HLD_HAS_DATA:
             prepare_schema()
             name_the_installation()
             if self.reads_sources:
@@ -143,28 +142,3 @@ class HLDCommand(BaseCommand):
 
     def say_json(self, payload: JSON) -> None:
         self.stdout.write(json.dumps(payload, indent=2, ensure_ascii=self.stdout.isatty()))
-
-    def remark_on(self, answer: Answer[Any]) -> None:
-        for detail in dict.fromkeys(problem.detail for problem in answer.coverage.named_problems()):
-            self.remark(detail)
-        if answer.cursor:
-            self.remark(f"For more {cursor_kind(answer.cursor)}, add --cursor {answer.cursor}")
-
-
-def all_pages(ask: Callable[[Values], Answer[R]], parameters: Values) -> Answer[R]:
-    """Follow the cursors to the end, and give all results as one answer."""
-    page = ask(parameters)
-    results, coverage = list(page.results), page.coverage
-    while page.cursor:
-        page = ask(parameters | {"cursor": page.cursor})
-        results += page.results
-        coverage.missed_too(page.coverage)
-    return Answer(results, coverage, count=len(results))
-
-
-def exit_as_grep_does(answers: Iterable[Answer[Any]]) -> None:
-    """Status 1 promises that there is nothing to find, so it needs complete coverage."""
-    answers = list(answers)
-    if not any(answer.results for answer in answers):
-        complete = all(answer.coverage.status == "complete" for answer in answers)
-        sys.exit(NOTHING_FOUND if complete else ERROR)

@@ -8,8 +8,9 @@ from typing import Any
 from searchapp.collections.git.repository import Commit
 from searchapp.management.base import HLDCommand, printable
 from searchapp.notes.read import NoteHit
-from searchapp.query.answers import Answer, Coverage
-from searchapp.sources.results import SourceHit
+from searchapp.operations.payloads import Listed
+from searchapp.query.answers import CitingNote, Coverage
+from searchapp.sources.results import About, SourceHit
 from searchapp.text.matching import Span, lines_with_spans
 from searchapp.web.provider import WebHit
 
@@ -30,6 +31,23 @@ def described(commit: Commit) -> str:
     if not commit.revision:
         return commit.at
     return f"{commit.at} by {commit.by}, in {commit.revision[:12]}: {commit.subject}"
+
+
+def facts_about(about: About) -> list[str]:
+    facts = {
+        "Last changed": about.last_changed and described(about.last_changed),
+        "Owner": about.owner,
+        "Review overdue since" if about.is_overdue else "Review by": about.review_by,
+        "Edit": about.edit_url,
+        "Linked from": ", ".join(link.source_path for link in about.linked_from or ()),
+    }
+    return [f"{name}: {fact}" for name, fact in facts.items() if fact]
+
+
+def learned(notes: Iterable[CitingNote]) -> Iterator[str]:
+    for note in notes:
+        yield f"note:{note.id} ({note.written_at or 'undated'}): {note.subject or ''}"
+        yield from (f"    {line}" for line in (note.body or note.excerpt).splitlines())
 
 
 class Display:
@@ -57,8 +75,10 @@ class Display:
         if rule := coverage.alert and coverage.alert.rule:
             place = f"{rule.collection}/{rule.source_path}:{rule.line_number}"
             self._command.remark(f"The alert is defined at {place}")
+        for line in learned(coverage.notes or ()):
+            self._command.remark(line)
 
-    def hits(self, answer: Answer[Any]) -> None:
+    def hits(self, answer: Listed[Any]) -> None:
         matched = {
             (hit.collection, hit.source_path, number)
             for hit in answer.results
@@ -76,20 +96,15 @@ class Display:
     def _source(self, hit: SourceHit, matched: set[tuple[str, str, int]]) -> None:
         place = f"{hit.collection}/{hit.source_path}"
         self._start(place, hit, hit.location)
-
-        def context(first: int, lines: list[str]) -> None:
-            for number, text in enumerate(lines, first):
-                is_new = hit.is_ranked or number > self._last_line
-                if is_new and (hit.collection, hit.source_path, number) not in matched:
-                    self._numbered(place, number, "-", [text])
-
-        context(hit.line_number - len(hit.before), hit.before)
+        for number, text in enumerate(hit.before, hit.line_number - len(hit.before)):
+            is_new = hit.is_ranked or number > self._last_line
+            if is_new and (hit.collection, hit.source_path, number) not in matched:
+                self._numbered(place, number, "-", [text])
         self._text(place, hit.numbers, hit.text, hit.spans)
-        following = range(hit.end_line_number + 1, hit.end_line_number + 1 + len(hit.after))
-        next_hit = next(
-            (n for n in following if (hit.collection, hit.source_path, n) in matched), 0
-        )
-        context(following.start, hit.after[: next_hit - following.start] if next_hit else hit.after)
+        for number, text in enumerate(hit.after, hit.end_line_number + 1):
+            if (hit.collection, hit.source_path, number) in matched:
+                break
+            self._numbered(place, number, "-", [text])
         self._end(hit)
 
     def _note(self, hit: NoteHit) -> None:

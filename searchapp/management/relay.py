@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from searchapp.runtime import limits
 from searchapp.runtime.defaults import data_folder
 
-COMMANDS = ("search", "files", "read", "verify")
+COMMANDS = ("search", "files", "read", "verify", "runbook")
 SOCKETS = "sockets"
 # Only Linux is asked who is at the other end of a socket.
 IS_POSSIBLE = sys.platform == "linux"

@@ -25,7 +25,7 @@ from django.db import close_old_connections
 from filelock import FileLock
 
 from searchapp.management import relay
-from searchapp.management.base import Declined, HLDCommand
+from searchapp.management.api_command import ApiCommand, Declined
 from searchapp.runtime.settings_file import settings_in
 from searchapp.runtime.storage import DatabaseGone
 from searchapp.runtime.threads import start_thread
@@ -147,7 +147,7 @@ class _Stream(io.StringIO):
 def _run(request: dict[str, Any]) -> tuple[object, list[tuple[str, str]]]:
     name = request["arguments"][0]
     command = load_command_class("searchapp", name) if name in relay.COMMANDS else None
-    if not isinstance(command, HLDCommand):
+    if not isinstance(command, ApiCommand):
         raise Declined
     command.is_relayed, command.environment = True, request["environment"]
     parser = command.create_parser("hldsearch", name)

@@ -1,7 +1,5 @@
 import pytest
 
-pytestmark = pytest.mark.command_libraries
-
 
 @pytest.mark.unmigrated
 def test_search_files_and_read_work_from_the_first_command_on(hldsearch, folder):
@@ -65,6 +63,7 @@ def test_a_bad_setting_is_named(hldsearch, name, value):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.libraries
 def test_settings_come_from_a_file_in_the_data_folder(hldsearch, encoding):
     hldsearch.data.mkdir()
     (hldsearch.data / ".env").write_bytes("HLD_DEFAULT_LAYERS = notes \r\n".encode(encoding))

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from searchapp import demo
+from searchapp.management.base import read_input
 from searchapp.operations.evaluation import read_cases
 from searchapp.runtime.errors import InvalidInput
 from tests.support.files import Folder
@@ -76,9 +77,10 @@ def test_right_is_first_under_its_heading_and_not_called_none(evaluate, hldsearc
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_set_is_lines_or_a_list_however_it_was_saved(encoding):
+def test_a_set_is_lines_or_a_list_however_it_was_saved(encoding, tmp_path):
     for text in (json.dumps(CASES, indent=1), "\r\n\r\n".join(map(json.dumps, CASES))):
-        cases = read_cases(text.encode(encoding))
+        (file := tmp_path / "set").write_bytes(text.encode(encoding))
+        cases = read_cases(read_input(str(file)))
         assert [case.query for case in cases] == [case["query"] for case in CASES]
 
 
@@ -95,7 +97,7 @@ def test_a_set_is_lines_or_a_list_however_it_was_saved(encoding):
 )
 def test_a_bad_set_is_refused_by_line(text, message):
     with pytest.raises(InvalidInput, match=message):
-        read_cases(text.encode())
+        read_cases(text)
 
 
 @pytest.mark.once

@@ -1,12 +1,12 @@
 import os
 import pty
 import re
-import subprocess
 from contextlib import suppress
 
 import pytest
 
 from searchapp.management.base import printable
+from tests.support import forks
 
 FILES = {
     "a.md": "# Title\n\none needle\nneedle two\nend\n",
@@ -23,10 +23,8 @@ def command(hldsearch, folder):
 def on_a_terminal(hldsearch, *arguments, **environment):
     ours, theirs = pty.openpty()
     environment = hldsearch.environment | {"TERM": "xterm", "NO_COLOR": ""} | environment
-    with subprocess.Popen(
-        hldsearch.command(*arguments), env=environment, stdout=theirs, stderr=theirs
-    ):
-        os.close(theirs)
+    streams = [os.open(os.devnull, os.O_RDONLY), theirs, os.dup(theirs)]
+    with forks.Fork(hldsearch.command(*arguments), environment, streams):
         shown = b""
         with open(ours, "rb", buffering=0) as terminal, suppress(OSError):
             while chunk := terminal.read(4096):

@@ -11,8 +11,6 @@ import pytest
 
 from tests.support.stand_in import StandIn
 
-pytestmark = pytest.mark.command_libraries
-
 PROJECT = Path(__file__).parents[2]
 
 
@@ -33,7 +31,9 @@ def test_the_demo_runs_from_a_data_folder_of_its_own(hldsearch):
     for words in ("undo", "bad release"):
         assert server.http.get("/api/sources/search/", params={"q": words}).json()["count"] == 0
     sign_in(server)
-    assert server.http.get("/api/notes/").json()["count"] == 13
+    assert server.http.get("/api/notes/").json()["count"] == 14
+    for name in ("OrderQueueBacklog", "ReplicaLagHigh"):
+        assert server.http.get("/api/alerts/runbook/", params={"name": name}).json()["notes"]
     assert [path.name for path in hldsearch.data.iterdir()] == ["demo"]
 
 
@@ -94,6 +94,7 @@ def test_the_demo_stays_on_loopback_and_away_from_real_folders(hldsearch, folder
 
 
 @pytest.mark.unmigrated
+@pytest.mark.libraries
 def test_a_folder_is_served_behind_sign_in_with_an_admin_made_once(hldsearch, folder):
     server = hldsearch.serve(folder.write({"a.md": "needle"}).root)
     assert server.http.get("/api/search/?q=needle").status_code == 401

@@ -50,13 +50,12 @@ class Command(HLDCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["action"] == "add":
-            given = {name: options[name] for name in _OPTIONS}
             added = add_collection(
                 options["name"],
                 options["place"],
                 follow_symlinks=options["follow_symlinks"],
                 groups=options["group"],
-                **given,
+                **{name: options[name] for name in _OPTIONS},
             )
             self.say(f"Added {added.name} for {added.origin}")
             for group in added.groups.filter(user=None):

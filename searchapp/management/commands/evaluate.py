@@ -1,13 +1,12 @@
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, get_args
 
 from django.core.management.base import CommandParser
 
 from searchapp.access.callers import OPERATOR
 from searchapp.access.collections import collections_for
-from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail
+from searchapp.management.base import NOTHING_FOUND, HLDCommand, fail, read_input
 from searchapp.management.indexing import extract_with_progress, index_for_ranking
 from searchapp.operations.evaluation import Outcome, evaluate, metrics, metrics_by_kind, read_cases
 from searchapp.operations.shared_index import leadership
@@ -36,14 +35,10 @@ class Command(HLDCommand):
         least = options["min_ndcg"] or 0
         if not 0 <= least <= 1:
             raise fail("--min-ndcg must be from 0 to 1.")
-        try:
-            cases = read_cases(Path(options["set"]).read_bytes())
-        except OSError as error:
-            raise fail(f"Cannot read {options['set']}: {error.strerror}.") from None
+        cases = read_cases(read_input(options["set"]))
         collections = collections_for(OPERATOR, options["collection"])
         for collection in collections:
-            if fault := collection.root_fault():
-                raise fail(f"The folder of {collection.name} {fault}.")
+            collection.require_root()
         indexed = collections if options["mode"] == "ranked" else []
         extract_with_progress(self, collections)
         index_for_ranking(self, indexed)

@@ -8,11 +8,11 @@ from django.template.defaultfilters import filesizeformat
 from searchapp.access.callers import OPERATOR
 from searchapp.access.collections import collections_for
 from searchapp.collections.collection import Collection
-from searchapp.collections.documents.upkeep import forget_failures, remove_unused_texts
+from searchapp.collections.documents.upkeep import forget_failures
 from searchapp.engine.interface import IndexNotWritten
 from searchapp.management.base import HLDCommand, fail
 from searchapp.management.indexing import extract_with_progress, update_notes, update_with_progress
-from searchapp.operations.indexes import remove_unused_indexes
+from searchapp.operations.indexes import remove_unused_indexes, sweep_texts
 from searchapp.sources.index.versions import sources_engine
 
 
@@ -45,7 +45,7 @@ class Command(HLDCommand):
             failures.append(str(error))
         if size := sources_engine(settings.HLD_DATA_DIR).size():
             self.say(f"The index of Sources takes up {filesizeformat(size)}.".replace("\xa0", " "))
-        remove_unused_texts(collections_for(OPERATOR))
+        sweep_texts()
         if failures:
             raise fail(" ".join(failures))
 

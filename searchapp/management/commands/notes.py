@@ -6,18 +6,29 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from searchapp.management.base import HLDCommand, fail
+from searchapp.management.api_command import ApiCommand
+from searchapp.management.base import fail, read_input
 from searchapp.models import Door
 from searchapp.notes.files.exporting import WRITERS, export_notes, export_to_path, format_of
 from searchapp.notes.files.importing import ImportRefused, import_notes
+from searchapp.notes.listing import WholeNote
 from searchapp.notes.store import Author
+from searchapp.operations.table import create_note
 
 
-class Command(HLDCommand):
-    help = "Import or export notes as JSON, JSON Lines or CSV."
+class Command(ApiCommand[WholeNote]):
+    help = "Add a note, or import or export notes as JSON, JSON Lines or CSV."
+    examples = ("hldsearch notes add 'Do not reboot db-1' --body - --tags postgres < notes.md",)
+    operation = create_note
+    reads_sources = False
+    special = {
+        "subject": {"metavar": "SUBJECT", "help": "what was learned, in one line"},
+        "body": {"help": "Markdown, with any Citations; - reads standard input"},
+    }
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
+        super().add_arguments(actions.add_parser("add", help="write a note, and print its id"))
         load = actions.add_parser("import", help="add notes, or update those with the same id")
         load.add_argument("file", metavar="FILE", help="or - for standard input")
         dump = actions.add_parser("export", help="write every note")
@@ -29,6 +40,9 @@ class Command(HLDCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if options["action"] == "add":
+            super().handle(**options)
+            return
         name = options["file"]
         try:
             if options["action"] == "import":
@@ -41,6 +55,15 @@ class Command(HLDCommand):
             raise
         except OSError as error:
             raise fail(f"{name}: {error.strerror}.") from None
+
+    def answer(self) -> WholeNote:
+        if self.given.get("body") == "-":
+            self.given["body"] = read_input("-")
+        # Parsed, since the API takes tags only one by one.
+        return self.ask(self.operation.parameters.parse(self.given))
+
+    def show(self, note: WholeNote) -> None:
+        self.say(f"note:{note.id}")
 
     def _import(self, name: str) -> None:
         user = os.environ.get("USER") or f"user {os.getuid()}"

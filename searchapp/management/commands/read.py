@@ -1,64 +1,68 @@
-from typing import Any
-
-from django.conf import settings
-
 from searchapp.access.callers import OPERATOR
 from searchapp.access.context import Context
-from searchapp.management import remote
 from searchapp.management.api_command import ApiCommand
-from searchapp.management.display import described
+from searchapp.management.display import facts_about
 from searchapp.management.indexing import index_for_ranking
-from searchapp.operations.payloads import Asked, reading_json
-from searchapp.operations.sources import read_for
-from searchapp.query.parameters import ReadParameters
-from searchapp.sources.results import About
+from searchapp.notes.read import NoteReading
+from searchapp.operations import table
+from searchapp.query.query import Values
+from searchapp.sources.results import About, Reading
 
 
-class Command(ApiCommand):
-    help = "Print lines of a Source, with their Citation."
-    examples = ("hldsearch read runbooks docs/rollback.md --line 17 --unit section",)
-    parameters = ReadParameters
-    special = {"collection": {"metavar": "COLLECTION"}, "path": {"metavar": "PATH"}}
+class Command(ApiCommand[Reading | NoteReading]):
+    help = "Print lines of a Source or a note, with their Citation."
+    examples = (
+        "hldsearch read runbooks/docs/rollback.md:17 --unit section",
+        "hldsearch read 'runbooks/docs/rollback.md#L17@749e3a40ef98'",
+        "hldsearch read note:7",
+    )
+    operation = table.read_source
+    special = {
+        "collection": {"metavar": "COLLECTION", "help": "or alone: a path, Citation or note:ID"},
+        "path": {"metavar": "PATH", "default": None},
+    }
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        parameters = self.given(options)
-        values = ReadParameters.parse(parameters)
-        if values["about"] and not (settings.HLD_SERVER_URL or self.is_relayed):
+    def execute(self, *args: object, **options: object) -> None:
+        if options["path"] is None:
+            options |= {"collection": None, "path": options["collection"]}
+        super().execute(*args, **options)
+
+    def prepare(self, values: Values) -> None:
+        if values["about"] and not self.is_relayed:
             # The links to a Source are found through the index.
-            index_for_ranking(self, [Context(OPERATOR).collection(values["collection"])])
-        ctx = Context(OPERATOR)
-        reading = remote.read(parameters) if settings.HLD_SERVER_URL else read_for(ctx, **values)
-        if options["json"]:
-            self.say_json(reading_json(reading, Asked("/api/sources/read/", parameters)))
-        elif reading.citation:
-            for line in reading.numbered_lines():
+            ctx, name = Context(OPERATOR), values.get("collection")
+            index_for_ranking(self, [ctx.collection(name)] if name else ctx.searchable)
+
+    def show(self, reading: Reading | NoteReading) -> None:
+        if reading.warning:
+            self.remark(reading.warning)
+        if isinstance(reading, NoteReading):
+            subject = [f"0: {reading.subject or ''}"] if reading.line_number else []
+            numbered = enumerate(reading.text.split("\n"), reading.line_number)
+            lines = [*subject, *(f"{number}: {line}" for number, line in numbered)]
+        else:
+            lines = reading.numbered_lines()
+        if reading.citation:
+            for line in lines:
                 self.say(line)
             self.remark(reading.citation)
-            if reading.go_on:
-                flags = " ".join(f"--{name} {value}" for name, value in reading.go_on.items())
-                is_section = values.get("unit") == "section"
-                instead = ", in place of --line and --unit" if is_section else ""
-                self.remark(f"That is the limit of one read. Go on with {flags}{instead}")
-        if values["about"] and not options["json"]:
+        if reading.go_on:
+            flags = " ".join(f"--{name} {value}" for name, value in reading.go_on.items())
+            instead = ", in place of --line and --unit" if self.options["unit"] == "section" else ""
+            self.remark(f"That is the limit of one read. Go on with {flags}{instead}")
+        if isinstance(reading, NoteReading):
+            return
+        more = (reading.citing_notes or 0) - len({note.id for note in reading.cited_by or ()})
+        if self.options["about"]:
             self._say_about(reading)
-        if reading.citing_notes and not options["json"]:
-            listed = {note.id for note in reading.cited_by or ()}
-            if (more := reading.citing_notes - len(listed)) and values["about"]:
+            if more:
                 self.remark(f"Further notes that cite this Source: {more}.")
-            elif more:
-                self.remark(f"Notes that cite this Source: {more}. --about shows them.")
+        elif more:
+            self.remark(f"Notes that cite this Source: {more}. --about shows them.")
 
     def _say_about(self, about: About) -> None:
-        facts = {
-            "Last changed": about.last_changed and described(about.last_changed),
-            "Owner": about.owner,
-            "Review overdue since" if about.is_overdue else "Review by": about.review_by,
-            "Edit": about.edit_url,
-            "Linked from": ", ".join(link.source_path for link in about.linked_from or ()),
-        }
-        for name, fact in facts.items():
-            if fact:
-                self.say(f"{name}: {fact}")
+        for line in facts_about(about):
+            self.say(line)
         for note in about.cited_by or ():
             state = f"{note.state}, perhaps to a twin" if note.may_be_twin else note.state
             where = f"{note.lines}, {state}" if note.line_number else state

@@ -1,47 +1,39 @@
-import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from django.conf import settings
+from django.core.management import CommandError
 
 from searchapp.access.callers import OPERATOR
 from searchapp.access.collections import collections_for
 from searchapp.access.context import Context
-from searchapp.management import remote
-from searchapp.management.api_command import ApiCommand
-from searchapp.management.base import exit_as_grep_does
+from searchapp.management.api_command import ApiCommand, status_of_grep
+from searchapp.management.base import read_input
 from searchapp.management.display import Display
 from searchapp.management.indexing import extract_with_progress, index_for_ranking
-from searchapp.operations.payloads import Asked, search_json
-from searchapp.operations.search import run_search, search_of
+from searchapp.operations import table
+from searchapp.operations.payloads import Listed, coverages
+from searchapp.operations.search import search_of
+from searchapp.operations.table import Layers
 from searchapp.query.answers import Answer
-from searchapp.query.parameters import SearchParameters, WebOptions
+from searchapp.query.parameters import WebOptions
 from searchapp.query.pastes import shortened
 from searchapp.query.query import Values
 from searchapp.runtime import limits
+from searchapp.runtime.errors import InvalidInput
 from searchapp.search.summary import nowhere_in, summarise
 
 
-class Command(ApiCommand):
+class Command(ApiCommand[Layers]):
     help = "Search Sources, notes and the web."
     examples = (
         "hldsearch search DEP-1042",
         "hldsearch search --mode ranked 'how do I roll back?'",
         "hldsearch search --mode regex 'DEP-\\d+' --glob '*.md' --context 2",
     )
-    parameters = SearchParameters
-    first = (
-        "q",
-        "layers",
-        "mode",
-        "collection",
-        "glob",
-        "case",
-        "word",
-        "context",
-        "tag",
-        "status",
-    )
+    operation = table.search
+    cursor_options = "--cursor"
     left_out = tuple(WebOptions.declared())
     special = {
         "q": {"metavar": "QUERY", "help": "put -- before an option; if ranked, - reads stdin"},
@@ -56,33 +48,7 @@ class Command(ApiCommand):
             return [*arguments[1:], "--", first]
         return arguments
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        if options["q"] == "-" and options["mode"] == "ranked":
-            options["q"] = shortened(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
-        parameters = self.given(options)
-        values = SearchParameters.parse(parameters)
-        answers = remote.search(parameters) if settings.HLD_SERVER_URL else self._search(values)
-        if options["json"]:
-            self.say_json(search_json(options["q"], answers, Asked("/api/search/", parameters)))
-        else:
-            display = Display(self)
-            for answer in answers.values():
-                display.fit(answer.coverage)
-                display.hits(answer)
-            for line in [*_cited(answers), *_advice(answers, count=options["count"])]:
-                self.remark(line)
-            for answer in answers.values():
-                if answer.coverage.sent_query:
-                    self.remark(f"Sent to the web: {answer.coverage.sent_query}")
-                self.remark_on(answer)
-        # That notes have no regex search is no error in a search that did not ask for them.
-        exit_as_grep_does(
-            answer
-            for answer in answers.values()
-            if options["layers"] or not answer.coverage.has("regex")
-        )
-
-    def _search(self, values: Values) -> dict[str, Answer[Any]]:
+    def prepare(self, values: Values) -> None:
         search = search_of(Context(OPERATOR), values)
         # The web is reached with the command's own keys and proxies, and must be asked only once.
         self.decline_if("web" in search.layers)
@@ -93,17 +59,62 @@ class Command(ApiCommand):
             extract_with_progress(self, collections)
             if search.query.mode == "ranked":
                 index_for_ranking(self, collections, notes="notes" in search.layers)
-        answers = run_search(Context(OPERATOR), search)
-        # What a server missed, such as a new PDF, the command would wait for.
-        self.decline_if("sources" in answers and answers["sources"].coverage.status != "complete")
-        for answer in answers.values():
-            self.decline_if(any(map(answer.coverage.has, ("deadline", "error", "not_indexed_yet"))))
-        return answers
+
+    def might_differ(self, answer: Layers) -> bool:
+        if answer.sources and answer.sources.coverage.status != "complete":
+            return True
+        reasons = ("deadline", "error", "not_indexed_yet")
+        return any(coverage.has(reason) for coverage in coverages(answer) for reason in reasons)
+
+    def answer(self) -> Layers:
+        if self.given["q"] == "-" and self.options["mode"] == "ranked":
+            self.given["q"] = shortened(read_input("-"))
+        is_for_a_person = self.stdout.isatty() and not self.options["json"]
+        may_rank = is_for_a_person and not self.given.keys() & {"mode", "cursor"}
+        if may_rank and ("\n" in self.given["q"] or len(self.given["q"]) > limits.QUERY_CHARACTERS):
+            self.given["mode"], self.cursor_options = "ranked", "--mode ranked --cursor"
+            self.remark("That cannot be searched for as one line, so --mode ranked is used.")
+            return self.ask(self.given)
+        exact = self.ask(self.given)
+        local = {name: layer for name, layer in exact.searched.items() if name != "web"}
+        if may_rank and local and status_of_grep([*local.values()]):
+            # What ranking cannot take leaves the exact answer standing.
+            with suppress(InvalidInput, CommandError):
+                return replace(self._ranked_instead_of(local), web=exact.web)
+        return exact
+
+    def _ranked_instead_of(self, exact: dict[str, Listed[Any]]) -> Layers:
+        ranked = self.ask(self.given | {"mode": "ranked", "layers": list(exact)})
+        self.remark("Nothing was found exactly as typed, so this is the answer of --mode ranked.")
+        self.cursor_options = "--mode ranked --cursor"
+        for name, layer in ranked.searched.items():
+            if exact[name].coverage.status != "complete":
+                layer.coverage.missed_too(exact[name].coverage)
+        return ranked
+
+    def show(self, answer: Layers) -> None:
+        display = Display(self)
+        for layer in answer.searched.values():
+            display.fit(layer.coverage)
+            display.hits(layer)
+        for line in [*_cited(answer), *_advice(answer.searched, count=self.options["count"])]:
+            self.remark(line)
+        for name, layer in answer.searched.items():
+            if layer.coverage.sent_query:
+                self.remark(f"Sent to the web: {layer.coverage.sent_query}")
+            self.remark_on(layer.coverage)
+            if layer.cursor:
+                self.remark(f"For more {name}, add {self.cursor_options} {layer.cursor}")
+
+    def exit_status(self, answer: Layers) -> int:
+        # That notes have no regex search is no error in a search that did not ask for them.
+        layers, is_named = answer.searched.values(), "layers" in self.given
+        return status_of_grep([a for a in layers if is_named or not a.coverage.has("regex")])
 
 
-def _advice(answers: dict[str, Answer[Any]], *, count: bool) -> Iterator[str]:
+def _advice(answers: dict[str, Listed[Any]], *, count: bool) -> Iterator[str]:
     found = any(answer.results for answer in answers.values())
-    summary = summarise(answers.values())
+    summary = summarise([Answer(answer.results, answer.coverage) for answer in answers.values()])
     if summary.read_as and summary.read_as.detail:
         yield summary.read_as.detail
     if summary.missing_terms:
@@ -121,8 +132,8 @@ def _advice(answers: dict[str, Answer[Any]], *, count: bool) -> Iterator[str]:
             yield f"Hits in {layer}: {answer.count:,}"
 
 
-def _cited(answers: dict[str, Answer[Any]]) -> Iterator[str]:
-    hits = answers["sources"].results if "sources" in answers else []
+def _cited(answer: Layers) -> Iterator[str]:
+    hits = answer.sources.results if answer.sources else []
     cited = {f"{hit.collection}/{hit.source_path}": hit.citing_notes for hit in hits}
     for place, notes in cited.items():
         if notes:

@@ -23,9 +23,9 @@ class Command(HLDCommand):
         scope.add_argument(
             "--write", action="store_true", help="let it add, change and delete everyone's notes"
         )
-        scope.add_argument(
-            "--metrics", action="store_true", help="let it read /metrics, and nothing else"
-        )
+        for name, use in {"metrics": "read /metrics", "alerts": "report firings"}.items():
+            only: dict[str, Any] = {"action": "store_const", "const": name, "dest": "only_for"}
+            scope.add_argument(f"--{name}", help=f"let it {use}, and nothing else", **only)
         actions.add_parser("list", help="show each token's id, user and scope")
         revoke = actions.add_parser("revoke", help="stop a token from working")
         revoke.add_argument("id", metavar="ID", type=int, help="as `token list` shows it")
@@ -37,7 +37,7 @@ class Command(HLDCommand):
                 user=user,
                 can_write=options["write"],
                 own_notes=options["own_notes"],
-                only_for=Token.Purpose.METRICS if options["metrics"] else "",
+                only_for=options["only_for"] or "",
             )
             self.say(token.issue())
             self.remark(f"That is token {token.id} ({_scope(token)}). It cannot be shown again.")

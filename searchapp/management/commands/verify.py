@@ -1,35 +1,30 @@
-import sys
-from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 
-from searchapp.access.callers import OPERATOR
-from searchapp.access.context import Context
-from searchapp.citations.changed_notes import changed_notes
-from searchapp.citations.results import ChangedNote, Verdict
-from searchapp.citations.verdicts import verify
-from searchapp.management import remote
-from searchapp.management.base import NOTHING_FOUND, HLDCommand, all_pages, fail
+from searchapp.citations.results import Verdict
+from searchapp.management.api_command import ApiCommand
+from searchapp.management.base import NOTHING_FOUND, fail, read_input
 from searchapp.management.display import Display, Style, described
-from searchapp.operations.payloads import Asked, changed_notes_json, verdicts_json
-from searchapp.query.answers import Answer, Coverage
-from searchapp.query.query import Values
+from searchapp.operations import table
+from searchapp.operations.payloads import Listed
+from searchapp.operations.table import Verdicts
+from searchapp.query.answers import Coverage
 from searchapp.runtime import limits
+from searchapp.runtime.batching import batched
 from searchapp.text.claims import Claim, claims_in, distinct
-from searchapp.text.decoding import decode_file
 
 _LINES_SHOWN = 10
 
 
-class Command(HLDCommand):
+class Command(ApiCommand[Any]):
     help = "Check that the lines which Citations name still stand."
-    reads_sources = True
     examples = ("hldsearch verify --file postmortem.md", "hldsearch verify --notes")
+    operation: Any = table.verify_citations
+    special = {"citations": {"metavar": "CITATION", "nargs": "*"}}
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("citations", nargs="*", metavar="CITATION")
+        super().add_arguments(parser)
         parser.add_argument(
             "--file", help="check every Citation and copied quote in a document; - reads the input"
         )
@@ -38,63 +33,70 @@ class Command(HLDCommand):
         )
         parser.add_argument("--quote", default="", help="text that one CITATION should hold")
         parser.add_argument("--strict", action="store_true", help="fail on `moved` too")
-        parser.add_argument("--json", action="store_true", help="print what the API would answer")
 
-    def handle(self, *args: Any, **options: Any) -> None:
+    def answer(self) -> Verdicts | Listed[Any]:
+        citations, file, quote = (self.options[name] for name in ("citations", "file", "quote"))
         # A server has neither the command's input nor its working folder, nor time for every note.
-        self.decline_if(options["file"] or options["notes"])
-        if options["notes"]:
-            if options["citations"] or options["file"] or options["quote"]:
+        self.decline_if(file or self.options["notes"])
+        if self.options["notes"]:
+            if citations or file or quote:
                 raise fail("--notes goes with no CITATION, --file or --quote.")
-            self._list_notes(strict=options["strict"], as_json=options["json"])
-            return
-        claims = [Claim(citation) for citation in options["citations"]]
-        claims += _in_file(options["file"]) if options["file"] else []
-        if not claims and not options["file"]:
+            self.operation = table.list_changed_notes
+            notes = "moved" if self.options["strict"] else "changed"
+            return self.ask_for_all_pages({"notes": notes})
+        if not citations and not file:
             raise fail("Give a CITATION, or a document with --file, or --notes.")
-        if options["quote"]:
+        claims = [Claim(citation) for citation in citations]
+        if file:
+            placed = claims_in(read_input(file), with_links=True)
+            claims += distinct(claim for claim, _, _ in placed)
+        if quote:
             if len(claims) != 1:
                 raise fail("--quote goes with exactly one Citation.")
-            claims = distinct([*claims, Claim(claims[0].citation, options["quote"])])
-        answer = _verify_all(claims)
-        self.decline_if(answer.coverage.status != "complete")
-        verdicts = answer.results
-        holding = [v for v in verdicts if v.holds and not (options["strict"] and v.new_citation)]
-        if options["json"]:
-            self.say_json(verdicts_json(answer))
-        else:
-            for verdict in verdicts:
-                self._show(verdict)
-            self.remark_on(answer)
-            summary = f"Citations that hold: {len(holding)} of {len(verdicts)}."
-            self.remark(summary if verdicts else f"There is no Citation in {options['file']}.")
-        if not verdicts or len(holding) < len(verdicts):
-            sys.exit(NOTHING_FOUND)
+            claims = distinct([*claims, Claim(claims[0].citation, quote)])
+        whole = Verdicts([], Coverage(None))
+        for batch in batched(claims, limits.CITATIONS):
+            part = self.ask({"citations": [claim._asdict() for claim in batch]})
+            if len(part.results) != len(batch):
+                raise fail("The server did not give a verdict on each Citation.")
+            whole.results += part.results
+            whole.coverage.missed_too(part.coverage)
+        return whole
 
-    def _list_notes(self, *, strict: bool, as_json: bool) -> None:
-        asked = {"notes": "moved" if strict else "changed"}
-        answer = all_pages(_changed_notes, asked)
-        if as_json:
-            self.say_json(changed_notes_json(answer, Asked("/api/citations/verify/", asked)))
-        else:
+    def show(self, answer: Any) -> None:
+        if self.options["notes"]:
             for note in answer.results:
                 Display(self).line((f"note:{note.id}", Style.PLACE), f"  {note.subject or ''}")
                 for verdict in note.citations:
                     self._show(verdict)
-            self.remark_on(answer)
-            self.remark(f"Notes whose Citations need a look: {answer.count}.")
-        if answer.results:
-            sys.exit(NOTHING_FOUND)
+            summary = f"Notes whose Citations need a look: {answer.count}."
+        elif verdicts := answer.results:
+            for verdict in verdicts:
+                self._show(verdict)
+            summary = f"Citations that hold: {sum(map(self._holds, verdicts))} of {len(verdicts)}."
+        else:
+            summary = f"There is no Citation in {self.options['file']}."
+        self.remark_on(answer.coverage)
+        self.remark(summary)
+
+    def exit_status(self, answer: Any) -> int:
+        if self.options["notes"]:
+            return NOTHING_FOUND if answer.results else 0
+        return 0 if answer.results and all(map(self._holds, answer.results)) else NOTHING_FOUND
+
+    def _holds(self, verdict: Verdict) -> bool:
+        return verdict.holds and not (self.options["strict"] and verdict.new_citation)
 
     def _show(self, verdict: Verdict) -> None:
         display = Display(self)
         state = (f"{verdict.state:<10}", Style.GOOD if verdict.is_reassuring else Style.BAD)
         moved = f" -> {verdict.new_citation}" if verdict.new_citation else ""
         display.line(state, f" {verdict.citation}{moved}")
-        more = [verdict.detail] if verdict.has_own_detail else verdict.candidates or []
+        more = [verdict.detail] if verdict.has_own_detail else []
+        more += verdict.candidates or []
         more += [f"Now under: {verdict.heading}"] if verdict.heading else []
+        more += [described(verdict.commit)] if verdict.commit else []
         if verdict.diff:
-            more += [described(verdict.commit)] if verdict.commit else []
             more += [line[: limits.HIT_CHARACTERS] for line in verdict.diff.split("\n")]
         elif verdict.current and not verdict.holds:
             lines = verdict.current.text.split("\n")[:_LINES_SHOWN]
@@ -102,28 +104,3 @@ class Command(HLDCommand):
             more = [*more, *(f"{n}: {line[: limits.HIT_CHARACTERS]}" for n, line in numbered)]
         for line in more:
             display.line(f"{'':<13}{line}")
-
-
-def _in_file(name: str) -> list[Claim]:
-    try:
-        data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-    except OSError as error:
-        raise fail(f"Cannot read {name}: {error.strerror}.") from None
-    return distinct(placed.claim for placed in claims_in(decode_file(data)))
-
-
-def _changed_notes(asked: Values) -> Answer[ChangedNote]:
-    if settings.HLD_SERVER_URL:
-        return remote.changed_notes(asked)
-    return changed_notes(Context(OPERATOR), **asked)
-
-
-def _verify_all(claims: list[Claim]) -> Answer[Verdict]:
-    verdicts: list[Verdict] = []
-    coverage = Coverage(None)
-    for start in range(0, len(claims), limits.CITATIONS):
-        some = claims[start : start + limits.CITATIONS]
-        answer = remote.verify(some) if settings.HLD_SERVER_URL else verify(Context(OPERATOR), some)
-        verdicts += answer.results
-        coverage.missed_too(answer.coverage)
-    return Answer(verdicts, coverage)
