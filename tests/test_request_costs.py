@@ -1,12 +1,14 @@
 """Each kind of warm request stays within its SQL statements and child processes."""
 
 import subprocess
+from ipaddress import ip_network
 from pathlib import Path
 
 import pytest
 from django.contrib.auth.models import Group, Permission, User
 from django.db import OperationalError
 from django.db.backends.utils import CursorWrapper
+from django.test import Client
 
 from searchapp.access.collections import as_collection
 from searchapp.models import FleetNote, SourceCollection
@@ -15,6 +17,8 @@ from searchapp.sources.index import freshness
 from tests.support.index import index
 from tests.support.process import wait_until
 from tests.support.repositories import Checkout
+
+pytestmark = pytest.mark.both_databases
 
 SEARCH = "/api/sources/search/?q=failover"
 PAGE = "/sources/runbooks/db/0.md"
@@ -66,6 +70,7 @@ def test_each_kind_of_warm_request_is_cheap(cost):
         ("/?q=failover&mode=exact", 5, 3),
         (PAGE, 3, 0),
         (READ, 3, 0),
+        ("/alert/?name=Step+7", 8, 0),
     ]:
         statements, programs = cost(url)
         assert len(statements) <= most_statements, (url, statements)
@@ -74,6 +79,7 @@ def test_each_kind_of_warm_request_is_cheap(cost):
 
 def test_a_signed_in_person_with_notes_and_restrictions(cost, client, alice, tmp_path, settings):
     settings.MIND_API_URL, settings.HLD_PROXY_USER_HEADER = "http://127.0.0.1:9", "HTTP_X_USER"
+    settings.HLD_TRUSTED_PROXIES = [ip_network("127.0.0.1")]
     client.force_login(alice)
     for number in range(3):
         FleetNote.objects.create(subject=f"Failover {number}", tags=["db"], status="published")
@@ -84,6 +90,11 @@ def test_a_signed_in_person_with_notes_and_restrictions(cost, client, alice, tmp
     for url, most in [("/?q=failover", 6), (exact, 5), (f"{exact}+of", 7), (PAGE, 4)]:
         statements, _ = cost(url, client)
         assert len(statements) <= most, (url, statements)
+    through_a_proxy = Client(headers={"X-User": "dana"})
+    assert len(cost("/?q=failover", through_a_proxy)[0]) <= 6
+    assert b"New note" in through_a_proxy.get("/").content
+    User.objects.get(username="dana").user_permissions.clear()
+    assert b"New note" not in through_a_proxy.get("/").content
     assert (
         FleetNote.objects.last().get_absolute_url() in client.get("/?q=failover").content.decode()
     )

@@ -40,7 +40,9 @@ def test_from_a_search_to_a_line_to_a_copied_citation(signed_in, hldsearch, fold
     citation = folder.read("long #1.log", start=2501, end=2503).citation
     assert copied(page, "Copy Citation") == citation
     assert "> the needle\n" in copied(page, "Copy quote")
-    assert copied(page, "Copy link").endswith("/long%20%231.log?line=2501#L2501-L2503")
+    link = copied(page, "Copy link")
+    assert "/long%20%231.log?cited=2501-2503-" in link
+    assert page.request.get(link).url.partition("#")[0].endswith("/long%20%231.log?line=2501")
 
     folder.write({"long #1.log": "other\n" * 3000})
     page.locator("#L2502 .number").click()

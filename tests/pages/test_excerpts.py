@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from searchapp.markup.outline import Markup
 from searchapp.markup.structure import roles_of, structure_of
 from searchapp.models import FleetNote
-from searchapp.pages.search.excerpts import Prose, lines_of, of_a_passage
+from searchapp.pages.search.excerpts import Line, Prose, of_a_passage
 from searchapp.pages.search.styled import Styled
 from tests.pages.conftest import texts
 
@@ -46,6 +46,7 @@ def test_a_result_has_a_title_a_path_its_prose_as_prose_and_its_code_as_code(vis
     [
         ("![The needle graph](img/a.png)", "Image: The needle graph"),
         ("[![needle](a.svg)](https://a.example/)", "Image: needle"),
+        ("> [!bug]- See [[Pumps|needle]] <!-- old -->", "See needle"),
         ('<img src="a.png" alt="needle">', "Image: needle"),
         ("- [A needle][ref] in 1\\.15 &lt;b&gt;", "• A needle in 1.15 <b>"),
         ("| needle | `a_b` |", "needle | a_b"),
@@ -103,12 +104,12 @@ PIECES = [
 def test_no_markup_hides_a_match_or_becomes_html(before, after):
     text, span = f"{before}QQ{after}", (len(before), len(before) + 2)
     roles = roles_of(structure_of(text.split("\n"), Markup.MARKDOWN))
-    lines = lines_of(text, [span], range(1, 99), roles)
-    excerpt = of_a_passage(lines, Prose(is_markdown=True, wraps=True))
+    lines = list(map(Line, range(1, 99), Styled.of(text, [span]).lines(), roles))
+    excerpt = of_a_passage("/", lines, Prose(is_markdown=True, wraps=True))
     assert (excerpt.marks, excerpt.best) == (["QQ"], before.count("\n") + 1)
     shown = sum((part.text for part in excerpt.parts), Styled.of(""))
     line = lines[excerpt.best - 1]
     is_above = line.role.name == "HEADING" or line.written.text.startswith("title")
     assert is_above or shown.marked == ["QQ"]
-    tags = {node.tag for node in LexborHTMLParser(f"<p>{shown.html}").css("p *")}
+    tags = {node.tag for node in LexborHTMLParser(f"<p>{shown}").css("p *")}
     assert tags <= {"mark", "code", "b"}

@@ -150,3 +150,19 @@ def test_older_versions_are_links_under_the_current_page(visit, runbooks):
     page = visit("/", q="disk")
     assert texts(page, ".path") == ["runbooks/v2/a b.md", "v1/a b.md"]
     assert link(page, "v1/a b.md") == "/sources/runbooks/v1/a%20b.md"
+
+
+@pytest.mark.parametrize("mode", ["ranked", "exact"])
+def test_a_result_says_when_its_review_is_overdue(visit, runbooks, mode):
+    page = "---\nreview_by: {}-01-01\n---\n# Quorum\n"
+    runbooks.write({"old.md": page.format(2001), "new.md": page.format(2999)})
+    hits = visit("/", q="quorum", mode=mode).css(".hit")
+    overdue = {hit.attrs["data-path"]: "Review overdue" in hit.text() for hit in hits}
+    assert overdue == {"old.md": True, "new.md": False}
+
+
+def test_a_regular_expression_is_offered_only_for_what_looks_like_one(visit, runbooks):
+    runbooks.write({"a.md": "quorum\n"})
+    advice = texts(visit("/", q="zzyzx", layers="sources"), "#nothing li a")
+    assert advice[:2] == ["Search both Sources and notes", "Browse runbooks"]
+    assert "regular expression" in texts(visit("/", q="zzy.*zx"), "#nothing")[0]

@@ -7,15 +7,12 @@ from urllib.parse import urlencode
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase, QueryDict
-from django.utils.functional import cached_property
 
-from searchapp.access.context import Context
-from searchapp.operations.sources import list_collections
 from searchapp.query.parameters import SearchParameters
 from searchapp.query.pastes import shortened
 from searchapp.query.query import LAYERS, Mode
 from searchapp.runtime.errors import InvalidInput
-from searchapp.web.search import PROVIDERS
+from searchapp.web.search import web_is_on
 
 _COOKIE = "layers"
 _COOKIE_SECONDS = 365 * 24 * 3600
@@ -32,11 +29,9 @@ _KNOWN = {*SearchParameters.declared(), *_PAGE_ONLY}
 
 
 class Form:
-    def __init__(self, request: HttpRequest, ctx: Context, layers: Sequence[str] = ()) -> None:
+    def __init__(self, request: HttpRequest, layers: Sequence[str] = ()) -> None:
         """`layers` are given by a page that always searches the same ones."""
-        self._request = request
-        self._ctx = ctx
-        self._has_fixed_layers = bool(layers)
+        self._path = "/web/" if layers else "/"
         # A form sends its empty fields too, and links pick up tracking parameters on their way.
         self.sent = QueryDict(mutable=True)
         for name, values in (*request.GET.lists(), *request.POST.lists()):
@@ -49,22 +44,19 @@ class Form:
         # A browser sends the box's line ends as CRLF, and a copied line often ends in one.
         self.query = self.sent.get("q", "").replace("\r\n", "\n").strip("\n")
         self.mode = self.sent.get("mode", "ranked")
-        self.web_is_on = not all(provider.why_off() for provider in PROVIDERS)
-        self._offered = [layer for layer in LAYERS if layer != "web" or self.web_is_on]
+        self.web_is_on = web_is_on()
         cookie = request.COOKIES.get(_COOKIE, "").split("+")
         remembered = [layer for layer in _REMEMBERED if layer in cookie]
         asked = ",".join(self.sent.getlist("layers")).split(",") if "layers" in self.sent else []
         self.chosen_layers = asked or list(layers) or remembered or settings.HLD_DEFAULT_LAYERS
-
-    @cached_property
-    def layers(self) -> list[str]:
-        if layer := self.sent.get("more"):
-            return [str(layer)]
-        layers = self.chosen_layers
+        self.layers = [str(self.sent["more"])] if "more" in self.sent else self.chosen_layers
         # That notes have no regex search is said quietly, unless they alone were asked for.
-        if self.mode == "regex" and "sources" in layers:
-            layers = [layer for layer in layers if layer != "notes"]
-        return layers
+        if self.mode == "regex" and "sources" in self.layers:
+            self.layers = [layer for layer in self.layers if layer != "notes"]
+        # A link from a chat must not choose the layers of all the searches that follow.
+        is_from_here = request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
+        is_given = "layers" in self.sent and not is_from_here
+        self.layers_are_for_once = is_given or "once" in self.sent or bool(layers)
 
     @property
     def rows(self) -> int:
@@ -94,10 +86,10 @@ class Form:
             once.setdefault("once", "1")
         parameters = dict(self.sent.lists()) | _OF_ONE_PAGE | changes | once
         kept = {name: value for name, value in parameters.items() if value is not None}
-        return f"{'/web/' if self._has_fixed_layers else '/'}?{urlencode(kept, doseq=True)}"
+        return f"{self._path}?{urlencode(kept, doseq=True)}"
 
-    def same_page_url(self, **changes: Any) -> str:
-        return self.url(**{name: self.sent.get(name) for name in _OF_ONE_PAGE} | changes)
+    def count_url(self) -> str:
+        return self.url(**{name: self.sent.get(name) for name in _OF_ONE_PAGE} | {"count": "true"})
 
     def toggled(self, name: str, value: str) -> str:
         """Link to this search with a filter added, or dropped if it is there."""
@@ -107,13 +99,6 @@ class Form:
         # Tags narrow each other.
         return self.url(**{name: [*values, value] if name == "tag" else value})
 
-    @property
-    def layers_are_for_once(self) -> bool:
-        # A link from a chat must not choose the layers of all the searches that follow.
-        is_from_here = self._request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
-        is_given = "layers" in self.sent and not is_from_here
-        return is_given or "once" in self.sent or self._has_fixed_layers
-
     def remember_layers(self, response: HttpResponseBase) -> None:
         is_a_choice = "layers" in self.sent and not self.layers_are_for_once
         value = "+".join(layer for layer in _REMEMBERED if layer in self.chosen_layers)
@@ -121,12 +106,11 @@ class Form:
             response.set_cookie(_COOKIE, value, _COOKIE_SECONDS, httponly=True, samesite="Lax")
 
     def context(self) -> dict[str, Any]:
-        sent = self.sent
+        sent, has_web = self.sent, self.web_is_on or "web" in self.chosen_layers
         return {
             "form": self,
-            "all_layers": [n for n in LAYERS if n in self._offered or n in self.chosen_layers],
+            "all_layers": [layer for layer in LAYERS if layer != "web" or has_web],
             "modes": get_args(Mode),
-            "collections": list_collections(self._ctx).results,
             "chosen_collections": sent.getlist("collection") or [""],
             "globs": sent.getlist("glob") or [""],
             "chips": [(n, value) for n in ("kind", "tag", "status") for value in sent.getlist(n)],

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import compress
 
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
 from searchapp.text.matching import Span
 
@@ -30,16 +30,18 @@ _START = re.compile(
 )
 # Each alternative has one group, which is what remains of it. The lookahead only saves time.
 _INLINE = re.compile(
-    r"(?=[`\\!\[<*&|{]|\s+[{<])(?:"
+    r"(?=[`\\!\[<*&|{%])(?:"
     r"(?<!`)``(?P<long_code>[^`].*?)``(?!`)|(?<!`)`(?P<code>[^`]+)`"
     r"|\\(?P<escaped>[!-/:-@\[-`{-~])"
+    r"|(?<!\w)!?\[\[(?:[^\[\]|]+\|)?(?P<wiki_link>[^\W\d][^\[\]$=]*)(?<! )\]\]"
+    r"|(?P<unseen>)(?:<!--.{0,400}?-->|(?<!\S)%%[^%]+%%$|\{: ?(?:[.#]|\w+=)[^{}]*\}|^\[!\w+\][+-]?)"
     rf"|!\[(?P<image>{_LABEL})\]{_TARGET}"
     rf"|(?<![\w\]])\[(?P<link>{_LABEL})\]{_TARGET}"
     r"|<(?P<address>https?://[^\s<>]+)>"
     r"|(?<![\w*/])\*\*(?P<strong>[^\s*/.](?:[^*]{0,300}[^\s*/])?)\*\*"
     r"|(?<![^\s(])\*(?P<emphasis>[\w(](?:[^*]{0,300}[^\s*/.])?)\*(?![\w*])"
     r"|(?P<entity>&(?:\w{2,8}|#\d{2,6}|#x\w{2,5});)"
-    r"|(?P<anchor>)\s*(?:\{#[\w.-]+\}$|<a (?:name|id)=[^<>]*>\s*</a>)"
+    r"|(?P<anchor>)(?:\{#[\w.-]+\}$|<a (?:name|id)=[^<>]*>\s*</a>)"
     r"|(?P<row_end>)(?<=\s)\|\s*$"
     r"|(?P<line_break>)<br ?/?>"
     r"""|<img\s(?:[^<>]*?\balt=["'](?P<picture>[^"'<>]*)["'])[^<>]*>"""
@@ -58,11 +60,9 @@ class Styled:
 
     @classmethod
     def of(cls, text: str, marks: Iterable[Span] = ()) -> "Styled":
-        if not marks:
-            return cls(text, bytes(len(text)))
         styles = bytearray(len(text))
         for start, end in marks:
-            styles[start:end] = bytes([_MARKED]) * len(styles[start:end])
+            styles[start:end] = styles[start:end].translate(_WITH_STYLE[_MARKED])
         return cls(text, bytes(styles))
 
     def __add__(self, other: "Styled") -> "Styled":
@@ -71,20 +71,22 @@ class Styled:
     def __getitem__(self, part: slice) -> "Styled":
         return Styled(self.text[part], self.styles[part])
 
+    def lines(self) -> Iterator["Styled"]:
+        start = 0
+        for line in self.text.split("\n"):
+            yield Styled(line, self.styles[start : start + len(line)])
+            start += len(line) + 1
+
     @property
     def has_marks(self) -> bool:
         return _MARK.search(self.styles) is not None
 
     @property
-    def marks(self) -> list[Span]:
-        return [found.span() for found in _MARK.finditer(self.styles)]
-
-    @property
     def marked(self) -> list[str]:
         return [self.text[found.start() : found.end()] for found in _MARK.finditer(self.styles)]
 
-    @property
-    def html(self) -> SafeString:
+    def __str__(self) -> SafeString:
+        """Give it as HTML."""
         parts = []
         for run in _RUN.finditer(self.styles):
             part = html.escape(self.text[run.start() : run.end()])
@@ -92,7 +94,7 @@ class Styled:
                 for style, tag in _TAGS.items():
                     part = f"<{tag}>{part}</{tag}>" if styles & style else part
             parts.append(part)
-        return mark_safe("".join(parts))
+        return SafeString("".join(parts))
 
     def with_style(self, added: int) -> "Styled":
         return Styled(self.text, self.styles.translate(_WITH_STYLE[added]))
@@ -101,9 +103,8 @@ class Styled:
         """Keep the stretch with the most different marks, from a sentence's start if possible."""
         if len(self.text) <= width:
             return self
-        text, marks = self.text, self.marks
+        text, marks = self.text, [found.span() for found in _MARK.finditer(self.styles)]
         lead = min(_CHARACTERS_BEFORE_A_MARK, width // 4)
-
         words = [(a, b, text[a:b].lower()) for a, b in marks]
 
         def worth(start: int) -> int:
@@ -124,7 +125,7 @@ class Styled:
             end = space if space > start else end
         return self[start:end].with_ellipses(before=start > 0, after=end < len(text))
 
-    def with_ellipses(self, *, before: bool = False, after: bool = False) -> "Styled":
+    def with_ellipses(self, *, before: bool, after: bool) -> "Styled":
         text = _ELLIPSIS + self if before else self
         return text + _ELLIPSIS if after else text
 
@@ -133,13 +134,8 @@ class Styled:
         start = _START.match(self.text)
         assert start
         at = 0 if keep_marks and self[: start.end()].has_marks else start.end()
-        if not at and not _INLINE.search(self.text):
-            return self._with_single_spaces()
-        pieces = list(_plain(self[at:], keep_marks))
-        if at and start["bullet"]:
-            pieces.insert(0, Styled.of("•"))
-        text, styles = "".join(p.text for p in pieces), b"".join(p.styles for p in pieces)
-        return Styled(text, styles)._with_single_spaces()
+        plain = _plain(self[at:], keep_marks)
+        return (Styled.of("•") + plain if at and start["bullet"] else plain)._with_single_spaces()
 
     def _with_single_spaces(self) -> "Styled":
         if " ".join(self.text.split()) == self.text:
@@ -151,43 +147,41 @@ class Styled:
         return Styled("".join(compress(self.text, kept)), bytes(compress(self.styles, kept)))
 
 
-_ELLIPSIS, _NOTHING = Styled.of("…"), Styled.of("")
+SPACE, _ELLIPSIS = Styled.of(" "), Styled.of("…")
 
 
-def _plain(written: Styled, keep_marks: bool) -> Iterator[Styled]:
-    at = 0
+def _plain(written: Styled, keep_marks: bool) -> Styled:
+    pieces, at = [], 0
     for found in _INLINE.finditer(written.text):
         kind = found.lastgroup or ""
         (start, end), (first, last) = found.span(), found.span(kind)
-        inside = written[first:last]
-        has_target = keep_marks and kind in ("image", "link")
-        target = written[last + 2 : end - 1] if has_target else _NOTHING
-        markup = written[start:first] + written[last:end] if keep_marks else _NOTHING
-        if keep_marks and markup.has_marks and not target.has_marks:
-            continue
-        if kind == "row_end" and "|" not in written.text[:start]:
-            continue
-        yield written[at:start]
-        at = end
-        yield from _what_remains(kind, inside, keep_marks)
-        if has_target and target.has_marks:
-            yield Styled.of(" (") + target + Styled.of(")")
-    yield written[at:]
+        remains = _what_remains(kind, written[first:last], keep_marks)
+        if keep_marks and (written[start:first] + written[last:end]).has_marks:
+            target = written[last + 2 : end - 1]
+            if kind not in ("image", "link") or not target.has_marks:
+                continue
+            remains += Styled.of(" (") + target + Styled.of(")")
+        if kind != "row_end" or "|" in written.text[:start]:
+            pieces += [written[at:start], remains]
+            at = end
+    if not pieces:
+        return written
+    pieces.append(written[at:])
+    return Styled("".join([p.text for p in pieces]), b"".join([p.styles for p in pieces]))
 
 
-def _what_remains(kind: str, inside: Styled, keep_marks: bool) -> Iterable[Styled]:
+def _what_remains(kind: str, inside: Styled, keep_marks: bool) -> Styled:
     match kind:
         case "code" | "long_code" | "html_code":
-            return [inside.with_style(_CODE)]
+            return inside.with_style(_CODE)
         case "strong":
-            return (piece.with_style(_STRONG) for piece in _plain(inside, keep_marks))
+            return _plain(inside, keep_marks).with_style(_STRONG)
         case "entity" if not (keep_marks and inside.has_marks):
-            text = html.unescape(inside.text)
-            return [Styled(text, bytes(len(text)))]
+            return Styled.of(html.unescape(inside.text))
         case "entity" | "escaped" | "address":
-            return [inside]
+            return inside
         case "image" | "picture":
-            return [Styled.of("Image: " if inside.text else "Image"), *_plain(inside, keep_marks)]
+            return Styled.of("Image: " if inside.text else "Image") + _plain(inside, keep_marks)
         case "line_break":
-            return [Styled.of(" ")]
+            return SPACE
     return _plain(inside, keep_marks)
