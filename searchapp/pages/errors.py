@@ -5,9 +5,10 @@ import math
 import sys
 
 from django.conf import settings
+from django.contrib.auth import logout
 from django.core.exceptions import DisallowedHost, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
@@ -90,6 +91,11 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
+    # A sign-in outdates the token in older tabs. Django gets to it only if the Origin is ours.
+    is_ours = "Origin" in request.headers and reason.startswith("CSRF ")
+    if is_ours and request.resolver_match and request.resolver_match.url_name == "logout":
+        logout(request)
+        return redirect("search")
     detail = (
         "The form had expired, or came from another site. Go back, reload it and try again. "
         "Behind a proxy, the server needs HLD_PUBLIC_URL."

@@ -63,7 +63,17 @@ function show() {
   cited = cite(first, last);
 }
 
+// Headings have a prefix here, which an address that was made for the team's own site lacks.
+function goToHeading() {
+  const name = location.hash.replace(/^#(?:s-|user-content-)?/, "");
+  if (!name || chosen() || document.getElementById(location.hash.slice(1))) return;
+  const names = [name, name.toLowerCase()].map((each) => new URLSearchParams(`id=s-${each}`).get("id"));
+  const id = names.find((each) => document.getElementById(each));
+  if (id && `#${encodeURI(id)}` !== location.hash) location.replace(`#${id}`);
+}
+
 function open(strings = []) {
+  goToHeading();
   const [first] = chosen() ?? [];
   const start = document.getElementById(`L${first}`);
   const marks = start ? mark(chosen(), strings) : [];
@@ -80,7 +90,11 @@ function open(strings = []) {
   else if (sought) bringOnScreen(sought);
   // The server never sees the fragment, so a line on another page has to be asked for.
   else if (pager.querySelector("a") && asked.get("line") !== String(first)) location.replace(asLines(first));
-  else tell(`There is no line ${first} here any more.`);
+  else {
+    tell(`There is no line ${first} here.`);
+    numbers.at(-1)?.scrollIntoView({ block: "center" });
+    choose("");
+  }
 }
 
 function asLines(line) {
@@ -193,5 +207,6 @@ for (const view of document.querySelectorAll(".views a:not([data-original])")) {
 }
 offerToTheKeyboard(numbers[0]);
 addEventListener("hashchange", () => open());
-if (asked.has("line") && !location.hash) history.replaceState(null, "", `#L${asked.get("line")}`);
+const askedLine = asked.get("line") === "last" ? numbers.at(-1)?.dataset.line : asked.get("line");
+if (askedLine && !location.hash) history.replaceState(null, "", `#L${askedLine}`);
 open(asked.getAll("mark").slice(0, 8).map((words) => words.slice(0, 200)).filter((words) => words.trim()));

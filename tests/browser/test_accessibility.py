@@ -16,6 +16,8 @@ PAGES = [
     "/verify/?citation=acme-deploy/README.md%23L1@0123456789ab",
     *("/write/", "/write/1000000013/", "/notes/1000000013/", "/notes/1000000013/?view=history"),
     "/verify/?notes=changed",
+    *("/alert/?name=OrderQueueBacklog", "/alert/?name=KafkaLagHigh", "/alerts/", "/alerts/setup/"),
+    "/health/",
 ]
 
 

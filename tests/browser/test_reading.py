@@ -171,3 +171,26 @@ def test_the_outline_leads_down_and_a_picture_runs_no_script(reader):
     page.get_by_alt_text("plan").click()
     expect(page.locator("svg text")).to_have_text("plan")
     assert page.evaluate("document.documentElement.id") == ""
+
+
+def test_on_a_phone_a_link_says_what_changed_and_a_diagram_opens_larger(reader, tmp_path):
+    page = reader(**PHONE)
+    line = LINE_OF["Paragraph 60 says little."]
+    page.goto(f"/sources/ops/a.md#L{line}")
+    link = copied(page, "Copy link")
+    steps = " --> ".join(f"S{n}[Step {n} of the failover]" for n in range(6))
+    (tmp_path / "ops/a.md").write_text(f"```mermaid\ngraph LR\n{steps}\n```\n{GUIDE}")
+    page.goto(link)
+    expect(page.locator("#chosen strong")).to_have_text(f"L{line + 4}")
+    expect(page.get_by_text("Paragraph 60 says")).to_be_in_viewport()
+    expect(page.locator(".notice")).to_be_in_viewport(ratio=1)
+    page.get_by_role("button", name="Enlarge").tap()
+    assert page.locator(".enlarged img").bounding_box()["width"] > 900
+    page.get_by_role("button", name="Close").tap()
+    expect(page.locator(".enlarged")).to_have_count(0)
+
+
+def test_a_sites_own_anchor_opens_its_heading(reader):
+    page = reader()
+    page.goto("/sources/ops/a.md#Wait")
+    expect(page.locator("h2:target")).to_have_text("Wait")

@@ -7,6 +7,7 @@ import pytest
 from django.test import Client
 
 from searchapp.models import Token
+from tests.admin.conftest import press
 
 MAKE = {"action": "token", "label": "<laptop>", "scope": "own-notes", "csrfmiddlewaretoken": "a"}
 NEW = {"action": "password", "new_password1": "a new long one", "new_password2": "a new long one"}
@@ -36,6 +37,12 @@ def test_each_client_gets_its_own_shape(own):
     assert json.loads(code)["servers"]["hldsearch"]["headers"] == bearer
     assert json.loads(cursor)["mcpServers"]["hldsearch"]["headers"] == bearer
     assert tomllib.loads(codex)["mcp_servers"]["hldsearch"]["http_headers"] == bearer
+
+
+@pytest.mark.parametrize("purpose", Token.Purpose)
+def test_a_token_that_the_command_made_for_one_purpose_is_listed(own, alice, purpose):
+    Token(user=alice, only_for=purpose).issue()
+    assert purpose.label in own.get("/account/").text
 
 
 def test_nobody_makes_a_token_with_more_rights_than_their_own(own, alice, writer):
@@ -74,7 +81,18 @@ def test_the_admin_makes_a_token_for_own_notes_and_revokes_it_on_its_page(admin_
     admin_client.post("/admin/searchapp/token/add/", {"user": alice.pk, "own_notes": "on"})
     token = Token.objects.get()
     address = f"/admin/searchapp/token/{token.pk}/change/"
-    assert (token.scope, "_revoke" in admin_client.get(address).text) == ("own-notes", True)
-    admin_client.post(address, {"_revoke": "1"})
+    assert (token.scope, "Revoke this" in admin_client.get(address).text) == ("own-notes", True)
+    press(admin_client, admin_client.get(address), "Revoke this")
     assert Token.objects.get().revoked_at
-    assert "_revoke" not in admin_client.get(address).text
+    assert "Revoke this" not in admin_client.get(address).text
+
+
+@pytest.mark.parametrize("address", ["/logout/", "/admin/logout/"])
+def test_sign_out_works_from_an_older_tab_but_not_from_another_site(alice, address):
+    (client := Client(enforce_csrf_checks=True)).force_login(alice)
+    outdated = {"csrfmiddlewaretoken": "a" * 64}
+    for headers in ({"Origin": "https://other.example"}, {}):
+        assert client.post(address, outdated, headers=headers).status_code == 403
+    assert client.get("/account/").status_code == 200
+    assert client.post(address, outdated, headers={"Origin": "http://testserver"}).url == "/"
+    assert client.get("/account/").status_code == 302

@@ -78,12 +78,12 @@ def test_more_leads_to_the_next_page(visit, runbooks):
 
 
 def test_an_empty_installation_says_how_to_fill_it(visit):
-    assert "hldsearch collection add" in visit("/").body.text()
+    assert "Ask an administrator of this server to add a repository" in visit("/").body.text()
 
 
 def test_the_viewer_explains_a_bad_place(visit, runbooks):
     runbooks.write({"a": "one", "empty": ""})
-    assert "has 1 line." in visit("/sources/runbooks/a?line=2", 400).body.text()
+    assert "has 1 line." in visit("/sources/runbooks/a?line=2").body.text()
     assert "empty" in visit("/sources/runbooks/empty").css_first(".excerpt").text()
 
 

@@ -1,12 +1,15 @@
+import gc
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from searchapp.markup.rendering import syntax
+from searchapp.markup.rendering import Rendering, syntax
 from searchapp.models import FleetNote
 from searchapp.sources import listing
 from searchapp.text.citation import citations_in
+from tests.formats.conftest import sample
 from tests.pages.conftest import texts
 
 BOMBS = {
@@ -33,6 +36,19 @@ def test_colour_never_changes_the_text(lines, language):
     for line, html in zip(lines, syntax.coloured(lines, syntax.lexer_named(language)), strict=True):
         if html and "\r" not in line:
             assert LexborHTMLParser(f"<pre>x{html}</pre>").css_first("pre").text() == f"x{line}"
+
+
+def test_the_tree_of_a_page_is_freed_at_once(visit, runbooks, monkeypatch):
+    runbooks.write({"a.md": "# Full disk\n"})
+    # The test client would keep a copy of each template's context.
+    monkeypatch.setattr("django.test.client.store_rendered_templates", lambda *_, **__: None)
+    gc.collect()
+    gc.disable()
+    try:
+        assert texts(visit("/sources/runbooks/a.md"), ".rendered h1") == ["Full disk"]
+        assert not any(type(kept) is Rendering for kept in gc.get_objects())
+    finally:
+        gc.enable()
 
 
 def test_a_note_is_rendered_with_its_facts(visit, admin_client):
@@ -80,7 +96,7 @@ def test_chosen_lines_give_a_link_a_citation_and_a_quote(visit, client, runbooks
         runbooks.write({"a b.md": "x\n```\ny\n" * 300}).read("a b.md", start=2, end=3).citation
     )
     copied = client.get("/sources/runbooks/a%20b.md?cite=2-3").json()
-    link = "http://testserver/sources/runbooks/a%20b.md#L2-L3"
+    link = "http://testserver/sources/runbooks/a%20b.md?cited=2-3-" + citation[-12:] + "#L2-L3"
     assert (copied["link"], copied["citation"]) == (link, citation)
     assert copied["quote"] == f"> ````\n> ```\n> y\n> ````\n> [`{citation}`](<{link}>)\n"
     assert citations_in(copied["quote"]) == [citation]
@@ -91,8 +107,8 @@ def test_chosen_lines_give_a_link_a_citation_and_a_quote(visit, client, runbooks
 def test_a_collection_is_browsed_as_folders(visit, runbooks, client, monkeypatch):
     runbooks.write({"a.md": "", "d #1/b.md": "", "logo.png": b"\x89PNG\r\n"})
     page = visit("/sources/runbooks/")
-    assert texts(page, ".result") == ["d #1/", "a.md"]
-    assert "It is a binary file." in page.body.text()
+    assert texts(page, ".result") == ["d #1/", "a.md", "logo.png"]
+    assert "A picture, which is not searched." in page.body.text()
     inner = page.css_first(".result").attributes["href"]
     assert texts(visit(inner), ".result") == ["b.md"]
     assert client.get(inner.removesuffix("/")).url == inner
@@ -127,7 +143,7 @@ def test_which_view_opens(visit, runbooks, address, is_rendered):
 def test_the_end_of_a_long_log_is_one_link_away(visit, client, runbooks):
     runbooks.write({"a.log": "x\n" * 4_500})
     links = {a.text(): a.attrs["href"] for a in visit("/sources/runbooks/a.log").css(".pager a")}
-    assert client.get("/sources/runbooks/a.log" + links["End"]).url == "?line=4500#L4500"
+    assert texts(visit("/sources/runbooks/a.log" + links["End"]), ".number")[-1] == "4500"
 
 
 def test_nothing_is_copied_from_a_rendered_page_that_is_out_of_date(visit, client, runbooks):
@@ -137,3 +153,30 @@ def test_nothing_is_copied_from_a_rendered_page_that_is_out_of_date(visit, clien
     assert client.get(cite).json()["text"] == "run this"
     runbooks.write({"a.md": "run that"})
     assert client.get(cite).json() == {"detail": "This has changed. Reload the page."}
+
+
+def test_a_line_past_the_end_shows_the_last_page(visit, runbooks):
+    runbooks.write({"a.log": "entry\n" * 2_100})
+    page = visit("/sources/runbooks/a.log", line=9_000)
+    assert "which has 2,100 lines" in texts(page, ".notice")[0]
+    assert texts(page, ".number")[::99] == ["2001", "2100"]
+    assert not visit("/sources/runbooks/a.log", line="last").css(".notice")
+
+
+def test_many_pictures_open_from_their_folder_and_bury_no_document(visit, client, runbooks):
+    runbooks.write({f"{n}.png": b"\x89PNG\r\n" for n in range(378)} | {"z.pages": b"PK\x03\x04\0"})
+    link = visit("/sources/runbooks/").css_first(".list a").attrs["href"]
+    assert client.get(link).getvalue() == b"\x89PNG\r\n"
+    page = visit("/files/", skipped="true")
+    assert texts(page, ".not-searched summary") == ["Unsupported document 1", "Binary 378"]
+    assert texts(page, ".not-searched[open] a") == ["runbooks/z.pages"]
+
+
+def test_a_workbook_has_its_own_rows_and_sheets(visit, client, runbooks):
+    runbooks.write({"rates.xlsx": sample("rates.xlsx")})
+    page = visit("/sources/runbooks/rates.xlsx")
+    last = page.css(".line:has(.sheet-row)")[-1]
+    place = {"collection": "runbooks", "path": "rates.xlsx", "line": last.attrs["data-line"]}
+    read = client.get("/api/sources/read/", place).json()
+    assert texts(last, ".sheet-row") == [f"Row {read['row']}"]
+    assert texts(page, "[aria-label=Sheets] a")[-1] == read["sheet"]

@@ -6,13 +6,13 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
@@ -27,15 +27,9 @@ from searchapp.pages.auth.sign_in import ask_to_sign_in
 SCOPES = {
     "read-only": ("Read-only", "Searches and reads all that you can."),
     "own-notes": ("Own notes", "Also adds notes, and changes or deletes yours."),
-    "write": (
-        "Everyone's notes",
-        "Also changes or deletes anyone's notes, and pulls repositories.",
-    ),
+    "write": ("Everyone's notes", "Also changes or deletes any note, and pulls repositories."),
     "metrics": ("Metrics", "Reads /metrics, and nothing else."),
-}
-_DONE = {
-    "password": "Your password is changed, and your other sessions have ended.",
-    "revoke": "The token is revoked.",
+    "alerts": ("Alerts", "Reports firings, and nothing else."),
 }
 
 
@@ -83,16 +77,17 @@ def account(request: HttpRequest) -> HttpResponse:
         raise PermissionDenied
     if password_form.is_valid():
         update_session_auth_hash(request, password_form.save())
-        return redirect(f"{reverse('account')}?done=password")
+        messages.success(request, "Your password is changed, and your other sessions have ended.")
+        return redirect("account")
     if "revoke" in request.POST:
         if not (tokens := Token.objects.filter(user=user, pk=number_sent(request, "revoke"))):
             raise Http404
         tokens.revoke()
-        return redirect(f"{reverse('account')}?done=revoke")
+        messages.success(request, "The token is revoked.")
+        return redirect("account")
     made = _make_token(request, user, **token_form.cleaned_data) if token_form.is_valid() else None
     url = public_url(request, "/mcp")
     context = {
-        "done": _DONE.get(request.GET.get("done", "")),
         "identity": Identity.objects.filter(user=user).first(),
         "grace_hours": settings.HLD_OIDC_GRACE_HOURS,
         "groups": user.groups.order_by("name"),

@@ -10,6 +10,8 @@ from searchapp.access.callers import BadToken, Caller, bearer_secret
 from searchapp.access.context import Context
 from searchapp.pages.auth.sign_in import ask_to_sign_in
 from searchapp.pages.errors import error_page
+from searchapp.query.parameters import Parameters, as_query
+from searchapp.query.query import Values
 from searchapp.runtime.errors import InvalidInput, NotFound
 
 View = Callable[..., HttpResponseBase]
@@ -43,6 +45,12 @@ def _with_context(view: View) -> View:
         return response
 
     return checked
+
+
+def parameters_of(request: HttpRequest, parameters: type[Parameters]) -> Values:
+    """Links pick up tracking parameters on their way, so a page passes over unknown ones."""
+    known = {name: request.GET.getlist(name) for name in parameters.declared()}
+    return parameters.parse(as_query(known))
 
 
 def number_sent(request: HttpRequest, name: str) -> int:

@@ -94,6 +94,7 @@ def _initial_values(request: HttpRequest, ctx: Context) -> tuple[dict[str, str],
     asked = request.GET.get("subject", "").replace("\0", "").strip()
     subject = asked.partition("\n")[0].strip()[: records.SUBJECT_CHARACTERS]
     values = {"subject": subject, "body": "" if subject == asked else f"````\n{asked}\n````\n"}
+    values["tags"] = request.GET.get("tag", "").replace("\0", "")
     if not (citation := request.GET.get("citation")):
         return values, ""
     (verdict,) = verify(ctx, [Claim(citation)]).results

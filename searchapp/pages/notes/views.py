@@ -14,8 +14,8 @@ from searchapp.operations.editing.form import difference_made_by
 from searchapp.pages.auth.decorators import page
 from searchapp.pages.notes.editor import why_not_editable
 from searchapp.pages.notes.text import rendered_note
-from searchapp.pages.viewer.citing import cited
-from searchapp.pages.viewer.lines import last_page, page_of_lines, place_asked_for, wants_rendering
+from searchapp.pages.viewer.citing import cited, follow_link, verdict_on_link
+from searchapp.pages.viewer.lines import page_of_lines, place_asked_for, wants_rendering
 from searchapp.query.reading import HeldLines
 from searchapp.text.citation import digest_of
 
@@ -28,12 +28,12 @@ def note(request: HttpRequest, ctx: Context, key: str) -> HttpResponse:
     found = find_note(ctx.notes(), key)
     if "cite" in request.GET:
         return cited(request, lambda first, last: read_note(found, first, last), found.lines)
-    context = {"note": found, **_facts(ctx, found)}
+    if "cited" in request.GET:
+        return follow_link(request, ctx, found.get_absolute_url())
+    context = {"note": found, "followed": verdict_on_link(request, ctx), **_facts(ctx, found)}
     if request.GET.get("view") == "history" and ctx.caller.is_known:
         return render(request, "note.html", context | _history(request, ctx, found))
     lines = found.lines()
-    if request.GET.get("line") == "last":
-        return last_page(HeldLines(lines))
     if wants_rendering(request):
         if made := rendered_note(ctx, lines[0], lines[1:]):
             context |= {"rendered": made, "version": digest_of(lines)}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, takewhile
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -13,7 +14,7 @@ from searchapp.citations.cited_by import CitedBy
 from searchapp.collections.urls import VIEWER_PAGE_LINES
 from searchapp.markup.rendering import insert_before
 from searchapp.pages.viewer.lines import Row
-from searchapp.sources.results import CitingNote
+from searchapp.query.answers import CitingNote
 from searchapp.text.citation import Citation, line_anchor
 
 # A note goes inside these, and before any other element.
@@ -75,12 +76,9 @@ def _block_of(anchor: LexborNode) -> LexborNode:
 
 
 def _is_out_of_sight(anchor: LexborNode, code: LexborNode) -> bool:
-    lines = 0
-    for node in code.traverse(include_text=True):
-        lines += (node.text_content or "").count("\n")
-        if node.mem_id == anchor.mem_id or lines > _LINES_IN_SIGHT:
-            break
-    return lines > _LINES_IN_SIGHT
+    above = takewhile(lambda node: node.mem_id != anchor.mem_id, code.traverse(include_text=True))
+    lines = accumulate((node.text_content or "").count("\n") for node in above)
+    return any(count > _LINES_IN_SIGHT for count in lines)
 
 
 def _html(notes: Iterable[CitingNote]) -> SafeString:
@@ -88,10 +86,10 @@ def _html(notes: Iterable[CitingNote]) -> SafeString:
     return mark_safe(render_to_string("parts/noted.html", {"notes": [*map(_shown, notes)]}).strip())
 
 
-def _shown(note: CitingNote) -> tuple[CitingNote, Citation, str]:
+def _shown(note: CitingNote) -> tuple[CitingNote, Citation | None, str]:
     """Add what it cited, and the link to those lines."""
-    cited = Citation.parse(note.citation)
-    first = note.line_number or cited.first
+    cited = Citation.parse(note.citation) if note.citation else None
+    first = note.line_number or (cited.first if cited else 1)
     page = f"?line={first}" if first > VIEWER_PAGE_LINES else ""
-    last = note.end_line_number or cited.last
+    last = note.end_line_number or (cited.last if cited else first)
     return note, cited, page + line_anchor(first, max(first, last))

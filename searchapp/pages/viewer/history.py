@@ -1,4 +1,4 @@
-"""The commits of one Source, each with its diff."""
+"""The commits of one Source, each with its diff, and one earlier version whole."""
 
 from itertools import islice
 from typing import Any
@@ -8,10 +8,11 @@ from django.http import HttpRequest
 from searchapp.collections.collection import Collection
 from searchapp.collections.files.lines import shortened
 from searchapp.collections.git.history import Revision, history_of
+from searchapp.pages.auth.decorators import parameters_of
 from searchapp.query.parameters import HistoryParameters
 from searchapp.sources.read import open_source
 from searchapp.text import diffs
-from searchapp.text.credentials import masked_rows
+from searchapp.text.credentials import masked_rows, masks_for
 
 _COMMITS = 10
 _ROWS_OF_ONE = 5_000
@@ -22,22 +23,18 @@ _LINES_COMPARED = 20_000
 
 
 def history_page(request: HttpRequest, collection: Collection, source_path: str) -> dict[str, Any]:
-    values = HistoryParameters.parse(
-        {n: v for n, v in request.GET.items() if n in ("skip", "alone")}
-    )
-    skip, is_alone = values["skip"], values["alone"]
+    values = parameters_of(request, HistoryParameters)
+    skip, wanted = values["skip"], values["revision"]
     with open_source(collection, source_path) as (path, reader):
         standing = set(islice(reader.rest(_LINE_CHARACTERS), _LINES_COMPARED))
-        history = history_of(collection, path, skip, 1 if is_alone else _COMMITS)
-    most = _ROWS_OF_ONE if is_alone else _ROWS_OF_SEVERAL
-    return {
+        history = history_of(collection, path, wanted, skip, 1 if wanted else _COMMITS)
+    most = _ROWS_OF_ONE if wanted else _ROWS_OF_SEVERAL
+    whole = (history.revisions[0].after or []) if wanted and history.revisions else []
+    masks = masks_for(set(whole) - standing, whole)
+    return values | {
         "history": history,
-        "shown": [
-            (n, revision, *_rows(revision, most, standing))
-            for n, revision in enumerate(history.revisions, skip)
-        ],
-        "skip": skip,
-        "is_alone": is_alone,
+        "shown": [(revision, *_rows(revision, most, standing)) for revision in history.revisions],
+        "old_lines": [masks.get(line, line) for line in whole],
         "newer": max(skip - _COMMITS, 0),
         "older": skip + len(history.revisions),
     }

@@ -4,12 +4,13 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from django.http import HttpRequest, HttpResponseRedirect
+from django.http import HttpRequest
 from django.utils.safestring import SafeString
 
 from searchapp.collections.urls import VIEWER_PAGE_LINES
 from searchapp.markup.rendering import syntax
 from searchapp.markup.rendering.sandbox import within_limits
+from searchapp.pages.auth.decorators import parameters_of
 from searchapp.query.parameters import ViewerParameters
 from searchapp.query.reading import Lines, Place, past_the_end
 
@@ -32,13 +33,15 @@ class Row:
     # The part of a document that starts at this line.
     location: str = ""
     page: int | None = None
+    sheet_row: int | None = None
     # The notes that cite the lines from here on.
     notes: SafeString | None = None
 
 
 def place_asked_for(request: HttpRequest) -> Place:
-    asked = {name: request.GET[name] for name in ("line", "column") if name in request.GET}
-    return Place(**ViewerParameters.parse(asked))
+    if request.GET.get("line") == "last":
+        return Place(line=sys.maxsize)
+    return Place(**parameters_of(request, ViewerParameters))
 
 
 def wants_rendering(request: HttpRequest, *, by_default: bool = True) -> bool:
@@ -48,12 +51,6 @@ def wants_rendering(request: HttpRequest, *, by_default: bool = True) -> bool:
     if "mark" in request.GET:
         return "column" not in request.GET
     return by_default and "line" not in request.GET
-
-
-def last_page(reader: Lines) -> HttpResponseRedirect:
-    reader.skip_to(sys.maxsize)
-    last = max(reader.number - 1, 1)
-    return HttpResponseRedirect(f"?line={last}#L{last}")
 
 
 def lines_of_the_page(place: Place) -> range:
@@ -66,7 +63,7 @@ def page_of_lines(reader: Lines, name: str, place: Place, of: str = "Source") ->
     first = lines_of_the_page(place).start
     rows: list[Row] = []
     room = _PAGE_CHARACTERS
-    reader.skip_to(first)
+    reader.seek(first)
     while len(rows) < VIEWER_PAGE_LINES and not reader.at_end():
         number = reader.number
         offset = place.column - 1 if number == place.line else 0
@@ -78,8 +75,9 @@ def page_of_lines(reader: Lines, name: str, place: Place, of: str = "Source") ->
         end = offset + len(text)
         rest = f"?line={number}&column={end + 1}#L{number}" if end < length else None
         rows.append(Row(number, text, url=f"#L{number}", cut_before=offset > 0, rest_url=rest))
-    if place.first > max(reader.number - 1, 1):
-        raise past_the_end("line", reader, of)
+    if place.first > (last := max(reader.number - 1, 1)):
+        notice = {"past_the_end": past_the_end("line", reader, of)}
+        return notice | page_of_lines(reader, name, Place(line=last), of)
     colours = within_limits(syntax.coloured_file, [row.text for row in rows], name)
     for row, html in zip(rows, colours or (), strict=False):
         row.coloured = html

@@ -1,24 +1,30 @@
 """The page or the picture that each link in a Source opens."""
 
-import posixpath
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from itertools import count
 from urllib.parse import quote, unquote
 
 from django.http import FileResponse
 
-from searchapp.catalog.targets import Targets
+from searchapp.catalog.resolver import Destination
 from searchapp.collections.collection import Collection
 from searchapp.collections.files import paths
 from searchapp.collections.files.rule import SourceRule
 from searchapp.collections.files.skips import OF_A_DOCUMENT
 from searchapp.collections.files.source_files import SourceFiles
 from searchapp.collections.urls import original_url, viewer_url
+from searchapp.engine.interface import IndexFault
 from searchapp.formats.registry import is_named_like_a_document
+from searchapp.markup.dialects.rules import Site
 from searchapp.markup.html import is_html
 from searchapp.markup.rendering.addresses import Address
+from searchapp.markup.rendering.layout import INCLUDED_CHARACTERS
 from searchapp.runtime.errors import NotFound
+from searchapp.sources.entries import resolver_of
+from searchapp.sources.read import first_lines
 
 _MEDIA_TYPES = {
     **{f".{kind}": f"image/{kind}" for kind in ("avif", "bmp", "gif", "jpeg", "png", "webp")},
@@ -27,11 +33,11 @@ _MEDIA_TYPES = {
 }
 # An SVG that is opened by itself would otherwise run its scripts as this site.
 _POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:"
-_LOOKED_UP = 3_000
+_LOOKED_UP, _READ = 3_000, 300
 
 
 def media_type(source_path: str) -> str | None:
-    return _MEDIA_TYPES.get(posixpath.splitext(source_path)[1].lower())
+    return _MEDIA_TYPES.get(os.path.splitext(source_path)[1].lower())
 
 
 def picture(collection: Collection, source_path: str) -> FileResponse:
@@ -44,21 +50,27 @@ def picture(collection: Collection, source_path: str) -> FileResponse:
 
 
 def addresses_from(collection: Collection, origin: str) -> Callable[[str], Address]:
-    targets, files, asked = Targets(collection), SourceFiles(collection), count()
+    resolver, files, asked = resolver_of([collection]), SourceFiles(collection), count()
 
     @cache
     def address(link: str) -> Address:
-        is_looked_up = next(asked) < _LOOKED_UP
-        if not (target := is_looked_up and targets.of(origin, link)):
-            return Address(_as_written(collection, link), is_missing=is_looked_up)
-        source_path = paths.to_source_path(target.path)
+        written, to = link.partition("#")[0].partition("?")[0], Destination("ok")
+        with suppress(IndexFault):
+            if next(asked) < _LOOKED_UP:
+                to = resolver.resolve(written, (collection.name, paths.order(origin.encode())))
+        if to.folder is not None:
+            return Address(viewer_url(collection.name, to.folder and f"{to.folder}/"))
+        if not to.place:
+            # Its page says why there is nothing.
+            root = viewer_url(collection.name, "") if written.startswith("/") else ""
+            url = root + quote(unquote(written), errors="replace").lstrip("/")
+            return Address(url, is_missing=to.state != "ok")
+        source_path = paths.to_source_path(path := paths.from_order(to.place[1]))
         url = viewer_url(collection.name, source_path)
-        if target.is_folder:
-            return Address(url.removesuffix("/") + "/")
         if media_type(source_path):
             return Address(f"{url}?view=picture", is_picture=True)
-        if is_named_like_a_document(target.path) and (
-            "#page=" in link or files.why_skipped(target.path) in OF_A_DOCUMENT
+        if is_named_like_a_document(path) and (
+            "#page=" in link or files.why_skipped(path) in OF_A_DOCUMENT
         ):
             return Address(original_url(collection.name, source_path))
         return Address(f"{url}?view=rendered" if is_html(source_path) else url)
@@ -66,7 +78,19 @@ def addresses_from(collection: Collection, origin: str) -> Callable[[str], Addre
     return address
 
 
-def _as_written(collection: Collection, link: str) -> str:
-    """Its page says why there is nothing."""
-    path = quote(unquote(link.partition("#")[0].partition("?")[0]), errors="replace")
-    return viewer_url(collection.name, "") + path.lstrip("/") if path.startswith("/") else path
+def site_of(collection: Collection, page: str) -> Site:
+    """Only a Source of the page's own collection is given, so its reader may read that too."""
+    resolver, asked = resolver_of([collection]), count()
+
+    @cache
+    def read(origin: str, link: str) -> tuple[str, list[str]] | None:
+        with suppress(NotFound, IndexFault):
+            start = collection.name, paths.order(origin.encode())
+            place = next(asked) < _READ and link and resolver.resolve(link, start).place
+            if place and not is_named_like_a_document(place[1]):
+                path = paths.to_source_path(paths.from_order(place[1]))
+                return path, list(first_lines(collection, path, INCLUDED_CHARACTERS))
+        return None
+
+    vaults = (folder / ".obsidian" for folder in (collection.root / page).parents)
+    return Site(read, any(map(os.path.isdir, vaults)))

@@ -10,7 +10,7 @@ from searchapp.citations.changed_notes import ChangedNotesParameters, changed_no
 from searchapp.citations.claims import pasted_claims
 from searchapp.citations.results import Verdict
 from searchapp.citations.verdicts import verify
-from searchapp.pages.auth.decorators import page_taking_posts
+from searchapp.pages.auth.decorators import page_taking_posts, parameters_of
 from searchapp.pages.viewer.lines import Row
 from searchapp.runtime.errors import InvalidInput
 from searchapp.text import diffs
@@ -31,15 +31,13 @@ def verify_page(request: HttpRequest, ctx: Context) -> HttpResponse:
         return render(request, "verify.html", context | {"error": error}, status=400)
     # In a long postmortem, the one that needs a look must not be found by scrolling.
     judged = sorted(zip(answer.results, claims, strict=True), key=lambda p: p[0].is_reassuring)
-    cards = [_card(verdict, bool(claim.quote)) for verdict, claim in judged]
-    doubtful = sum(not verdict.is_reassuring for verdict in answer.results)
-    context |= {"answer": answer, "cards": cards, "doubtful": doubtful}
-    return render(request, "verify.html", context)
+    context["cards"] = [_card(verdict, bool(claim.quote)) for verdict, claim in judged]
+    context["doubtful"] = sum(not verdict.is_reassuring for verdict in answer.results)
+    return render(request, "verify.html", context | {"answer": answer})
 
 
 def _changed_notes_page(request: HttpRequest, ctx: Context) -> HttpResponse:
-    given = {name: request.GET[name] for name in ("notes", "cursor") if name in request.GET}
-    asked = ChangedNotesParameters.parse(given)
+    asked = parameters_of(request, ChangedNotesParameters)
     answer = changed_notes(ctx, **asked)
     notes = [(note, [_card(v, False) for v in note.citations]) for note in answer.results]
     return render(request, "changed_notes.html", {"answer": answer, "notes": notes, "asked": asked})
