@@ -4,7 +4,7 @@ BIN := .venv/bin
 IN_PARALLEL := --numprocesses=2 --dist=worksteal
 PYTEST := $(BIN)/pytest $(IN_PARALLEL)
 
-.PHONY: run test lint format bench bench-cluster bench-collections bench-documents bench-git bench-load bench-notes test-browser test-lowest test-newest test-opensearch test-postgres pins programs ripgrep
+.PHONY: run test lint format bench bench-alerts bench-cluster bench-collections bench-documents bench-git bench-load bench-memory bench-notes test-browser test-lowest test-newest test-opensearch test-postgres pins programs ripgrep
 
 run: .venv/installed programs
 	$(BIN)/hldsearch serve --demo --bind 127.0.0.1:$(PORT)
@@ -15,22 +15,25 @@ test: .venv/installed-dev programs
 test-postgres: .venv/installed-dev programs
 	scripts/with-postgres $(PYTEST) -m database $(ARGS)
 
-# These nodes live for minutes, so Java's optimising compiler would cost more than it saves.
-test-opensearch: export OPENSEARCH_JAVA_OPTS = -XX:TieredStopAtLevel=1 -XX:-AlwaysPreTouch
+# These nodes live for minutes, so Java's optimising compiler and its concurrent collector would
+# cost more than they save.
+test-opensearch: export OPENSEARCH_JAVA_OPTS = -XX:TieredStopAtLevel=1 -XX:-AlwaysPreTouch \
+	-XX:-UseG1GC -XX:+UseSerialGC
 test-opensearch: .venv/installed-dev programs
 	scripts/with-opensearch scripts/with-postgres sh -c "\
-		$(PYTEST) -m '(both_engines or needs_cluster) and not embedded' $(ARGS) && \
+		$(PYTEST) -m 'both_engines or needs_cluster' $(ARGS) && \
 		$(BIN)/pytest tests/opensearch/losing_a_node.py"
 
 # On PostgreSQL, so that no run is needed for that alone.
 pytest_in = scripts/with-postgres env HLD_RIPGREP=$(CURDIR)/.tools/$(1)/bin/rg \
 	.tools/$(1)/bin/pytest $(IN_PARALLEL)
 
+test-newest: MAY_DIFFER = sample or libraries or both_ripgreps or (both_databases and database)
 test-newest: .tools/newest/installed
-	$(call pytest_in,newest) -m 'not once' $(ARGS)
+	$(call pytest_in,newest) -m 'needs_postgresql or (not once and ($(MAY_DIFFER)))' $(ARGS)
 
 test-lowest: .tools/lowest/installed
-	$(call pytest_in,lowest) -m 'not once and (command_libraries or not child_process)' $(ARGS)
+	$(call pytest_in,lowest) -m 'not once and (sample or libraries)' $(ARGS)
 
 test-browser: .venv/installed-dev programs
 	scripts/oidc-provider
@@ -41,11 +44,17 @@ test-browser: .venv/installed-dev programs
 test-compatibility: .venv/installed-dev programs
 	$(BIN)/pytest tests/compatibility/test_*.py $(ARGS)
 
+# It needs root, so .ci/run leaves it out.
+.PHONY: test-image
+test-image: .venv/installed-dev
+	scripts/test-image $(ARGS)
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/hldsearch lint --check dead_link,dead_anchor
 	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py makemigrations --check --dry-run
 
 format: .venv/installed-dev
@@ -55,6 +64,10 @@ format: .venv/installed-dev
 bench: .venv/installed programs
 	@test -n "$(CORPUS)" || { echo "Name a folder of documents: make bench CORPUS=folder" >&2; exit 2; }
 	$(BIN)/python -m benchmarks.sources "$(CORPUS)" $(ARGS)
+
+bench-alerts: .venv/installed-dev programs
+	@test -n "$(CORPUS)" || { echo "Name a folder of runbooks and rules: make bench-alerts CORPUS=folder" >&2; exit 2; }
+	$(BIN)/python -m benchmarks.alerts "$(CORPUS)" $(ARGS)
 
 bench-cluster: .venv/installed-dev programs
 	@test -n "$(CORPUS)" || { echo "Name a folder of documents: make bench-cluster CORPUS=folder" >&2; exit 2; }
@@ -75,6 +88,10 @@ bench-git: .venv/installed programs
 bench-load: .venv/installed-dev programs
 	@test -n "$(CORPUS)" || { echo "Name a folder of documents: make bench-load CORPUS=folder" >&2; exit 2; }
 	$(BIN)/python -m benchmarks.load "$(CORPUS)" $(ARGS)
+
+bench-memory: .venv/installed-dev programs
+	@test -n "$(CORPUS)" || { echo "Name a folder of runbooks and rules: make bench-memory CORPUS=folder" >&2; exit 2; }
+	$(BIN)/python -m benchmarks.memory "$(CORPUS)" $(ARGS)
 
 bench-notes: .venv/installed-dev
 	@test -n "$(NOTES)" || { echo "Name a JSON Lines file: make bench-notes NOTES=file" >&2; exit 2; }
