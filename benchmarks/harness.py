@@ -41,11 +41,24 @@ class Server:
             raise SystemExit(f"{path} answered {response.status}: {body[:500]!r}")
         return body
 
+    def post(self, path: str, body: bytes) -> int:
+        """Send JSON, and give the status."""
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        self.connection.request("POST", path, body, headers)
+        response = self.connection.getresponse()
+        response.read()
+        return response.status
+
     def another_client(self) -> "Server":
         return replace(self, connection=_PatientConnection("127.0.0.1", self.connection.port))
 
     def workers(self) -> list[str]:
         return Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+
+    def processor_seconds(self) -> list[float]:
+        """Give what each worker has used, without its child processes."""
+        fields = [Path(f"/proc/{pid}/stat").read_text().split() for pid in self.workers()]
+        return [(int(own[13]) + int(own[14])) / os.sysconf("SC_CLK_TCK") for own in fields]
 
     def peak_worker_megabytes(self, measure: str = "VmHWM") -> float:
         """Give the most that any worker has had resident, shared pages included."""
@@ -85,9 +98,9 @@ class Installation:
         return f"{time.perf_counter() - start:.1f} s, peak memory {usage.ru_maxrss / 1024:.0f} MB"
 
     @contextmanager
-    def serve(self, **settings: str) -> Iterator[Server]:
+    def serve(self, workers: int = 2, /, **settings: str) -> Iterator[Server]:
         token = self.run("token", "create", "benchmark", "--write").strip()
-        command = [str(self.command), "serve", "--bind=127.0.0.1:0", "--workers=2"]
+        command = [str(self.command), "serve", "--bind=127.0.0.1:0", f"--workers={workers}"]
         environment = self.environment | settings
         log = self.data / "server.log"
         with (
@@ -134,6 +147,8 @@ def installation(
         cut_off = dict.fromkeys(("HLD_BRAVE_URL", "HLD_DUCKDUCKGO_URL", "MIND_API_URL"), "")
         settings = cut_off | {"HLD_DATA_DIR": folder, "DATABASE_URL": database_url}
         settings["HLD_OPENSEARCH_URL"] = cluster
+        # pip has compiled a release, whereas a checkout would be compiled at every start.
+        settings["PYTHONDONTWRITEBYTECODE"] = ""
         if python != Path(sys.executable):
             # A release must not import this checkout.
             settings["PYTHONPATH"] = ""

@@ -22,11 +22,6 @@ for folder in Path({!r}).iterdir():
 """
 
 
-def processor_seconds(server: Server) -> float:
-    fields = [Path(f"/proc/{pid}/stat").read_text().split() for pid in server.workers()]
-    return max(int(own[13]) + int(own[14]) for own in fields) / os.sysconf("SC_CLK_TCK")
-
-
 def held_by_a_worker(server: Server) -> tuple[int, int]:
     """Count its threads and its inotify instances."""
     process = Path(f"/proc/{server.workers()[0]}")
@@ -55,10 +50,10 @@ def main() -> None:
         for mode, query in (("exact", "cluster"), ("exact", "DEP-1042"), ("ranked", "rotate keys")):
             pages = (partial(first_page, server, "index", query, mode) for server in servers)
             table(f"Collections, {mode}, ms", columns, {query: median_milliseconds(25, *pages)})
-        before = list(map(processor_seconds, servers))
+        before = [max(server.processor_seconds()) for server in servers]
         time.sleep(_IDLE_SECONDS)
         for name, server, earlier in zip(columns, servers, before, strict=True):
-            idle = (processor_seconds(server) - earlier) / _IDLE_SECONDS
+            idle = (max(server.processor_seconds()) - earlier) / _IDLE_SECONDS
             threads, instances = held_by_a_worker(server)
             print(f"{name}: idle {idle:.1%} of a core, {threads} threads, {instances} inotify")
 

@@ -52,6 +52,8 @@ def main() -> None:
     options = parser.parse_args()
     with installation(os.environ.get("TEST_DATABASE_URL", "")) as site:
         print("import:", site.measure("notes", "import", options.notes))
+        # Or the server would build the ranked index while it is timed.
+        print("ranked index:", site.measure("index"))
         scan = scanner(site)
         with site.serve() as server:
             print(f"{'term':<22}{'notes':>7}{'scan ms':>9}{'HTTP ms':>9}{'scan/HTTP':>11}")

@@ -120,7 +120,7 @@ def report_strains(strains: Strains, server: Server) -> None:
     for name in (name for name in vars(Strains) if not name.startswith("_")):
         is_over = threading.Event()
         with ThreadPoolExecutor(1) as pool:
-            searching = pool.submit(_search_until, is_over, server.another_client())
+            searching = pool.submit(search_until, is_over, server.another_client())
             try:
                 outcome = getattr(strains, name)()
             finally:
@@ -131,7 +131,7 @@ def report_strains(strains: Strains, server: Server) -> None:
         print(f"{name.replace('_', ' '):<32}{figures}  {outcome}", flush=True)
 
 
-def _search_until(is_over: threading.Event, client: Server) -> list[float]:
+def search_until(is_over: threading.Event, client: Server) -> list[float]:
     times: list[float] = []
     for query in cycle(QUERIES):
         # A new connection each time, as a newcomer would need.
