@@ -96,6 +96,10 @@ def test_answers_depend_only_on_the_versions_in_scope(
         )
 
     assert answers(searcher) == answers(InMemory(visible[1:]))
+    # More than a cluster counts in one search.
+    many = [Has(field, word) for field in ("words", "labels") for word in WORDS]
+    many += [AllOf((many[0], many[2])), Not(many[1]), AnyOf(()), EVERYTHING]
+    assert searcher.frequencies(many) == InMemory(visible[1:]).frequencies(many)
 
 
 def test_long_answers_are_whole_and_in_order(engine):

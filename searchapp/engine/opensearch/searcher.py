@@ -24,11 +24,15 @@ from searchapp.engine.interface import (
 )
 from searchapp.engine.opensearch.cluster import JSON, Cluster, Request, any_term
 from searchapp.engine.opensearch.schema import Commit, stored_in, term_of
+from searchapp.runtime.batching import batched
 
 _FIRST_PLACES, _MOST_PLACES = 100, 5_000
 # Each comes with its shape.
 _FIRST_MATCHES, _MOST_MATCHES = 26, 400
 _MOST_TERMS = 20_000
+# Starting a search costs a node more than most counts do. But a search that counts several
+# conditions tries all of them on each document that passes any.
+_COUNTS_OF_A_SEARCH = 8
 
 
 class ClusterSearcher(Searcher):
@@ -55,11 +59,18 @@ class ClusterSearcher(Searcher):
         return self._totals
 
     def count(self, condition: Condition) -> int:
-        return self.counts([condition])[0]
+        request = self._request([_query(condition)], size=0, track_total_hits=True)
+        return int(self._cluster.search([request])[0]["hits"]["total"]["value"])
 
     def counts(self, conditions: Sequence[Condition]) -> list[int]:
-        asked = [self._request([_query(c)], size=0, track_total_hits=True) for c in conditions]
-        return [reply["hits"]["total"]["value"] for reply in self._cluster.search(asked)]
+        if len(conditions) == 1:
+            return [self.count(conditions[0])]
+        requests = [
+            self._request([_any_of(some)], size=0, aggs={"of": {"filters": {"filters": some}}})
+            for some in batched(map(_query, conditions), _COUNTS_OF_A_SEARCH)
+        ]
+        found = (reply["aggregations"]["of"] for reply in self._cluster.search(requests))
+        return [bucket["doc_count"] for counted in found for bucket in counted["buckets"]]
 
     def in_order(
         self, condition: Condition, start: Place | None = None, stop: Place | None = None
