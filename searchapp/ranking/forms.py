@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from searchapp.engine.interface import Has
 from searchapp.ranking.presence import stands_in
@@ -122,12 +122,11 @@ def _apart(first: str, second: str) -> Form:
 def with_other_spacing(text: str, terms: Sequence[Term], vocabulary: Vocabulary) -> list[Term]:
     """Let `rollback` find `roll back`, `sev2` find `SEV-2`, and the other way round."""
     words = [term for term in terms if term.kind is Kind.WORD and term.typed.isascii()]
-    longer = (max(halves, key=len) for term in words for halves in _cuts(term.typed.lower()))
-    vocabulary.expect(Has("spellings", half) for half in longer)
+    cuts = _into_two_words([term.typed.lower() for term in words], vocabulary)
     found: list[tuple[Term, Form, list[Span]]] = []
     for term in words:
         word, (start, end) = term.typed.lower(), term.place
-        found += [(term, form, [term.place]) for form in _split(word, vocabulary)]
+        found += [(term, form, [term.place]) for form in _split(word, cuts)]
         if following := _NEXT_WORD.match(text, end):
             found.append((term, _joined(word, following[1]), [term.place, following.span(1)]))
         if particle := _LAST_PARTICLE.search(text, max(start - 4, 0), start):
@@ -148,17 +147,25 @@ def _joined(first: str, second: str) -> Form:
     return Form((key_of(f"{first}{second}".lower()),), share=SHARES["respelt"])
 
 
-def _cuts(word: str) -> list[tuple[str, str]]:
-    may_be_cut = word.isalpha() and len(word) <= _LONGEST_SPLIT
-    return [(word[:at], word[at:]) for at in range(2, len(word) - 1) if may_be_cut]
+def _into_two_words(words: list[str], vocabulary: Vocabulary) -> list[tuple[str, str]]:
+    """Give each way to cut one of these into halves that some document has."""
 
-
-def _split(word: str, vocabulary: Vocabulary) -> Iterator[Form]:
     def is_a_word(half: str) -> bool:
         is_long = len(half) > 2
         return half in _SHORT_HALVES or (is_long and vocabulary.count(Has("spellings", half)) > 0)
 
-    halves = [cut for cut in _cuts(word) if all(map(is_a_word, sorted(cut, key=len, reverse=True)))]
+    words = [w for w in dict.fromkeys(words) if w.isalpha() and len(w) <= _LONGEST_SPLIT]
+    cuts = [(word[:at], word[at:]) for word in words for at in range(2, len(word) - 1)]
+    # The longer half is seldom a word, which spares counting the other.
+    for side in (-1, 0):
+        halves = [sorted(cut, key=len)[side] for cut in cuts]
+        vocabulary.expect(Has("spellings", half) for half in halves if len(half) > 2)
+        cuts = list(compress(cuts, map(is_a_word, halves)))
+    return cuts
+
+
+def _split(word: str, cuts: list[tuple[str, str]]) -> Iterator[Form]:
+    halves = [(first, second) for first, second in cuts if first + second == word]
     if code := _LETTERS_THEN_DIGITS.fullmatch(word):
         halves = [(code[1], code[2])]
     for first, second in halves:

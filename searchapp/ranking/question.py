@@ -142,8 +142,9 @@ def _read(
         first = {(tree.at(n.place), n.role): n for n in nodes[::-1] if isinstance(n, Words)}
         kept, places = set(first.values()), sorted(node.place for node in first.values())
         nodes = [node for node in nodes if node in kept or not isinstance(node, Words)]
+    known_ids = _known_ids(tree, vocabulary)
     for node in nodes:
-        _take(node, question, query, vocabulary)
+        _take(node, question, query, known_ids)
     _find_the_message(query, question, vocabulary)
     terms, question.left_out = _telling(question.terms, vocabulary)
     terms = with_other_spacing(tree.text, terms, vocabulary)
@@ -181,7 +182,16 @@ def _finish_the_last_word(plain: str, question: Question, vocabulary: Vocabulary
     return finished
 
 
-def _take(node: Node, question: Question, query: Query, vocabulary: Vocabulary) -> None:
+def _known_ids(tree: Tree, vocabulary: Vocabulary) -> dict[Span, Term]:
+    """Give each id of a paste that some document has, as one term."""
+    places = (node.place for node in tree.nodes if isinstance(node, Noise) and not node.is_time)
+    # The last term at a place is the whole of it.
+    ids = {place: term for place in places for term in terms_in(tree.text, place, SHARES["label"])}
+    vocabulary.expect(term.condition for term in ids.values())
+    return {place: term for place, term in ids.items() if vocabulary.count(term.condition)}
+
+
+def _take(node: Node, question: Question, query: Query, known_ids: dict[Span, Term]) -> None:
     tree = question.tree
 
     def loose(member: Words | Quote) -> LoosePhrase:
@@ -194,12 +204,10 @@ def _take(node: Node, question: Question, query: Query, vocabulary: Vocabulary) 
             if role is Role.NAME:
                 terms = (replace(term, weight=SHARES["name"]) for term in terms)
             question.terms += (t.in_passing() for t in terms) if role is Role.LABEL else terms
-        case Noise(place, is_time):
-            whole = [] if is_time else list(terms_in(tree.text, place, SHARES["label"]))[-1:]
-            if whole and vocabulary.count(whole[0].condition):
-                question.terms.append(whole[0].in_passing())
-            else:
-                question.ignored.append(tree.at(place))
+        case Noise(place) if place in known_ids:
+            question.terms.append(known_ids[place].in_passing())
+        case Noise(place):
+            question.ignored.append(tree.at(place))
         case Quote(place):
             question.terms += terms_in(tree.text, place)
             question.required.append([loose(node)])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 from searchapp.engine.interface import AllOf, Has
 from searchapp.ranking.terms import Kind, Term
@@ -34,6 +35,7 @@ def corrections(
     terms: Sequence[Term], last: Term | None, vocabulary: Vocabulary
 ) -> dict[Term, str]:
     """Give the nearest word for each that stands nowhere. `last` is unfinished, so it is spared."""
+    vocabulary.expect(term.condition for term in terms)
     words = [term for term in terms if term.is_word and term is not last and _may_mend(term, terms)]
     absent = [term for term in words if vocabulary.stands_nowhere(term.condition)][:_WORDS_MENDED]
     known = [term for term in terms if absent and vocabulary.count(term.condition)]
@@ -71,8 +73,8 @@ def _nearest(term: Term, beside: Term | None, vocabulary: Vocabulary) -> str | N
     nearest = [other for edits, _, other in choices if edits == choices[0][0]][:_NEAREST_COMPARED]
     nearest = [other for other in nearest if is_a_typo(term, other)] or nearest
     if beside and len(nearest) > 1:
-        together = (AllOf((Has("spellings", other), beside.condition)) for other in nearest)
-        counts = [vocabulary.searched.count(condition) for condition in together]
+        together = [AllOf((Has("spellings", other), beside.condition)) for other in nearest]
+        counts = vocabulary.searched.frequencies(together)
         return nearest[counts.index(max(counts))]
     return nearest[0] if nearest else None
 
@@ -92,10 +94,8 @@ def completions(plain: str, last: Term, vocabulary: Vocabulary) -> tuple[list[st
     is_a_start = (name != start or common) and not vocabulary.count(Has("labels", begun))
     labels = searched.starting_with("labels", begun) if is_a_start else {}
     words = {label: start + label.removeprefix(begun) for label in sorted(labels)[:50]}
+    words = {label: word for label, word in words.items() if name != start or word in common[:1]}
     # The rest of a title must finish this word, and not add another.
-    finished = {
-        label: word
-        for label, word in words.items()
-        if searched.count(Has("spellings", word)) and (name != start or word in common[:1])
-    }
+    counts = searched.frequencies([Has("spellings", word) for word in words.values()])
+    finished = dict(compress(words.items(), counts))
     return list(dict.fromkeys([*finished.values(), *common]))[:_COMPLETIONS], list(finished)

@@ -139,6 +139,19 @@ def test_the_requests_of_one_search_share_its_patience(gateway, indexed):
     assert searcher.count(EVERYTHING) == 30
 
 
+def test_a_paste_takes_no_more_requests_for_having_more_ids(gateway, indexed):
+    """Each request waits its turn on a busy node, out of the one budget of the search."""
+
+    def counting_requests(ids):
+        before = len(gateway.requests)
+        paste = "".join(f"2026-03-01T03:04:05Z disk is full trace=4bf92f35{n}da6\n" for n in ids)
+        assert indexed.ask(paste).coverage.status == "complete"
+        return sum("4bf92f35" in request.body for request in gateway.requests[before:])
+
+    indexed.write(FILES).start().settled()
+    assert 0 < counting_requests(range(100, 130)) <= counting_requests(range(200, 202))
+
+
 def rejecting(gateway, status, kind, times):
     """Turn away the last item of a bulk request, so many times."""
 
