@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from searchapp.text.diffs import Row
+from searchapp.text.matching import merged_spans
 
 MASK = "[masked]"
 
@@ -72,12 +73,9 @@ _EDGE_OF_A_KEY = " PRIVATE KEY"
 def mask_credentials(text: str, mask: str = MASK) -> str:
     """Replace each credential. The text keeps its lines, and what names the credential."""
     parts, done = [], 0
-    for start, end in sorted(_credentials(text)):
-        if start >= done:
-            parts.append(text[done:start])
-        if end > done:
-            parts.append(re.sub(r"\S.*\S|\S", lambda _: mask, text[max(start, done) : end]))
-            done = end
+    for start, end in merged_spans(_credentials(text)):
+        parts += [text[done:start], re.sub(r"\S.*\S|\S", lambda _: mask, text[start:end])]
+        done = end
     return "".join([*parts, text[done:]])
 
 

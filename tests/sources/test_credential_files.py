@@ -34,6 +34,7 @@ CREDENTIALS = {
     "key.pdf": KEY,
     "putty": f"PuTTY-User-Key-File-3: ssh-ed25519\nEncryption: none\nPrivate-Lines: 1\n{BODY}\n",
     "age.txt": f"# created: today\nAGE-SECRET-KEY-1{BODY.upper()}\n",
+    "service-account/token": f"eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJzdWIiOiJhZGEifQ.{BODY}",
     "terraform.tfstate.1700000000.backup": BODY,
     "state.json": json.dumps({"terraform_version": "1.9.0", "lineage": BODY}),
     "live.auto.tfvars": "region = 1",
