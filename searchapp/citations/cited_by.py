@@ -70,14 +70,15 @@ def count_citing_notes(
             linking.update(map(link_place, names))
             # Looking up every hit's `slug` would slow each search.
             if found[0].collection == collection.name:
-                linking |= _link_places_of(collection, found[0])
+                linking.update(map(link_place, _addresses_of(collection, found[0])))
     if not places:
         return
     former = {place_of(citation.collection or "", citation.path) for citation in moved}
     now_at = {str(citation): place for citation, place in moved.items()}
     sought = {*places.values(), *former, *linking}
     counts = ctx.clearance.count_notes_citing(sought, now_at)
-    if linked := _links(ctx, linking & counts.keys()):
+    linking &= counts.keys()
+    if linking and (linked := _links(ctx, linking)):
         now_at |= {url: place for url, (place, _) in linked.items()}
         counts = ctx.clearance.count_notes_citing(sought, now_at)
     for hit in found:
@@ -92,7 +93,8 @@ def cited_by(ctx: Context, collection: Collection, source_path: str, near: range
     places = {here, *(place_of(collection.name, citation.path) for citation in heirs)}
     cites = Q(collection=collection.name, place__in=places)
     cites &= Q(place=here) | Q(citation__in=[*map(str, heirs)])
-    may_link = Q(collection=LINK, place__in=_link_places(collection, source_path))
+    addresses = entries_of([(collection, source_path)])[0].front_matter.addresses
+    may_link = Q(collection=LINK, place__in=set(map(link_place, [source_path, *addresses])))
     # A note may quote the same lines twice.
     by_note: dict[tuple[int, str], Reference] = {}
     for ref in _with_notes(ctx).filter(cites | may_link):
@@ -127,22 +129,14 @@ def _with_notes(ctx: Context) -> ReferenceQuerySet:
     )
 
 
-def _link_places_of(collection: Collection, found: Evidence) -> set[str]:
+def _addresses_of(collection: Collection, found: Evidence) -> Sequence[str]:
     """A ranked hit has its entry at hand. An exact one is not worth asking the Catalog for."""
     if not isinstance(found, SourceHit):
-        return _link_places(collection, found.source_path)
-    entry = Entry.for_a_result(found.entry) if found.entry else Entry()
-    return set(map(link_place, entry.front_matter.addresses))
-
-
-def _link_places(collection: Collection, source_path: str) -> set[str]:
-    addresses = entries_of([(collection, source_path)])[0].front_matter.addresses
-    return {link_place(name) for name in (source_path, *addresses)}
+        return entries_of([(collection, found.source_path)])[0].front_matter.addresses
+    return Entry.for_a_result(found.entry).front_matter.addresses if found.entry else ()
 
 
 def _links(ctx: Context, places: set[str]) -> dict[str, tuple[str, int | None]]:
-    if not places:
-        return {}
     links = ctx.clearance.references().filter(collection=LINK, place__in=places).order_by("-id")
     return _resolved(ctx, [*links.values_list("citation", flat=True)[:_URLS_FOLLOWED]])
 
