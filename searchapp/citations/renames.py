@@ -11,6 +11,7 @@ from searchapp.access.context import Context
 from searchapp.citations.verdicts import verify_all
 from searchapp.collections.collection import Collection
 from searchapp.collections.files.paths import to_source_path
+from searchapp.collections.files.rule import folders_above
 from searchapp.collections.git.repository import locate
 from searchapp.collections.git.running import GitError
 from searchapp.collections.git.tracing import Tracers
@@ -44,12 +45,8 @@ def inherited(collection: Collection, paths: list[bytes]) -> dict[Citation, byte
 
 
 def _last_change(collection: Collection, paths: list[bytes]) -> int:
-    above = {b""}
-    for path in paths:
-        while path not in above:
-            above.add(path)
-            path = path.rpartition(b"/")[0]
-    watched, latest = [*map(collection.full_path, above)], 0
+    above = {folder for path in paths for folder in folders_above(path)}
+    watched, latest = [*map(collection.full_path, {b"", *above, *paths})], 0
     if not collection.clone and (checkout := locate(collection)):
         watched.append(os.fsencode(checkout.git_folder))
     for path in watched:
