@@ -80,6 +80,7 @@ class Resolver:
         except ValueError:
             return Destination("outside")
         anchor = url.fragment
+        page = origin if origin and markup_of(_path_of(origin)) is not Markup.NONE else None
         if found := self._on_this_server(url):
             anchor = anchor.removeprefix(ANCHOR_PREFIX)
         elif template:
@@ -88,10 +89,10 @@ class Resolver:
             found = Destination("ok", places[0]) if places else None
         elif url.netloc:
             # Only an alert's or a note's link is guessed at. A page's has to work as written.
-            may_guess = not (origin and _is_a_page(origin))
-            found = self._on_a_forge(url) or self._on_a_site(url, may_guess=may_guess)
+            found = self._on_a_forge(url) or self._on_a_site(url, may_guess=not page)
         elif not url.scheme:
-            found = self._from_a_file(origin, path_in(rest))
+            path = path_in(rest)
+            found = self._from_a_page(page, path) if page else self._from_a_rule(origin, path)
         if not found or (found.state == "dead" and origin and self._is_redirected(origin, url)):
             return Destination("outside")
         # After `:~:` comes text for the browser to mark. GitHub puts a prefix before each id.
@@ -133,14 +134,10 @@ class Resolver:
             if (origin := origin_of(collection)) and (remote := remotes.address_of(origin.url))
         ]
 
-    def _from_a_file(self, origin: Place | None, link: str) -> Destination | None:
-        if not origin or not _is_a_page(origin):
-            return self._from_a_rule(origin, link)
+    def _from_a_page(self, page: Place, link: str) -> Destination | None:
         if not link:
-            return Destination("ok", origin)
-        return self._from_a_page(origin[0], _path_of(origin), link)
-
-    def _from_a_page(self, name: str, origin: str, link: str) -> Destination | None:
+            return Destination("ok", page)
+        name, origin = page[0], _path_of(page)
         if sides := wiki_names(link):
             named = (self._by_name(name, origin, side) for side in sides)
             return next(filter(None, named), Destination("dead"))
@@ -304,10 +301,6 @@ class Resolver:
 
 def _path_of(place: Place) -> str:
     return paths.comparable(paths.from_order(place[1]))
-
-
-def _is_a_page(place: Place) -> bool:
-    return markup_of(_path_of(place)) is not Markup.NONE
 
 
 def _nearest(name: str, origin: str, places: Sequence[Place]) -> Destination | None:
