@@ -75,7 +75,7 @@ class ApiCommand(HLDCommand, Generic[R]):
     def exit_status(self, answer: R) -> int:
         return 0
 
-    def prepare(self, values: Values) -> None:
+    def prepare(self, ctx: Context, values: Values) -> None:
         """Do beforehand what a server does in the background, such as indexing."""
 
     def might_differ(self, answer: R) -> bool:
@@ -87,7 +87,8 @@ class ApiCommand(HLDCommand, Generic[R]):
         if settings.HLD_SERVER_URL:
             return _ask_the_server(self.operation, given)
         if prepare:
-            self.prepare(values)
+            self.prepare(Context(OPERATOR), values)
+        # A Context of its own, whose deadline starts only now.
         answer = self.operation.run(Context(OPERATOR), values)
         self.decline_if(self.might_differ(answer))
         return answer

@@ -1,5 +1,4 @@
-from searchapp.access.callers import OPERATOR
-from searchapp.access.collections import collections_for
+from searchapp.access.context import Context
 from searchapp.management.api_command import ApiCommand, status_of_grep
 from searchapp.management.indexing import extract_with_progress
 from searchapp.operations import table
@@ -17,8 +16,8 @@ class Command(ApiCommand[Listed[ListedFile]]):
         "limit": {"help": "default: all, or one page with --json"},
     }
 
-    def prepare(self, values: Values) -> None:
-        extract_with_progress(self, collections_for(OPERATOR, values["collection"]))
+    def prepare(self, ctx: Context, values: Values) -> None:
+        extract_with_progress(self, ctx.collections(values["collection"]))
 
     def answer(self) -> Listed[ListedFile]:
         if self.options["json"] or "limit" in self.given:

@@ -1,4 +1,3 @@
-from searchapp.access.callers import OPERATOR
 from searchapp.access.context import Context
 from searchapp.management.api_command import ApiCommand
 from searchapp.management.display import facts_about
@@ -27,10 +26,10 @@ class Command(ApiCommand[Reading | NoteReading]):
             options |= {"collection": None, "path": options["collection"]}
         super().execute(*args, **options)
 
-    def prepare(self, values: Values) -> None:
+    def prepare(self, ctx: Context, values: Values) -> None:
         if values["about"] and not self.is_relayed:
             # The links to a Source are found through the index.
-            ctx, name = Context(OPERATOR), values.get("collection")
+            name = values.get("collection")
             index_for_ranking(self, [ctx.collection(name)] if name else ctx.searchable)
 
     def show(self, reading: Reading | NoteReading) -> None:

@@ -1,4 +1,3 @@
-from searchapp.access.callers import OPERATOR
 from searchapp.access.context import Context
 from searchapp.alerts.reading import LONGEST_NAME
 from searchapp.management.api_command import ApiCommand
@@ -20,9 +19,9 @@ class Command(ApiCommand[AlertAnswer]):
     operation = find_runbook
     special = {"name": {"metavar": "NAME|TEXT", "help": "or the whole alert; - reads stdin"}}
 
-    def prepare(self, values: Values) -> None:
+    def prepare(self, ctx: Context, values: Values) -> None:
         if not self.is_relayed:
-            index_for_ranking(self, Context(OPERATOR).searchable)
+            index_for_ranking(self, ctx.searchable)
 
     def answer(self) -> AlertAnswer:
         if (given := self.given.pop("name")) == "-":

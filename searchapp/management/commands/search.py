@@ -5,8 +5,6 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from searchapp.access.callers import OPERATOR
-from searchapp.access.collections import collections_for
 from searchapp.access.context import Context
 from searchapp.management.api_command import ApiCommand, status_of_grep
 from searchapp.management.base import read_input
@@ -48,14 +46,14 @@ class Command(ApiCommand[Layers]):
             return [*arguments[1:], "--", first]
         return arguments
 
-    def prepare(self, values: Values) -> None:
-        search = search_of(Context(OPERATOR), values)
+    def prepare(self, ctx: Context, values: Values) -> None:
+        search = search_of(ctx, values)
         # The web is reached with the command's own keys and proxies, and must be asked only once.
         self.decline_if("web" in search.layers)
         if not self.is_relayed:
             # Even if a filter leaves Sources out, a word may be said to stand in none of them.
             named = search.narrowing.collections
-            collections = collections_for(OPERATOR, named) if "sources" in search.layers else []
+            collections = ctx.collections(named) if "sources" in search.layers else []
             extract_with_progress(self, collections)
             if search.query.mode == "ranked":
                 index_for_ranking(self, collections, notes="notes" in search.layers)
