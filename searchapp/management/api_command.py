@@ -20,7 +20,7 @@ from searchapp.query.query import Values
 from searchapp.runtime import limits
 from searchapp.runtime.outbound import OutboundError, Reply, fetch
 
-_SECONDS_FOR_A_REPLY = 30
+_REPLY_SECONDS = 30
 _REPLY_BYTES = 10 * limits.ANSWER_BYTES
 
 
@@ -138,13 +138,15 @@ def _option(field: Any) -> dict[str, Any]:
 def _ask_the_server(operation: Operation[R], given: Values) -> R:
     from pydantic import TypeAdapter, ValidationError  # Too slow for commands that work alone.
 
-    if "POST" in operation.methods:
-        reply = _request("POST", operation.path, content=json.dumps(given))
-    else:
-        reply = _request("GET", operation.path, params=given)
     try:
+        if "POST" in operation.methods:
+            reply = _request("POST", operation.path, content=json.dumps(given))
+        else:
+            reply = _request("GET", operation.path, params=given)
         # A busy server's 503 is an answer too. The fields that a newer server adds are dropped.
         return TypeAdapter[R](operation.answer_type).validate_python(reply.json())
+    except OutboundError as error:
+        raise _failure(str(error)) from None
     except ValidationError:
         raise _error_for(reply) from None
 
@@ -156,17 +158,9 @@ def _request(method: str, path: str, **request: Any) -> Reply:
     if not url.lower().startswith("https:"):
         # Without TLS, a proxy would read the token.
         os.environ["no_proxy"] = "*"
-    try:
-        return fetch(
-            method,
-            url,
-            seconds=_SECONDS_FOR_A_REPLY,
-            max_bytes=_REPLY_BYTES,
-            headers=headers,
-            **request,
-        )
-    except OutboundError as error:
-        raise _failure(str(error)) from None
+    return fetch(
+        method, url, seconds=_REPLY_SECONDS, max_bytes=_REPLY_BYTES, headers=headers, **request
+    )
 
 
 def _error_for(reply: Reply) -> CommandError:
