@@ -9,8 +9,6 @@ from django.conf import settings
 from django.db import Error, connection
 from filelock import FileLock, Timeout
 
-from searchapp.runtime.pooling import one_session
-
 # Every version that may run beside this one has to use the same numbers.
 _ADVISORY_KEYS = {
     "migrate": 0x484C4401,
@@ -34,7 +32,7 @@ def database_lock(name: str, *, wait: bool = True) -> Iterator[None]:
         with FileLock(settings.HLD_DATA_DIR / f"{name}.lock", blocking=wait):
             yield
         return
-    with one_session():
+    with connection.one_session():  # type: ignore[attr-defined]
         if _advisory("pg_advisory_lock" if wait else "pg_try_advisory_lock", name) is False:
             raise Timeout(name)
         try:

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import closing
 from typing import Any
 
 from django.conf import settings
@@ -38,11 +38,6 @@ def pool_connections() -> None:
 
 def _for_workers() -> int:
     return settings.HLD_DATABASE_CONNECTIONS - limits.CONNECTIONS_BESIDE_THE_POOLS
-
-
-def one_session() -> AbstractContextManager[None]:
-    """For statements that depend on each other's state outside a transaction."""
-    return _backend.one_session() if connection.vendor == "postgresql" else nullcontext()
 
 
 def shares_sessions() -> bool:
