@@ -61,10 +61,11 @@ def back_up_before(step: str) -> Path:
     return backup
 
 
-def restore_backup(source: Path, scratch: Path, *, force: bool) -> Path | None:
+def restore_backup(source: Path, *, force: bool) -> Path | None:
     """Replace the database in one transaction. Give the backup of its old data, if it had any."""
     if not is_sqlite(source):
         raise InvalidInput("file", f"{source} is not a backup.")
+    scratch = settings.HLD_DATA_DIR
     with without_servers(), tempfile.TemporaryDirectory(dir=scratch, prefix=".restore-") as folder:
         has_data = any(m.objects.exists() for m in (FleetNote, NoteChange, SourceCollection, User))
         if has_data and not force:

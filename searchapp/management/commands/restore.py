@@ -2,7 +2,6 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 from django.db import DatabaseError
 
@@ -21,8 +20,7 @@ class Command(HLDCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            source = Path(options["file"])
-            replaced = restore_backup(source, settings.HLD_DATA_DIR, force=options["force"])
+            replaced = restore_backup(Path(options["file"]), force=options["force"])
         except InUse:
             raise fail(
                 "A server or a command is using the database, so nothing changed. "
