@@ -238,6 +238,7 @@ def _report(
     if defined and (place := defined[0].place):
         at = place[0], _source_path(place), defined[0].rule.line
         rule = Link(*at, line_url(*at))
-    for link, destination, is_in_rule in sorted(followed, key=lambda link: not link[1].place)[:1]:
-        return AlertReport(name, rule, link, destination.state, is_linked_by_rule=is_in_rule)
-    return AlertReport(name, rule, None, None)
+    if not followed:
+        return AlertReport(name, rule, None, None)
+    link, destination, is_in_rule = min(followed, key=lambda link: not link[1].place)
+    return AlertReport(name, rule, link, destination.state, is_linked_by_rule=is_in_rule)
