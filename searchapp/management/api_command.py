@@ -58,6 +58,8 @@ class ApiCommand(HLDCommand, Generic[R]):
         self.given = {
             n: options[n] for n in self.fields if options[n] is not None and options[n] is not False
         }
+        # `-` may stand for standard input, and a server would read its own.
+        self.decline_if("-" in self.given.values())
         answer = self.answer()
         if options["json"]:
             self.say_json(self.operation.payload(answer, self.given))

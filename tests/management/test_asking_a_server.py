@@ -124,6 +124,14 @@ def test_a_server_gives_the_same_output_without_django(home):
     assert sockets(home) == []
 
 
+@pytest.mark.once
+def test_standard_input_is_read_by_the_command_and_not_by_the_server(home, folder):
+    folder.write({"NodeDown.md": "# NodeDown\n\nDrain it.\n"})
+    serve(home)
+    wait_until(lambda: traced(home, "runbook", "NodeDown")[1])
+    assert "Drain it." in home.run("runbook", "-", "--text=since noon", stdin="NodeDown").stdout
+
+
 def test_other_settings_are_left_to_the_command(home, tmp_path):
     (home.data / ".env").write_text("HLD_DEFAULT_LAYERS=sources")
     serve(home, HLD_ALLOWED_HOSTS="search.example")
