@@ -21,6 +21,7 @@ from searchapp.runtime.defaults import data_folder
 from searchapp.runtime.settings_file import settings_in
 
 _ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+_POSTGRESQL_BACKEND = "searchapp.runtime.postgresql"
 
 
 def open_data_folder() -> Path:
@@ -89,13 +90,16 @@ def secret_key(folder: Path) -> str:
 def database(folder: Path) -> dict[str, Any]:
     persistent = {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
     if configured := text("DATABASE_URL"):
-        if urlsplit(configured).scheme not in ("postgres", "postgresql"):
-            raise ImproperlyConfigured("DATABASE_URL must start with postgres://, or be unset.")
+        try:
+            if urlsplit(configured).scheme not in ("postgres", "postgresql"):
+                raise ImproperlyConfigured("DATABASE_URL must start with postgres://, or be unset.")
+            parsed: dict[str, Any] = environ.Env.db_url_config(configured, _POSTGRESQL_BACKEND)
+        except ValueError:
+            # The error may quote the password.
+            advice = "Percent-encode its password, such as / as %2F."
+            raise ImproperlyConfigured(f"DATABASE_URL is not a valid URL. {advice}") from None
         if not (find_spec("psycopg") and find_spec("psycopg_pool")):
             raise ImproperlyConfigured("PostgreSQL needs the `postgres` extra of hldsearch.")
-        parsed: dict[str, Any] = environ.Env.db_url_config(
-            configured, "searchapp.runtime.postgresql"
-        )
         # Without a limit, /healthz would hang with a database that does not answer.
         # By the name, `restore` knows the sessions of other hosts.
         defaults = {"connect_timeout": 5, "fallback_application_name": "hldsearch"}

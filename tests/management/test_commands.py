@@ -62,6 +62,14 @@ def test_a_bad_setting_is_named(hldsearch, name, value):
     assert name in hldsearch.run("check", status=2, **{name: value}).stderr
 
 
+@pytest.mark.parametrize("password", ["secret/rest", "a[secret]z"])
+def test_a_database_url_that_cannot_be_parsed_is_named_but_not_quoted(hldsearch, password):
+    url = f"postgres://me:{password}@127.0.0.1/notes"
+    refusal = hldsearch.run("--version", status=2, DATABASE_URL=url).stderr
+    assert "DATABASE_URL" in refusal
+    assert "secret" not in refusal
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.libraries
 def test_settings_come_from_a_file_in_the_data_folder(hldsearch, encoding):
