@@ -85,10 +85,12 @@ class Job:
 
     def _is_due(self) -> bool:
         ended_at = self.last_run().ended_at
-        if self.at_start and ended_at < _STARTED_AT:
-            return True
+        if ended_at < _STARTED_AT and not self._last.ended_at:
+            if self.at_start:
+                return True
+            ended_at = _STARTED_AT
         # A clock that was set back must not stop the job.
-        return not 0 <= time.time() - max(ended_at, _STARTED_AT) < self.seconds
+        return not 0 <= time.time() - ended_at < self.seconds
 
     def _run(self) -> None:
         last, failure = self.last_run(), ""

@@ -62,6 +62,16 @@ def test_a_restart_runs_a_job_at_once_unless_it_can_wait(transactional_db, monke
     assert runs == ["sync", "sync"]
 
 
+@pytest.mark.parametrize("at_start", [True, False])
+def test_a_clock_that_was_set_back_runs_a_job_once(transactional_db, monkeypatch, at_start):
+    runs = []
+    monkeypatch.setattr(jobs, "_STARTED_AT", time.time() + 7200)
+    job = Job("sweep", 3600, "host", lambda: runs.append("sweep"), at_start=at_start)
+    for _ in range(3):
+        job.run_if_due()
+    assert runs == ["sweep"]
+
+
 def test_the_admin_shows_a_superuser_how_jobs_went(client, transactional_db, monkeypatch):
     def refused():
         raise jobs.JobFailed("<Upstream> refused.")
