@@ -3,7 +3,7 @@ from functools import wraps
 from typing import Any
 
 from django.http import HttpRequest, HttpResponseBase
-from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from django.views.decorators.http import require_http_methods, require_safe
 
 from searchapp.access.callers import BadToken, Caller, bearer_secret
@@ -25,6 +25,11 @@ def page(view: View) -> View:
 def page_taking_posts(view: View) -> View:
     """A paste may be too long for a URL, so this takes a POST too, which changes nothing."""
     return csrf_exempt(require_http_methods(["GET", "HEAD", "POST"])(_with_context(view)))
+
+
+def form_page(view: View) -> View:
+    """For a POST that changes something. Its CSRF token is checked once the caller is known."""
+    return page_taking_posts(csrf_protect(view))
 
 
 def _with_context(view: View) -> View:

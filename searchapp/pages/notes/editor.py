@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.http import require_POST
 
 from searchapp.access.context import Context
@@ -19,7 +18,7 @@ from searchapp.notes import records, store
 from searchapp.notes.undo import apply_undo
 from searchapp.operations.editing import drafts
 from searchapp.operations.editing.form import NoteForm, audience_of
-from searchapp.pages.auth.decorators import number_sent, page, page_taking_posts
+from searchapp.pages.auth.decorators import form_page, number_sent, page
 from searchapp.pages.auth.sign_in import ask_to_sign_in
 from searchapp.pages.errors import error_page
 from searchapp.pages.notes.text import rendered_note
@@ -34,8 +33,7 @@ _MAX_LISTED = 200
 
 
 @drafts.keeping_drafts
-@page_taking_posts
-@csrf_protect
+@form_page
 def editor(request: HttpRequest, ctx: Context, key: str | None = None) -> HttpResponse:
     """Where a POST ends in anything but the form or a save, `keeping_drafts` keeps its text."""
     if not ctx.caller.is_known:
@@ -67,8 +65,7 @@ def editor(request: HttpRequest, ctx: Context, key: str | None = None) -> HttpRe
     return render(request, "editor.html", context | {"form": form, "audience": audience})
 
 
-@page_taking_posts
-@csrf_protect
+@form_page
 def preview(request: HttpRequest, ctx: Context) -> HttpResponse:
     subject, body = (request.POST.get(name, "").replace("\0", "") for name in ("subject", "body"))
     rendered = rendered_note(ctx, subject, split_lines(body))
@@ -104,8 +101,7 @@ def _initial_values(request: HttpRequest, ctx: Context) -> tuple[dict[str, str],
 
 
 @require_POST
-@page_taking_posts
-@csrf_protect
+@form_page
 def change(request: HttpRequest, ctx: Context, key: str) -> HttpResponse:
     """Delete a note, or give it the text that the change named by `before` replaced."""
     note = store.find_note(ctx.notes(), key)
@@ -144,8 +140,7 @@ def deleted(request: HttpRequest, ctx: Context) -> HttpResponse:
 
 
 @require_POST
-@page_taking_posts
-@csrf_protect
+@form_page
 def restore(request: HttpRequest, ctx: Context) -> HttpResponse:
     if refusal := why_not_editable(ctx, None):
         return error_page(request, 403, "Not allowed", refusal)

@@ -9,7 +9,6 @@ from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
-from django.views.decorators.csrf import csrf_protect
 
 from searchapp.access.context import Context
 from searchapp.collections.git.remotes import checked_url, may_hold_a_secret, without_user
@@ -20,7 +19,7 @@ from searchapp.operations.indexes import index_state
 from searchapp.operations.registering import register
 from searchapp.operations.search import Search, search_of
 from searchapp.operations.sources import files_for, list_collections
-from searchapp.pages.auth.decorators import page, page_taking_posts, parameters_of
+from searchapp.pages.auth.decorators import form_page, page, page_taking_posts, parameters_of
 from searchapp.pages.search.form import Form
 from searchapp.pages.search.results import results_of
 from searchapp.pages.search.styled import Styled
@@ -80,8 +79,7 @@ def _home(ctx: Context) -> dict[str, Any]:
     }
 
 
-@page_taking_posts
-@csrf_protect
+@form_page
 def start(request: HttpRequest, ctx: Context) -> HttpResponse:
     """The first screen. Its script asks for it again while the clone and the index are made."""
     context: dict[str, Any] = {"sent": request.POST}
