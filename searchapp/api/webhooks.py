@@ -3,8 +3,7 @@
 from concurrent.futures import wait
 from typing import Any
 
-from rest_framework.exceptions import AuthenticationFailed
-from rest_framework.permissions import BasePermission
+from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import DictField, ListField, Serializer
@@ -13,7 +12,7 @@ from searchapp.access.callers import OPERATOR
 from searchapp.access.collections import as_collection
 from searchapp.access.context import Context
 from searchapp.alerts.firings import record_firings
-from searchapp.api.auth import BearerAuthentication, caller_of
+from searchapp.api.auth import BearerAuthentication
 from searchapp.api.openapi import documented
 from searchapp.api.views import Endpoint
 from searchapp.collections import pulls
@@ -25,31 +24,26 @@ from searchapp.runtime.pooling import attempts
 _SECONDS_FOR_A_WEBHOOK = 3
 _SECONDS = 50
 _SECONDS_BETWEEN_LOOKS = 0.25
-
-
-class _MayPull(BasePermission):
-    message = (
-        "Pulling needs a token made with --write, or a webhook signed with the server's secret."
-    )
-
-    def has_permission(self, request: Request, view: Any) -> bool:
-        if request.user.is_authenticated:
-            return caller_of(request).may_pull
-        # Only without a session, whose check has used up the body.
-        if not pulls.is_a_signed_webhook(request.headers, request.body):
-            raise AuthenticationFailed(self.message)
-        return True
+_HOW_TO_PULL = (
+    "Pulling needs a token made with --write, or a webhook signed with the server's secret."
+)
 
 
 class PullView(Endpoint):
     """Pull a collection that has a URL. A 202 means that the pull goes on in the background."""
 
-    permission_classes = [_MayPull]
+    def check_permissions(self, request: Request) -> None:
+        if request.user.is_authenticated:
+            if not self.ctx.caller.may_pull:
+                raise PermissionDenied(_HOW_TO_PULL)
+        # Only without a session, whose check has used up the body.
+        elif not pulls.is_a_signed_webhook(request.headers, request.body):
+            raise AuthenticationFailed(_HOW_TO_PULL)
 
     @documented("pull_collection", "Collection", refusals=[403, 404, 502])
     def post(self, request: Request, name: str) -> Response:
         self.parse()
-        # `_MayPull` lets no other stranger in.
+        # `check_permissions` lets no other stranger in.
         is_a_webhook = not request.user.is_authenticated
         name = (Context(OPERATOR) if is_a_webhook else self.ctx).collection(name).name
         stored = SourceCollection.objects.get(name=name)
@@ -72,18 +66,14 @@ class _AlertsAuthentication(BearerAuthentication):
     purpose = Token.Purpose.ALERTS
 
 
-class _MayReport(BasePermission):
-    message = "Reporting firings needs a token made with --alerts."
-
-    def has_permission(self, request: Request, view: Any) -> bool:
-        return isinstance(request.auth, Token) and request.auth.only_for == Token.Purpose.ALERTS
-
-
 class FiringsView(Endpoint):
     """Record the alerts of a webhook, each once however often it is delivered."""
 
     authentication_classes = [_AlertsAuthentication]
-    permission_classes = [_MayReport]
+
+    def check_permissions(self, request: Request) -> None:
+        if not isinstance(request.auth, Token) or request.auth.only_for != Token.Purpose.ALERTS:
+            self.permission_denied(request, "Reporting firings needs a token made with --alerts.")
 
     @documented("record_firings", "Received", body=Webhook)
     def post(self, request: Request) -> Response:
