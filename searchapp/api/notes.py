@@ -46,8 +46,8 @@ class _NoteEndpoint(Endpoint):
     def author(self) -> store.Author:
         return self.ctx.caller.as_author(Door.API, WRITES[self.request.method or ""])
 
-    def values(self, *, partial: bool = False) -> dict[str, Any]:
-        serializer = NoteValues(data=self.request.data, partial=partial)
+    def values(self) -> dict[str, Any]:
+        serializer = NoteValues(data=self.request.data, partial=self.request.method == "PATCH")
         serializer.is_valid(raise_exception=True)
         return dict(serializer.validated_data)
 
@@ -93,23 +93,20 @@ class NoteView(_NoteEndpoint):
 
     @documented("replace_note", "Note", [_IF_MATCH], body=NoteValues, refusals=[404, 412])
     def put(self, request: Request, key: str) -> Response:
-        return self._update(key, partial=False)
+        note = self._note(key)
+        # Before the fields are checked, since no correction of them would help.
+        store.require_right(self.author, note)
+        note = store.update_note(self.author, note, self.values(), self._based_on())
+        return _answer(WholeNote.of(note).as_json())
 
     @documented("change_note", "Note", [_IF_MATCH], body=NoteValues, refusals=[404, 412])
     def patch(self, request: Request, key: str) -> Response:
-        return self._update(key, partial=True)
+        return self.put(request, key)
 
     @documented("delete_note", None, [_IF_MATCH], status=204, refusals=[403, 404, 412])
     def delete(self, request: Request, key: str) -> Response:
         store.delete_note(self.author, self._note(key), self._based_on())
         return Response(status=204)
-
-    def _update(self, key: str, *, partial: bool) -> Response:
-        note = self._note(key)
-        # Before the fields are checked, since no correction of them would help.
-        store.require_right(self.author, note)
-        note = store.update_note(self.author, note, self.values(partial=partial), self._based_on())
-        return _answer(WholeNote.of(note).as_json())
 
     def _based_on(self) -> list[int] | None:
         """Read If-Match. A proxy that compresses may have made our tag a weak one."""
