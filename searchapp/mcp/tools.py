@@ -40,6 +40,7 @@ class Tool:
     description: str
     arguments: dict[str, str] = field(default_factory=dict)
     defaults: Values = field(default_factory=dict)
+    usual_bytes: int = _BYTES
 
     def input_schema(self) -> JSON:
         properties = {}
@@ -69,9 +70,7 @@ class Tool:
             values = self.operation.parameters.parse(given)
             # An answer grows past the usual size only for a caller who asks for more hits.
             more = max(values.get("limit", 0) - self.defaults.get("limit", 0), 0)
-            values["max_bytes"] = min(_BYTES + more * _BYTES_OF_A_HIT, Paging.max_bytes)
-            if self.operation.writes:
-                values["door"] = Door.MCP
+            values["max_bytes"] = min(self.usual_bytes + more * _BYTES_OF_A_HIT, Paging.max_bytes)
             return self.run(ctx, values, given)
         except InvalidInput as error:
             message = f"`{error.parameter}`: {error}"
@@ -124,12 +123,6 @@ class _Read(Tool):
         return super().run(ctx, values | hint, given)
 
 
-class _FindRunbook(Tool):
-    def run(self, ctx: Context, values: Values, given: Values) -> JSON:
-        # One long answer costs an agent less than the calls that it saves.
-        return super().run(ctx, values | {"max_bytes": 3 * limits.TOOL_ANSWER_BYTES}, given)
-
-
 class _WebSearch(Tool):
     def run(self, ctx: Context, values: Values, given: Values) -> JSON:
         return {"untrusted": True, "notice": _UNTRUSTED} | super().run(ctx, values, given)
@@ -148,7 +141,7 @@ class _Write(Tool):
     """The note's text is not sent back, but the state of each Citation in what was added is."""
 
     def run(self, ctx: Context, values: Values, given: Values) -> JSON:
-        note = super().run(ctx, values, given)
+        note = super().run(ctx, values | {"door": Door.MCP}, given)
         claims = distinct(placed.claim for placed in claims_in(values.get("text") or note["body"]))
         verdicts = verify(ctx, claims[: limits.CITATIONS], 0).results
         cites = [{"citation": verdict.citation, "state": verdict.state} for verdict in verdicts]
@@ -200,7 +193,7 @@ _TOOLS = [
         },
         defaults={"mode": "ranked", "limit": 5},
     ),
-    _FindRunbook(
+    Tool(
         "find_runbook",
         alerts.find_runbook,
         """Start here when an alert fires. Gives its `runbook` whole, with a `citation`, and the
@@ -208,6 +201,8 @@ _TOOLS = [
         `fit` is "sure", "likely" (check that it applies), "none" (say that there is no runbook;
         `others` are only the nearest pages) or null (not all was searched).""",
         {"name": "The alertname.", "label": "KEY=VALUE.", "text": "Its summary, or all of it."},
+        # One long answer costs an agent less than the calls that it saves.
+        usual_bytes=3 * limits.TOOL_ANSWER_BYTES,
     ),
     _Read(
         "read_source",
