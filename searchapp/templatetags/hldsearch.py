@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlencode
 
@@ -12,6 +12,7 @@ from django.utils.timesince import timesince
 from searchapp import __version__
 from searchapp.access.callers import confirmed_user
 from searchapp.models.reference import ALERT, REQUEST
+from searchapp.operations import jobs
 from searchapp.pages.search.form import Form
 from searchapp.query.syntax import as_filter
 
@@ -37,6 +38,17 @@ def tag_url(context: template.Context, tag: str) -> str:
 @register.simple_tag(takes_context=True)
 def search_url(context: template.Context, **changes: Any) -> str:
     return str(context["form"].url(**changes))
+
+
+@register.simple_tag
+def job_rows() -> list[tuple[jobs.Job, str, str]]:
+    """Give each job with its last success, and why its last run failed."""
+    rows = []
+    for job in jobs.running:
+        _, succeeded_at, failure = job.last_run()
+        written = datetime.fromtimestamp(succeeded_at, UTC).isoformat() if succeeded_at else ""
+        rows.append((job, written, failure))
+    return rows
 
 
 @register.filter
