@@ -9,7 +9,6 @@ from django.http import HttpRequest
 from searchapp.access.callers import Caller
 from searchapp.access.context import Context
 from searchapp.models import Door
-from searchapp.notes.clearance import Clearance
 from searchapp.notes.store import Author
 
 M = TypeVar("M", bound=Model)
@@ -19,8 +18,8 @@ def author_of(request: HttpRequest) -> Author:
     return Author(request.user.get_username(), Door.ADMIN, request.user.pk)
 
 
-def clearance_of(request: HttpRequest) -> Clearance:
-    return Context(Caller.of(request, request.user, None)).clearance
+def context_of(request: HttpRequest) -> Context:
+    return Context(Caller.of(request, request.user, None))
 
 
 class RecordAdmin(admin.ModelAdmin[M]):

@@ -10,9 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import filesizeformat, pluralize
 from django.template.loader import render_to_string
 
-from searchapp.access.callers import Caller
 from searchapp.access.collections import as_collection, why_all_is_withheld
-from searchapp.access.context import Context
+from searchapp.admin.base import context_of
 from searchapp.collections.git.remotes import may_hold_a_secret
 from searchapp.collections.pulls import start_pull
 from searchapp.models import SourceCollection
@@ -133,7 +132,7 @@ class CollectionAdmin(admin.ModelAdmin[SourceCollection]):
         return index_state(as_collection(collection)).description
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SourceCollection]:
-        visible = Context(Caller.signed_in(request, None)).stored_collections
+        visible = context_of(request).stored_collections
         return super().get_queryset(request).filter(pk__in=[stored.pk for stored in visible])
 
     def has_add_permission(self, request: HttpRequest) -> bool:

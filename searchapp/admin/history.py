@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
-from searchapp.admin.base import RecordAdmin, author_of, clearance_of
+from searchapp.admin.base import RecordAdmin, author_of, context_of
 from searchapp.models import FleetNote, NoteChange
 from searchapp.notes.undo import Undo, apply_undo, plan_undo, version_of
 from searchapp.operations.editing.form import difference, difference_made_by
@@ -41,7 +41,7 @@ class HistoryAdmin(RecordAdmin[NoteChange]):
         return mask_credentials(change.subject)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[NoteChange]:
-        return clearance_of(request).history().defer("before", "after")
+        return context_of(request).clearance.history().defer("before", "after")
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return _has_note_permission(request, "view") or _has_note_permission(request, "change")

@@ -18,7 +18,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils.text import smart_split, unescape_string_literal
 
-from searchapp.admin.base import author_of, clearance_of
+from searchapp.admin.base import author_of, context_of
 from searchapp.models.note import TEXT_FIELDS, FleetNote, NoteQuerySet
 from searchapp.notes import records, store
 from searchapp.notes.files.exporting import export_notes
@@ -38,7 +38,7 @@ class TagFilter(admin.SimpleListFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         uses: Counter[str] = Counter()
-        visible = clearance_of(request).notes()
+        visible = context_of(request).notes()
         for tags, notes in visible.values_list("tags_folded").annotate(Count("id")):
             uses.update(dict.fromkeys(filter(None, (tags or "").split(",")), notes))
         offered = {tag for tag, _ in uses.most_common(_TAGS_OFFERED)} | {self.value() or ""}
@@ -91,7 +91,7 @@ class NoteAdmin(admin.ModelAdmin[FleetNote]):
         return ", ".join(note.tags or ())
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[FleetNote]:
-        return clearance_of(request).notes().order_by(*self.ordering)
+        return context_of(request).notes().order_by(*self.ordering)
 
     def get_search_results(
         self, request: HttpRequest, queryset: Any, search_term: str
@@ -106,7 +106,7 @@ class NoteAdmin(admin.ModelAdmin[FleetNote]):
 
     def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         form: Any = super().get_form(request, *args, **kwargs)
-        form.author, form.history = author_of(request), clearance_of(request).history()
+        form.author, form.history = author_of(request), context_of(request).clearance.history()
         return form
 
     def view_on_site(self, note: FleetNote) -> str:
