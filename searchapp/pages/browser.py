@@ -41,7 +41,6 @@ def favicon(request: HttpRequest) -> HttpResponse:
 @page
 def api_docs(request: HttpRequest, ctx: Context) -> HttpResponse:
     response = render(request, "api_docs.html")
-    # Swagger UI draws its icons from data URLs, and styles some elements inline.
-    looser = "img-src 'self' data:; style-src 'self' 'unsafe-inline'"
-    response["Content-Security-Policy"] = f"{POLICY}; {looser}"
+    # Swagger UI styles some elements inline.
+    response["Content-Security-Policy"] = f"{POLICY}; style-src 'self' 'unsafe-inline'"
     return response
