@@ -67,8 +67,9 @@ def decode_part(data: bytes, charset: str | None = None) -> str:
 
 def visible_lines(raw: Sequence[str]) -> list[VisibleLine]:
     reader = _Reader()
-    # The parser gives up on some malformed declarations. What came before them is kept.
-    with suppress(AssertionError):
+    # The parser gives up on some malformed declarations, and on a character reference of
+    # thousands of digits. What came before them is kept.
+    with suppress(AssertionError, ValueError):
         reader.feed("\n".join(raw))
         reader.close()
     reader.end_line()

@@ -83,6 +83,12 @@ def test_any_markup_gives_lines_that_stand_in_the_file(markup):
         assert "\n" not in line.text
 
 
+def test_a_character_reference_of_thousands_of_digits_is_indexed(holding):
+    folder = holding({"a.html": f"<p>Drain the node.</p><p>&#{'9' * 5_000};</p>"})
+    index(folder.collection)
+    assert [hit.text for hit in folder.ask("drain").results] == ["Drain the node."]
+
+
 def test_the_page_shows_it_as_text_and_rendered_and_a_quote_of_it_verifies(runbooks, api):
     runbooks.write({"a.html": PAGE, "other.html": ""})
     index(as_collection(SourceCollection.objects.get()))
