@@ -97,7 +97,11 @@ def _parsed(block: Sequence[str]) -> dict[Any, Any]:
 
 def _texts(value: Any) -> list[str]:
     parts = value if isinstance(value, list) else [value]
-    texts = (" ".join(str(part).split()) for part in parts if isinstance(part, str | date | int))
+    try:
+        texts = [" ".join(str(p).split()) for p in parts if isinstance(p, str | date | int)]
+    except ValueError:
+        # TOML takes a hexadecimal number that is too long for Python to write out.
+        return []
     # An escape can stand for half a character, which could not be stored.
     whole = (text[:_CHARACTERS].encode(errors="replace").decode() for text in texts)
     return [text for text in whole if text not in ("", "~", "null")]

@@ -273,6 +273,7 @@ def test_a_wiki_is_edited_by_page(project, path, link):
         ("---\nlast_reviewed_on: 2020-01-01\nreview_in: 2 weeks\nowner:\n---", None, "2020-01-15"),
         ("---\nowner: {a: b}\nreview_by: 2020-13-45\n---", None, None),
         ("---\nowner: never closed", None, None),
+        pytest.param(f"+++\nowner = 'dba'\nid = 0x{'f' * 4_000}\n+++", "dba", None, id="huge"),
         ("text\n---\nowner: dba\n---", None, None),
     ],
 )
