@@ -44,7 +44,7 @@ def _rendered(ctx: Context, runbook: Reading) -> SafeString | None:
     if not (rendered := rendered_source(ctx.collection(runbook.collection), runbook.source_path)):
         return None
     marked = ((span.attrs["data-line"] or "", span) for span in rendered.body.css("[data-line]"))
-    spans = [(int(line), span) for line, span in marked if line.isdecimal()]
+    spans = [(int(line), span) for line, span in marked if re.fullmatch("[0-9]{1,9}", line)]
     # A `<div>` or a tab may hold other alerts' sections as well as this one.
     edges = (s.parent for n, s in spans if not runbook.line_number < n <= runbook.end_line_number)
     for heading in [node for node in edges if node and re.fullmatch("h[1-6]", node.tag or "")]:

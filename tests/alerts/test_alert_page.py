@@ -102,6 +102,11 @@ def test_the_page_has_the_notes_and_then_the_alerts_own_section(ask, api):
     assert ask(text="[FIRING:1] ReplicaLagHigh (db-2)")["runbook"] == answer["runbook"]
 
 
+def test_a_runbooks_own_data_line_need_not_be_a_line(runbooks, api):
+    runbooks.write({"DiskFull.md": f'# DiskFull\n\n<span data-line="{"9" * 5_000}">Prune.</span>'})
+    assert texts(page_of(api, "/alert/", name="DiskFull"), ".rendered p") == ["Prune."]
+
+
 def test_labels_choose_among_twins_and_a_note_on_either_leads(ask, api, cite):
     note("Do not reboot the master", cite("us/MasterDown.md", 6))
     for region, first, other in [("frankfurt", "eu", "us"), ("virginia", "us", "eu")]:
