@@ -122,7 +122,7 @@ class Extract:
         with zipfile.ZipFile(file) as archive:
             sizes = {member.filename.lower(): member.file_size for member in archive.infolist()}
             # Reading stops at each member's stated size, so these cannot be understated.
-            if sum(sizes.values()) > self.unpacked_bytes:
+            if sum(member.file_size for member in archive.infolist()) > self.unpacked_bytes:
                 raise NotExtracted("too_large")
             if _MANIFEST in archive.namelist() and b"encryption-data" in archive.read(_MANIFEST):
                 raise NotExtracted("encrypted")

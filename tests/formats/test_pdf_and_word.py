@@ -105,6 +105,12 @@ def test_a_file_that_unpacks_to_too_much_is_stopped(holding, monkeypatch, limit,
     assert holding({"a.docx": bomb}).skipped() == {"a.docx": "too_large"}
 
 
+def test_members_whose_names_differ_only_in_case_all_count_as_unpacked(holding, monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 5_000_000)
+    bomb = repacked(b"<w:body>", b"<w:body>", added={"A.xml": b" " * 6_000_000, "a.xml": b""})
+    assert holding({"a.docx": bomb}).skipped() == {"a.docx": "too_large"}
+
+
 def test_a_file_that_takes_too_long_is_stopped(holding, monkeypatch):
     monkeypatch.setattr(limits, "EXTRACTION_SECONDS", 1)
     slow = repacked(b"<w:body>", b"<w:body>" + b"<w:p><w:r><w:t>x</w:t></w:r></w:p>" * 600_000)
