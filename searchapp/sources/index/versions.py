@@ -29,7 +29,7 @@ from searchapp.text.matching import split_lines
 
 _SECONDS_BEHIND_ANOTHER = 5
 # Raise it when a file's content is judged differently, so that every file is judged again.
-_RULE_VERSION = 2
+_RULE_VERSION = 3
 _TABLE = """CREATE TABLE IF NOT EXISTS versions (
     collection TEXT, path BLOB, stamp INTEGER, number INTEGER, skip TEXT, size INTEGER,
     unread TEXT, has_cr_ends INTEGER, PRIMARY KEY (collection, path)
