@@ -1,5 +1,6 @@
 """The facts of one version of a Source. docs/internals.md lists the steps to add one."""
 
+import logging
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,10 +15,12 @@ from searchapp.engine.interface import Place
 from searchapp.markup.anchors import Anchor, written_anchors
 from searchapp.markup.front_matter import FrontMatter
 from searchapp.markup.outline import Heading, Markup, heading_paths, markup_of, without_markup
-from searchapp.markup.structure import Role, Structure, roles_of
+from searchapp.markup.structure import Role, Structure, roles_of, structure_of
 from searchapp.query.pastes import ALERT_NAME
 from searchapp.ranking.documents import place_label
 from searchapp.text.matching import name_of
+
+logger = logging.getLogger(__name__)
 
 # The labels of a page that claims alerts by a pattern, and of a file with rules.
 ANY_CLAIM, ANY_RULE = "claim:", "rule:"
@@ -65,7 +68,17 @@ class Entry(NamedTuple):
         )
 
 
-def entry_of(path: str, structure: Structure) -> Entry:
+def parse_source(path: str, lines: Sequence[str]) -> tuple[Structure, Entry]:
+    try:
+        structure = structure_of(lines, markup_of(path), path)
+        return structure, _entry_of(path, structure)
+    except Exception:
+        # A parser's fault on one file must not keep all the others out of the index.
+        logger.exception("%r could not be parsed, so it is ranked as plain text.", path)
+        return structure_of(lines, Markup.NONE, "plain.txt"), Entry()
+
+
+def _entry_of(path: str, structure: Structure) -> Entry:
     # A `.txt` is as often a log or a table as it is prose.
     is_code = structure.markup in (Markup.NONE, Markup.HTML) or path.lower().endswith(".txt")
     roles = "" if is_code else "".join(roles_of(structure))

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import islice, takewhile
 from typing import Any
 
-from searchapp.catalog.entry import Entry, entry_of, label, labels_of
+from searchapp.catalog.entry import Entry, label, labels_of, parse_source
 from searchapp.catalog.links import link_name, names_in, page_of
 from searchapp.catalog.lookup import Catalog
 from searchapp.catalog.resolver import Resolver
@@ -22,7 +22,6 @@ from searchapp.collections.urls import line_url
 from searchapp.engine.interface import IndexFault, Place
 from searchapp.formats.registry import may_be_document
 from searchapp.markup.outline import Markup, markup_of, without_markup
-from searchapp.markup.structure import structure_of
 from searchapp.query.answers import Coverage, Link
 from searchapp.ranking.words import name_label
 from searchapp.runtime import limits
@@ -59,7 +58,7 @@ def _indexed(collections: list[Collection], places: Iterable[Place]) -> dict[Pla
 def _read(collection: Collection, source_path: str) -> Entry:
     with suppress(NotFound), open_source(collection, source_path) as (_, reader):
         lines = list(islice(reader.rest(limits.HIT_CHARACTERS), _LINES_READ))
-        return entry_of(source_path, structure_of(lines, markup_of(source_path), source_path))
+        return parse_source(source_path, lines)[1]
     return Entry()
 
 
@@ -81,8 +80,7 @@ class WholeCatalog(Catalog):
 
     def _add(self, place: Place, path: str) -> None:
         if place not in self.entries:
-            structure = structure_of(self.lines(place), markup_of(path), path)
-            self.entries[place] = entry_of(path, structure)
+            _, self.entries[place] = parse_source(path, self.lines(place))
         entry = self.entries[place]
         for term in labels_of(place, path, entry):
             self._labelled[term].add(place)

@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from searchapp.catalog.entry import Entry, entry_of
-from searchapp.markup.outline import markup_of
+from searchapp.catalog.entry import Entry, parse_source
 from searchapp.markup.structure import structure_of
 from searchapp.sources import entries
 from searchapp.sources.entries import entries_of, linked_from
+from tests.support.index import index
 
 
 def entry(text, name="a.md"):
-    return entry_of(name, structure_of(text.split("\n"), markup_of(name), name))
+    return parse_source(name, text.split("\n"))[1]
 
 
 def linking(folder, path):
@@ -36,6 +36,21 @@ def test_a_ranked_hit_has_its_title(api, runbooks, folder, head):
     folder.write({"t.md": f"{head}\n\nFree some inodes.\n"})
     found = api.get("/api/sources/search/", {"q": "inodes", "mode": "ranked"}).json()
     assert [hit["title"] for hit in found["results"]] == ["Disk is full"]
+
+
+def test_a_fault_in_parsing_one_file_keeps_no_file_out_of_the_index(indexed, monkeypatch, caplog):
+    def parse(lines, markup, path):
+        if path == "odd.md":
+            raise RecursionError
+        return structure_of(lines, markup, path)
+
+    monkeypatch.setattr("searchapp.catalog.entry.structure_of", parse)
+    indexed.write({"odd.md": "# Odd\nThe disk is full.", "usual.md": "# Usual\nDisks fill up."})
+    index(indexed.collection)
+    answer = indexed.ask("disks")
+    assert {hit.title for hit in answer.results} == {"odd.md", "Usual"}
+    assert (answer.coverage.strategy, answer.coverage.status) == ("index", "complete")
+    assert "'odd.md' could not be parsed" in caplog.text
 
 
 @pytest.mark.both_engines

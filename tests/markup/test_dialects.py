@@ -4,13 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from searchapp.catalog.entry import entry_of
+from searchapp.catalog.entry import parse_source
 from searchapp.markup import rendering
 from searchapp.markup.dialects import plain_lines
 from searchapp.markup.dialects.rules import Page, Site
-from searchapp.markup.outline import markup_of
 from searchapp.markup.rendering.layout import Layout
-from searchapp.markup.structure import structure_of
 
 FRONT = "---\ntitle: Pumps\nport: 81\nlayout: page\n---\n"
 
@@ -33,7 +31,7 @@ def seen(text, name="a.md"):
 
 
 def entry(text, name="a.md"):
-    return entry_of(name, structure_of(text.split("\n"), markup_of(name), name))
+    return parse_source(name, text.split("\n"))[1]
 
 
 @pytest.mark.parametrize(

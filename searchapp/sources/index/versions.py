@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from searchapp.catalog.entry import entry_of, labels_of
+from searchapp.catalog.entry import labels_of, parse_source
 from searchapp.catalog.links import FOLDER_PAGES
 from searchapp.collections.documents.texts import layout_of
 from searchapp.collections.files import paths
@@ -19,8 +19,6 @@ from searchapp.collections.files.source_files import SourceFiles
 from searchapp.engine import engine_of, indexes_folder
 from searchapp.engine.interface import Document, Engine
 from searchapp.formats.registry import readers_of
-from searchapp.markup.outline import markup_of
-from searchapp.markup.structure import structure_of
 from searchapp.ranking import standing
 from searchapp.ranking.documents import FORMAT, Text, analyse
 from searchapp.runtime import limits
@@ -93,8 +91,8 @@ def text_of(collection: str, path: bytes, contents: Contents) -> Text:
     label = paths.comparable(path)
     *folders, name = label.split("/")
     stem = name.rpartition(".")[0] or name
-    structure = structure_of(split_lines(decode_file(contents.data)), markup_of(name), name)
-    place, entry = (collection, paths.order(path)), entry_of(label, structure)
+    structure, entry = parse_source(label, split_lines(decode_file(contents.data)))
+    place = collection, paths.order(path)
     return Text(
         place,
         contents.version.number,
