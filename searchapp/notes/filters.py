@@ -7,9 +7,10 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from django import forms
+from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import F, Func, OrderBy, Q, TextField, Value
-from django.db.models.functions import Concat, Left, Right, StrIndex
+from django.db.models.functions import Collate, Concat, Left, Right, StrIndex
 from django.db.models.lookups import Contains, Exact, GreaterThan
 from django_filters.filters import CharFilter, Filter
 from django_filters.filterset import FilterSet
@@ -28,14 +29,9 @@ class Composed(Func):
     output_field = TextField()
 
 
-class ByCodePoint(Func):
-    """Text that sorts alike on both databases, whatever the server's locale."""
-
-    template = "%(expressions)s"
-    output_field = TextField()
-
-    def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
-        return self.as_sql(compiler, connection, template='%(expressions)s COLLATE "C"')
+def by_code_point(column: str) -> Collate:
+    """Give text that sorts alike on both databases, whatever the server's locale."""
+    return Collate(column, "C" if connection.vendor == "postgresql" else "BINARY")
 
 
 def add_sqlite_functions(connection: BaseDatabaseWrapper, **_: Any) -> None:
@@ -140,5 +136,5 @@ def in_order(notes: NoteQuerySet, ordering: Sequence[str], *conditions: Q) -> No
 def _sort_key(term: str) -> OrderBy:
     field = term.removeprefix("-")
     column = f"{field}_folded" if field in TEXT_FIELDS else field
-    value = ByCodePoint(column) if field in (*TEXT_FIELDS, "text_key") else F(column)
+    value = by_code_point(column) if field in (*TEXT_FIELDS, "text_key") else F(column)
     return value.asc(nulls_last=True) if term == field else value.desc(nulls_first=True)

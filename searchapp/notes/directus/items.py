@@ -11,7 +11,7 @@ from django.db.models import Count, Max, Min
 from searchapp.models.note import KEY_FIELDS, LARGEST_ID, TEXT_FIELDS, NoteQuerySet
 from searchapp.notes.directus.errors import forbidden, invalid_payload, invalid_query, unknown_field
 from searchapp.notes.directus.filters import as_integer, as_text, parse_filter
-from searchapp.notes.filters import ByCodePoint, in_order, text_column
+from searchapp.notes.filters import by_code_point, in_order, text_column
 from searchapp.notes.records import FIELDS, field_value, format_date
 from searchapp.notes.trigram_index import matching
 from searchapp.query.answers import JSON
@@ -201,7 +201,7 @@ def _expression(function: str, field: str) -> Count | Min | Max:
     column = text_column(field)
     if function.startswith("count"):
         return Count(column, distinct=function == "countDistinct")
-    value = ByCodePoint(column) if field in TEXT_FIELDS else column
+    value = by_code_point(column) if field in TEXT_FIELDS else column
     return Min(value) if function == "min" else Max(value)
 
 
