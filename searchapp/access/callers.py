@@ -16,7 +16,7 @@ from searchapp.models.collection import RemovedRestriction
 from searchapp.models.identity import oldest_valid_confirmation
 from searchapp.models.note import WRITE_OWN
 from searchapp.models.prepared import Parameter, Prepared
-from searchapp.models.token import is_suspended, valid_token
+from searchapp.models.token import unrevoked_token
 from searchapp.notes.store import Author
 from searchapp.runtime.errors import NotFound
 
@@ -24,8 +24,7 @@ _AUTHOR_CHARACTERS = 200
 
 
 class BadToken(Exception):
-    def __init__(self, message: str = "The token is not valid, or has been revoked.") -> None:
-        super().__init__(message)
+    """The message is shown to whoever sent it."""
 
 
 @dataclass(frozen=True)
@@ -164,11 +163,11 @@ def bearer_secret(request: HttpRequest) -> str | None:
 
 def token_for(secret: str, purpose: str = "") -> Token:
     """A token that was made for one purpose is refused for any other."""
-    token = valid_token(secret)
-    if token is None and is_suspended(secret):
-        raise BadToken("The token is suspended until its user signs in to the site again.")
+    token = unrevoked_token(secret)
     if token is None:
-        raise BadToken
+        raise BadToken("The token is not valid, or has been revoked.")
+    if not token.is_confirmed:
+        raise BadToken("The token is suspended until its user signs in to the site again.")
     if token.only_for not in ("", purpose):
         raise BadToken(f"The token was made with --{token.only_for}, and can do nothing else.")
     return token

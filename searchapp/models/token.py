@@ -1,10 +1,12 @@
 import hashlib
 import secrets
 from functools import cache
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import Permission, User
 from django.db import connection, models
+from django.db.models import F, Q
 from django.utils import timezone
 
 from searchapp.models.identity import oldest_valid_confirmation
@@ -46,6 +48,8 @@ class Token(models.Model):
 
     # Known only to the instance that issued it.
     secret = ""
+    # An annotation, which `unrevoked_token` adds.
+    is_confirmed: bool | None
 
     objects = TokenQuerySet.as_manager()
 
@@ -87,9 +91,10 @@ def token_scopes(user: User) -> list[str]:
     return [scope for scope, is_allowed in allowed.items() if is_allowed]
 
 
-def valid_token(secret: str) -> Token | None:
+def unrevoked_token(secret: str) -> Token | None:
+    """Find an active user's token. It must still be refused unless it `is_confirmed`."""
     since = connection.ops.adapt_datetimefield_value(oldest_valid_confirmation())
-    token = next(iter(_unrevoked_token().rows(digest=_digest(secret), since=since)), None)
+    token = next(iter(_token_query().rows(digest=_digest(secret), since=since)), None)
     if token:
         # Any other field is fetched when it is first used.
         known = {name: vars(token)[name] for name in ("is_superuser", "username")}
@@ -97,20 +102,14 @@ def valid_token(secret: str) -> Token | None:
     return token
 
 
-def is_suspended(secret: str) -> bool:
-    """Tell whether a token that is not valid only waits for its user to sign in again."""
-    return Token.objects.filter(
-        digest=_digest(secret), revoked_at=None, user__is_active=True
-    ).exists()
-
-
 @cache
-def _unrevoked_token() -> Prepared[Token]:
+def _token_query() -> Prepared[Token]:
     tokens = Token.objects.filter(digest=Parameter("digest"), revoked_at=None, user__is_active=True)
-    is_confirmed = models.Q(user__identity__confirmed_at__gt=Parameter("since"))
-    tokens = tokens.filter(models.Q(user__identity=None) | is_confirmed)
-    user = {name: models.F(f"user__{name}") for name in ("is_superuser", "username")}
-    return Prepared(tokens.only("user", "can_write", "own_notes", "only_for").annotate(**user))
+    tokens = tokens.only("user", "can_write", "own_notes", "only_for")
+    is_confirmed = Q(user__identity=None) | Q(user__identity__confirmed_at__gt=Parameter("since"))
+    user = {name: F(f"user__{name}") for name in ("is_superuser", "username")}
+    annotations: dict[str, Any] = {"is_confirmed": is_confirmed, **user}
+    return Prepared(tokens.annotate(**annotations))
 
 
 def _digest(secret: str) -> str:
