@@ -41,7 +41,6 @@ class Snapshot(NamedTuple):
 class _Manifest:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._versions: dict[int, int] = {}
         self._revision = 0
         self._held: set[int] = set()
         self._snapshot = Snapshot(None, {}, frozenset(), {})
@@ -49,34 +48,31 @@ class _Manifest:
     def snapshot(self, withheld: RawSQL | None = None, *, with_the_index: bool = True) -> Snapshot:
         """The result reflects every write that was committed before this call."""
         with self._lock:
-            last_revision = self._revision
-            written, revision, hidden = versions.changes_since(last_revision, withheld)
-            changed = {row: new for row, new in written.items() if self._versions.get(row) != new}
-            view, missing, stale, _ = self._snapshot
+            view, missing, stale, known = self._snapshot
+            written, revision, hidden = versions.changes_since(self._revision, withheld)
+            changed = {row: new for row, new in written.items() if known.get(row) != new}
+            current = known | changed if changed else known
             newest = _view() if with_the_index else None
-            may_be_replaced = bool(changed) or revision < last_revision
-            if may_be_replaced and len(self._versions | changed) != versions.count_versions():
+            may_be_replaced = bool(changed) or revision < self._revision
+            if may_be_replaced and len(current) != versions.count_versions():
                 # No row ever leaves that table, so this is another database than before.
-                self._versions, revision, hidden = versions.changes_since(0, withheld)
-                self._compare_with(newest)
+                current, revision, hidden = versions.changes_since(0, withheld)
+                self._compare(newest, current)
             elif newest is not view:
-                self._versions = self._versions | changed
-                self._compare_with(newest)
+                self._compare(newest, current)
             elif changed:
-                replaced = self._held.intersection(map(self._versions.get, changed))
-                self._versions = self._versions | changed
+                replaced = self._held.intersection(map(known.get, changed))
                 missing = {row: v for row, v in (missing | changed).items() if self._lacks(v)}
-                self._snapshot = Snapshot(
-                    view, missing, stale.union(replaced) - set(changed.values()), self._versions
-                )
+                stale = stale.union(replaced) - set(changed.values())
+                self._snapshot = Snapshot(view, missing, stale, current)
             self._revision = revision
             return self._snapshot.without(hidden)
 
-    def _compare_with(self, view: View | None) -> None:
+    def _compare(self, view: View | None, current: dict[int, int]) -> None:
         self._held = set().union(*map(view.versions, COLLECTIONS)) if view else set()
-        missing = {row: version for row, version in self._versions.items() if self._lacks(version)}
-        stale = frozenset(self._held.difference(self._versions.values()))
-        self._snapshot = Snapshot(view, missing, stale, self._versions)
+        missing = {row: version for row, version in current.items() if self._lacks(version)}
+        stale = frozenset(self._held.difference(current.values()))
+        self._snapshot = Snapshot(view, missing, stale, current)
 
     def _lacks(self, version: int) -> bool:
         return version != versions.DELETED and version not in self._held
