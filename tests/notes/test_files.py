@@ -159,6 +159,9 @@ def test_a_row_without_an_id_never_takes_that_of_a_later_row():
         ),
         pytest.param(json.dumps([{"body": "x" * 1_100_000}]), ["row 1", "1 MB"], id="large"),
         pytest.param("[" + "1," * 99 + "1]", ["row 50: A note", "not checked"], id="many"),
+        pytest.param('[{"body":\n' + "9" * 5_000 + "}]", ["line 2: A number"], id="digits"),
+        ('[{"body":"ok"},{"body":1e99999999999999999999}]', ["row 2: A number is too large"]),
+        ('{"n":1e99999999999999999999,"body":"x"}', ["line 1: n is Infinity"]),
         (b"PK\x03\x04", ["Save it as CSV"]),
         (" \n", ["empty"]),
     ],
@@ -168,6 +171,11 @@ def test_a_bad_file_imports_nothing_and_names_its_rows(content, messages):
         load(content)
     assert [message for message in messages if message not in str(refusal.value)] == []
     assert stored() == []
+
+
+def test_a_text_may_hold_more_digits_than_a_number():
+    load(json.dumps([{"body": (body := '\\" ' + "9" * 5_000)}]))
+    assert FleetNote.objects.get().body == body
 
 
 def test_an_import_cannot_change_a_mirrored_note(mind):

@@ -1,7 +1,10 @@
 """Notes as a JSON list, as Directus's `{"data": [...]}`, or as JSON Lines."""
 
 import json
+import re
+import sys
 from collections.abc import Iterable, Iterator
+from decimal import InvalidOperation
 from typing import IO, Any
 
 import ijson
@@ -11,6 +14,10 @@ from searchapp.notes.files.rows import BadFile, Row, is_fence
 from searchapp.notes.records import FIELDS
 from searchapp.query.answers import JSON
 from searchapp.text.decoding import as_file
+
+_MAX_DIGITS = sys.int_info.default_max_str_digits
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
+_HUGE_INTEGER = re.compile(rf"(?<![0-9.])[0-9]{{{_MAX_DIGITS + 1}}}")
 
 
 def read(file: IO[str]) -> Iterator[Row]:
@@ -25,6 +32,8 @@ def read(file: IO[str]) -> Iterator[Row]:
     except (JSONError, UnicodeError) as error:
         cause = str(error).partition("\n")[0]
         raise BadFile(f"row {number + 1}: The JSON is not valid here ({cause}).") from None
+    except InvalidOperation:
+        raise BadFile(f"row {number + 1}: A number is too large.") from None
 
 
 def first_line(file: IO[str]) -> str:
@@ -39,7 +48,7 @@ def _list_prefix(file: IO[str]) -> str | None:
                 return f"{prefix}.item".lstrip(".")
             if prefix == "" and (event == "end_map" or value in FIELDS):
                 break
-    except (JSONError, UnicodeError):
+    except (JSONError, UnicodeError, InvalidOperation):
         return None
     # A first line with only a brace starts a note that was printed over several lines.
     return "" if first_line(file) == "{" else None
@@ -54,7 +63,14 @@ def _lines(file: IO[str]) -> Iterator[tuple[int, str]]:
 
 
 def _bytes(file: IO[str]) -> IO[bytes]:
-    return as_file(line.encode() for _, line in _lines(file))
+    return as_file(_for_ijson(number, line) for number, line in _lines(file))
+
+
+def _for_ijson(number: int, line: str) -> bytes:
+    """Its C parser crashes the process on an integer that Python refuses to convert."""
+    if len(line) > _MAX_DIGITS and _HUGE_INTEGER.search(_STRING.sub("", line)):
+        raise BadFile(f"line {number}: A number has more than {_MAX_DIGITS:,} digits.")
+    return line.encode()
 
 
 def _parsed(line: str) -> Any:
