@@ -1,7 +1,5 @@
 import hashlib
-import re
 from collections.abc import Container, Iterable
-from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from typing import Any
@@ -15,6 +13,7 @@ from django.db import models, transaction
 from django.utils import timezone
 
 from searchapp.models.history import NoteChange
+from searchapp.models.keys import parse_key
 from searchapp.models.reference import Reference, mentions_in, references_in
 from searchapp.runtime import limits
 from searchapp.runtime.batching import batched
@@ -26,7 +25,6 @@ WRITE_OWN = "write_own_notes"
 FIRST_LOCAL_ID = 1_000_000_001
 # Every installation gives these, so one of them alone does not tell which note is meant.
 LOCAL_IDS = (FIRST_LOCAL_ID, 1_999_999_999)
-LARGEST_ID = 2**63 - 1
 KEY_CHARACTERS = 255
 KEY_FIELDS = ("uuid", "text_key")
 TEXT_FIELDS = ("subject", "body", "tags", "status")
@@ -54,15 +52,6 @@ def grant_write_own(instance: User, created: bool, raw: bool, **_: Any) -> None:
     if created and not raw:
         permissions = Permission.objects.filter(content_type__app_label="searchapp")
         instance.user_permissions.add(*permissions.filter(codename=WRITE_OWN))
-
-
-def parse_key(text: str) -> int | UUID | None:
-    if re.fullmatch(r"[0-9]{1,19}", text):
-        return int(text) if int(text) <= LARGEST_ID else None
-    with suppress(ValueError):
-        if len(text) == len(str(key := UUID(text))):
-            return key
-    return None
 
 
 def key_named(text: str) -> NoteKey:

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote, unquote_to_bytes
 
 from django.db import models
 
+from searchapp.models.keys import parse_key
 from searchapp.runtime import limits
 from searchapp.text.citation import Citation, citations_in
 from searchapp.text.claims import Claim, claims_in, distinct, gist_of, remarks_on
@@ -109,6 +110,7 @@ def references_in(
     claimed = {row["place"] for row in rows}
     linked = (found[1] for url in _urls_in(text) if (found := _OUR_URL.match(url)))
     named = [*citations_in(f"{text}\n{others}"), *linked]
+    named += filter(None, [_usual_spelling(citation) for citation in named])
     targets = {row["place"]: row for row in map(_target_of, named)}
     rows += [row for place, row in targets.items() if place not in claimed]
     return [row | {"note_place": place_of("", str(key).encode())} for row in rows]
@@ -147,6 +149,13 @@ def link_place(url: str) -> str:
 
 def _urls_in(text: str) -> Iterator[str]:
     return (found[0].rstrip(".,;:!?*_'") for found in _URL.finditer(text))
+
+
+def _usual_spelling(citation: str) -> str | None:
+    """`note:007` also reads note 7, and a UUID in capitals the same note as in lower case."""
+    path = citation.partition("#")[0]
+    key = parse_key(unquote(path[5:])) if path.startswith("note:") else None
+    return None if key is None else f"note:{key}"
 
 
 def _target_of(citation: str) -> dict[str, str]:

@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 from itertools import product
 from typing import Any
 
-from searchapp.models.note import KEY_CHARACTERS, NoteKey, key_named, parse_key
+from searchapp.models.keys import parse_key
+from searchapp.models.note import KEY_CHARACTERS, NoteKey, key_named
 from searchapp.notes.records import FIELDS, Incoming, parse_date
 from searchapp.query.answers import JSON
 

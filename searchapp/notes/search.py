@@ -11,7 +11,8 @@ from itertools import islice
 from searchapp.engine.interface import IndexFault
 from searchapp.engine.substrings import holding
 from searchapp.models import FleetNote
-from searchapp.models.note import KEY_FIELDS, LARGEST_ID, NoteQuerySet
+from searchapp.models.keys import LARGEST_ID
+from searchapp.models.note import KEY_FIELDS, NoteQuerySet
 from searchapp.notes.coverage import Mirror, notes_coverage
 from searchapp.notes.filters import any_field_contains
 from searchapp.notes.ranked import index

@@ -6,6 +6,7 @@ import shutil
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
+from uuid import UUID
 
 import pytest
 from django.apps import apps
@@ -172,6 +173,15 @@ def test_a_quote_of_a_withheld_note_is_withheld(alice):
     last = write(QUOTE)
     for _ in range(2):
         last = write(_quote(SECRET, f"note:{last.id}#L2@000000000000", "/a"))
+    assert seen_by(alice) == []
+
+
+@pytest.mark.parametrize("spelling", ["007", "ABCDEF00-0000-4000-8000-000000000000"])
+def test_any_spelling_of_a_withheld_notes_key_withholds(alice, spelling):
+    write(QUOTE, id=7)
+    write(QUOTE, uuid=UUID("abcdef00-0000-4000-8000-000000000000"))
+    assert FleetNote.objects.with_key(spelling).exists()
+    write(_quote(SECRET, f"note:{spelling}#L2@000000000000", "/a"))
     assert seen_by(alice) == []
 
 

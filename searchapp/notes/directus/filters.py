@@ -14,7 +14,8 @@ from django.db.models.lookups import In
 from django.utils import timezone
 
 from searchapp.models import FleetNote
-from searchapp.models.note import LARGEST_ID, TEXT_FIELDS, NoteKey, key_named, parse_key, row_id
+from searchapp.models.keys import LARGEST_ID, parse_key
+from searchapp.models.note import TEXT_FIELDS, NoteKey, key_named, row_id
 from searchapp.notes.directus.errors import invalid_query, unknown_field
 from searchapp.notes.filters import Composed, any_field_contains, text_column, text_matches
 from searchapp.notes.records import DATE_FIELDS, FIELDS, parse_date

@@ -8,7 +8,8 @@ from typing import Any
 
 from django.db.models import Count, Max, Min
 
-from searchapp.models.note import KEY_FIELDS, LARGEST_ID, TEXT_FIELDS, NoteQuerySet
+from searchapp.models.keys import LARGEST_ID
+from searchapp.models.note import KEY_FIELDS, TEXT_FIELDS, NoteQuerySet
 from searchapp.notes.directus.errors import forbidden, invalid_payload, invalid_query, unknown_field
 from searchapp.notes.directus.filters import as_integer, as_text, parse_filter
 from searchapp.notes.filters import by_code_point, in_order, text_column

@@ -9,7 +9,8 @@ from typing import Any
 from django.db import transaction
 
 from searchapp.models import Door, FleetNote, NoteChange, SyncRun
-from searchapp.models.note import KEY_FIELDS, TEXT_FIELDS, NoteKey, parse_key, row_id
+from searchapp.models.keys import parse_key
+from searchapp.models.note import KEY_FIELDS, TEXT_FIELDS, NoteKey, row_id
 from searchapp.notes import store
 from searchapp.notes.incoming import from_upstream
 from searchapp.notes.mirror.upstream import Page, QueryRefused, SyncFailed, Upstream
