@@ -35,6 +35,9 @@ class ReferenceQuerySet(models.QuerySet["Reference"]):
 
     def retire(self) -> None:
         """Keep one row for each place, since the note's history still holds what it quoted."""
+        # Most notes are new or cite nothing, and other writers wait for the statements below.
+        if not self.exists():
+            return
         later = Reference.objects.filter(
             note=models.OuterRef("note"),
             place=models.OuterRef("place"),
