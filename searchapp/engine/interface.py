@@ -272,8 +272,9 @@ class Engine(ABC):
 class TimeBudget:
     """How long one search may wait for an engine on another host, over all its requests."""
 
-    # The rest of a search's time is for a scan.
-    seconds: float = field(default_factory=lambda: limits.SEARCH_SECONDS / 2)
+    # The rest of a search's time is for a scan. That only adds to the load on a busy host, so an
+    # engine that keeps answering gets most of the time.
+    seconds: float = field(default_factory=lambda: limits.SEARCH_SECONDS * 3 / 4)
     # Once a request has failed, the search does without the engine, so that its parts agree.
     failure: str | None = None
 

@@ -4,6 +4,7 @@ import json
 import math
 import ssl
 import subprocess
+import time
 from base64 import b64encode
 
 import pytest
@@ -132,11 +133,28 @@ def test_the_requests_of_one_search_share_its_patience(gateway, indexed):
     with interface.one_search():
         assert searcher.count(EVERYTHING) == 30
         with interface.waiting() as left:
-            assert left.seconds < limits.SEARCH_SECONDS / 2
+            assert left.seconds < interface.TimeBudget().seconds < limits.SEARCH_SECONDS
             left.seconds = 0
         with pytest.raises(EngineUnavailable, match="in time"):
             searcher.count(EVERYTHING)
     assert searcher.count(EVERYTHING) == 30
+
+
+def test_the_last_request_of_a_budget_is_not_cut_short(gateway, indexed, monkeypatch):
+    def slowly(request):
+        time.sleep(0.5)
+        return gateway.passed_on(request)
+
+    index(indexed.write(FILES).collection)
+    searcher = sources_engine(indexed.data_folder).view().searcher(["runbooks"])
+    monkeypatch.setattr(limits, "SEARCH_SECONDS", 120)
+    gateway.fault = slowly
+    with interface.one_search():
+        with interface.waiting() as left:
+            left.seconds = 0.4
+        assert searcher.count(EVERYTHING) == 30
+        with pytest.raises(EngineUnavailable, match="in time"):
+            searcher.count(EVERYTHING)
 
 
 def test_a_paste_takes_no_more_requests_for_having_more_ids(gateway, indexed):

@@ -44,14 +44,17 @@ class Cluster:
 
     def search(self, requests: Sequence[Request]) -> list[JSON]:
         """Give whole replies, within the time budget of the search under way."""
+        # A cluster that hangs leaves half of the time for a scan. But the client takes a node that
+        # misses a timeout for dead, so none is short, however little is left.
+        most, least = limits.SEARCH_SECONDS / 2, limits.SEARCH_SECONDS / 4
         with interface.waiting() as left:
-            deadline, flaw = time.monotonic() + left.seconds, left.failure
+            deadline, flaw = time.monotonic() + min(left.seconds, most), left.failure
             # As a node dies, a shard fails, or the client leaves out a slow node for the dead one.
             for _ in range(2):
                 if left.failure or (seconds := deadline - time.monotonic()) <= 0:
                     break
                 try:
-                    replies = self.try_each(requests, seconds)
+                    replies = self.try_each(requests, max(seconds, least))
                     if not (flaw := next(filter(None, map(flaw_of, replies)), None)):
                         return replies
                 except EngineUnavailable as error:
