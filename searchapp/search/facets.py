@@ -22,13 +22,14 @@ def count_kinds(sources: Iterable[Place]) -> Counter[str]:
 
 
 def count_tags(ctx: Context, answer: Answer[NoteHit]) -> Counter[str]:
-    """Tags that differ only in case are one, as they are to a filter."""
+    """Tags that differ only in case are one, as to a filter. The lowest id gives the spelling."""
     rows = sorted(answer.tally or ())
-    tag_lists = [hit.tags or [] for hit in answer.results] if rows else []
+    hits = sorted(answer.results, key=lambda hit: hit.row_id) if rows else []
+    tag_lists = [hit.tags or [] for hit in hits]
     if len(rows) > len(tag_lists):
         tag_lists = []
         for batch in batched(rows, _NOTES_AT_ONCE):
-            notes = ctx.notes().filter(id__in=batch)
+            notes = ctx.notes().filter(id__in=batch).order_by("id")
             tag_lists += [(t or "").split(",") for t in notes.values_list("tags_text", flat=True)]
     counts: Counter[str] = Counter()
     spellings: dict[str, str] = {}

@@ -33,7 +33,8 @@ either_key = pytest.mark.parametrize("key", [int, uuid, name])
 
 
 def mirrored():
-    return {n.key: as_record(n) | n.extra for n in FleetNote.objects.filter(origin="mirrored")}
+    notes = FleetNote.objects.filter(origin="mirrored").order_by("id")
+    return {n.key: as_record(n) | n.extra for n in notes}
 
 
 def counts(run):

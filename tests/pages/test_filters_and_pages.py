@@ -1,5 +1,6 @@
 import pytest
 from django.contrib.auth.models import Group
+from django.db import connection
 from selectolax.lexbor import LexborHTMLParser
 
 from searchapp.access.collections import as_collection
@@ -203,3 +204,22 @@ def test_a_tag_leaves_sources_out_only_while_it_is_on(visit, many):
 def test_found_nowhere_is_not_said_of_a_layer_that_was_left_out(visit, many, asked, said):
     hints = " ".join(texts(visit("/", **asked), ".hint"))
     assert [part for part in said.split("|") if part not in hints] == []
+
+
+@pytest.fixture
+def rows_in_reverse(db):
+    """No database promises an order unasked, and SQLite can be made to show it."""
+    if is_sqlite := connection.vendor == "sqlite":
+        connection.cursor().execute("PRAGMA reverse_unordered_selects = ON")
+    yield
+    if is_sqlite:
+        connection.cursor().execute("PRAGMA reverse_unordered_selects = OFF")
+
+
+@pytest.mark.parametrize("others", [1, 25])
+def test_a_tag_is_spelt_as_in_its_first_note(visit, runbooks, rows_in_reverse, others):
+    FleetNote.objects.create(subject="A long story", body="It was full, that disk.", tags=["Ops"])
+    for _ in range(others):
+        FleetNote.objects.create(subject="disk full", tags=["ops"])
+    FleetNote.objects.create(subject="disk full", tags=["db"])
+    assert f"Ops {others + 1}" in offered(visit("/", q="disk full", mode="ranked"))
